@@ -1,0 +1,91 @@
+"""Workloads, timers and the table that every benchmark shares."""
+
+import gc
+import time
+import tracemalloc
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass
+class Line:
+    """One line of the table: our figure beside another, measured in the same run."""
+
+    job: str
+    ours: float
+    against: str
+    theirs: float
+    at_most: float | None = None  # target for ours / theirs
+    at_least: float | None = None  # target for theirs / ours
+    unit: str = "s"
+
+    def cells(self):
+        slower = self.ours / self.theirs
+        as_speedup = self.at_least is not None or (self.at_most is None and slower < 0.5)
+        ratio = f"{1 / slower:,.1f} x faster" if as_speedup else f"{slower:.2f} x"
+        target = ""
+        if self.at_most is not None:
+            target = f"<= {self.at_most:g} " + ("met" if slower <= self.at_most else "MISSED")
+        if self.at_least is not None:
+            target = f">= {self.at_least:g} " + ("met" if slower * self.at_least <= 1 else "MISSED")
+        return [
+            self.job,
+            self._show(self.ours),
+            self.against,
+            self._show(self.theirs),
+            ratio,
+            target,
+        ]
+
+    def _show(self, value):
+        if self.unit != "s":
+            return f"{value:,.1f} {self.unit}"
+        for scale, unit in ((1, "s"), (1e-3, "ms")):
+            if value >= scale:
+                return f"{value / scale:.3g} {unit}"
+        return f"{value / 1e-6:.3g} us"
+
+
+def workload(n_rows, n_labels, relevant, seed=0):
+    """Return int8 truth, with relevant labels scattered at random, and float32 scores."""
+    rng = np.random.default_rng(seed)
+    y_true = (rng.random((n_rows, n_labels), dtype=np.float32) < relevant / n_labels).view(np.int8)
+    return y_true, rng.random((n_rows, n_labels), dtype=np.float32)
+
+
+def read(*arrays):
+    """Touch every byte once: the floor for any metric."""
+    for array in arrays:
+        array.max()
+
+
+def timed(job):
+    """Return a job's result and the seconds that it took."""
+    start = time.perf_counter()
+    result = job()
+    return result, time.perf_counter() - start
+
+
+def race(*jobs, rounds=7):
+    """Return each job's best time. Jobs take turns, so that they meet the same conditions."""
+    return [
+        min(times)
+        for times in zip(*([timed(job)[1] for job in jobs] for _ in range(rounds)), strict=True)
+    ]
+
+
+def peak_mb(job):
+    """Return the most memory that a job allocates at once, in MB."""
+    gc.collect()
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def agree(ours, theirs, rtol=1e-9):
+    """Stop the run if the answers differ: the time of a wrong answer means nothing."""
+    np.testing.assert_allclose(ours, theirs, rtol=rtol)

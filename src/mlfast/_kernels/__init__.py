@@ -1,0 +1,1 @@
+"""Typed Cython loops. They trust their arguments: `mlfast._inputs` has checked them."""
