@@ -1,1 +1,34 @@
+primitives = []
+available_args = []
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+  avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mf16c', '-mpopcnt']
+  primitives += static_library('avx2', 'simd/avx2.c', c_args: avx2_args)
+  available_args += '-DMLF_HAVE_AVX2'
+endif
+primitives += static_library(
+  'portable', 'simd/portable.c', 'simd/available.c', c_args: available_args,
+)
+
+# One copy of Cython's memoryview code for all kernels: a quicker build and a quicker import.
+runtime = custom_target(
+  output: '_runtime.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared', '@OUTPUT@'],
+)
+py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
+
+foreach kernel : [
+  'bits', 'curves', 'dispatch', 'label_sets', 'layout', 'lists', 'ranking', 'ranks', 'retrieval',
+  'selection', 'sums',
+]
+  py.extension_module(
+    kernel,
+    kernel + '.pyx',
+    cython_args: ['--shared=mlfast._kernels._runtime'],
+    include_directories: 'simd',
+    link_with: kernel == 'dispatch' ? primitives : [],
+    install: true,
+    subdir: 'mlfast/_kernels',
+  )
+  py.install_sources(kernel + '.pyi', subdir: 'mlfast/_kernels')
+endforeach
 py.install_sources('__init__.py', subdir: 'mlfast/_kernels')

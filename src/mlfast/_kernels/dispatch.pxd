@@ -1,0 +1,82 @@
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t, uint32_t, uint64_t
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused item:
+    int64_t
+    double
+
+
+cdef extern from "primitives.h" nogil:
+    enum:
+        MLF_SLACK
+        MLF_HAS_NAN
+        MLF_OUTSIDE_UNIT
+
+    ctypedef struct mlf_rows:
+        const void *scores
+        const int64_t *row_starts
+        int64_t width
+        int64_t n_rows
+        const int64_t *cell_starts
+        const int64_t *positions
+        int64_t most
+        int32_t *above
+        int32_t *tied
+
+    ctypedef struct mlf_ladder:
+        int64_t start
+        int64_t size
+        int64_t table
+        int32_t bits
+
+    ctypedef struct mlf_score_primitives:
+        int (*inspect)(const void *, int64_t) noexcept nogil
+        void (*exceed)(const void *, int64_t, int64_t, const void *, uint64_t *) noexcept nogil
+        void (*count)(const mlf_rows *) noexcept nogil
+        void (*index)(mlf_ladder *, const void *, uint32_t *) noexcept nogil
+        void (*locate)(
+            const mlf_ladder *, const int64_t *, const void *, const uint32_t *, const void *,
+            int64_t, int64_t *,
+        ) noexcept nogil
+
+    ctypedef struct mlf_primitives:
+        const char *name
+        int count_limit
+        mlf_score_primitives f32
+        mlf_score_primitives f64
+        void (*match)(
+            const void *, int64_t, int64_t, int, uint64_t, uint64_t, uint64_t *, uint64_t *,
+            int64_t *,
+        ) noexcept nogil
+        void (*list_bits)(
+            const uint64_t *, int64_t, int64_t, int64_t, int64_t *, int64_t *
+        ) noexcept nogil
+        void (*count_rows)(const uint64_t *, int64_t, int64_t, double *) noexcept nogil
+        void (*sum_columns)(
+            const uint64_t *, int64_t, int64_t, const double *, double *
+        ) noexcept nogil
+        void (*sum_defined)(const double *, const double *, int64_t, double *) noexcept nogil
+        void (*order)(const mlf_rows *, int32_t *, int32_t *, int32_t *) noexcept nogil
+        void (*transpose)(
+            const intptr_t *, int64_t, int64_t, int64_t, int, void *, int64_t
+        ) noexcept nogil
+        void (*widen_half)(const uint16_t *, int64_t, float *) noexcept nogil
+
+    const mlf_primitives *mlf_available(int rank)
+    int64_t mlf_index_size(int64_t size, int32_t *bits)
+
+
+cdef const mlf_primitives *simd() noexcept nogil
+
+
+cdef inline const mlf_score_primitives *simd_for(size_t itemsize) noexcept nogil:
+    return &simd().f32 if itemsize == 4 else &simd().f64
+
+
+cdef inline const item *first_or_null(const item[::1] items) noexcept:
+    if items is None:
+        return NULL
+    return &items[0]

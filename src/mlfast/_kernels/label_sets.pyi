@@ -1,0 +1,3 @@
+from mlfast._kernels import Ints
+
+def count_distinct(starts: Ints, columns: Ints, hash_mask: int = ...) -> int: ...

@@ -1,0 +1,131 @@
+"""Coverage, ranking loss, average precision and one-error of each row, from its ranks."""
+
+from libc.math cimport NAN, log1p
+from libc.stdint cimport int32_t, int64_t
+
+from mlfast._kernels.ranks cimport (
+    EXPECTED,
+    GROUPED,
+    Group,
+    Ranked,
+    Ranks,
+    Ties,
+    group_at,
+    known_in,
+    place_in,
+)
+
+import numpy as np
+
+METRICS = ("coverage", "ranking_loss", "average_precision", "one_error")
+
+
+cdef struct Row:
+    double deepest     # labels ahead of the last relevant one
+    double misordered  # (relevant, irrelevant) pairs
+    double precision   # summed over the relevant labels
+    double top_wrong
+
+
+cdef inline double precision_at(int64_t relevant_ahead, int64_t ahead) noexcept nogil:
+    return <double>(relevant_ahead + 1) / <double>(ahead + 1)
+
+
+cdef inline void add_label(Row *row, int64_t relevant_ahead, int64_t ahead) noexcept nogil:
+    row.deepest = ahead
+    row.misordered += ahead - relevant_ahead
+    row.precision += precision_at(relevant_ahead, ahead)
+
+
+cdef double harmonic(int64_t after, int64_t n) noexcept nogil:
+    """Return 1 / (after + 1) + ... + 1 / (after + n), in constant time."""
+    cdef double total = 0, low, high
+    while n and (after < 32 or n < 8):
+        after += 1
+        n -= 1
+        total += 1.0 / after
+    if n == 0:
+        return total
+    low, high = 1.0 / after, 1.0 / (after + n)
+    return total + log1p(n * low) + (harmonic_rest(high) - harmonic_rest(low))
+
+
+cdef inline double harmonic_rest(double x) noexcept nogil:
+    """Euler-Maclaurin: H(n) - ln n - gamma at x = 1 / n, to double precision from n = 32."""
+    cdef double y = x * x
+    return x / 2 - y * (1.0 / 12 - y * (1.0 / 120 - y * (1.0 / 252 - y / 240)))
+
+
+cdef void add_shuffled(Row *row, Group group, int64_t relevant_ahead) noexcept nogil:
+    """Add the mean over all orders of a group that has an irrelevant member."""
+    cdef double n = group.size, m = group.relevant, above = group.above
+    cdef double inverse_ranks = harmonic(group.above, group.size)
+    # A relevant label in slot j has, on average, this share of the j - 1 before it relevant too.
+    cdef double share = (m - 1) / (n - 1)
+    row.deepest = above + m * (n + 1) / (m + 1) - 1
+    row.misordered += m * (above - relevant_ahead + (n - m) / 2)
+    row.precision += m / n * (
+        (relevant_ahead + 1) * inverse_ranks + share * (n - (above + 1) * inverse_ranks)
+    )
+
+
+cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
+    cdef Row row = Row(0, 0, 0, 1)
+    cdef int64_t first = r.starts[index], cell = first, member
+    cdef double precision
+    cdef Group group
+    while cell < r.starts[index + 1]:
+        group = group_at(r, index, cell)
+        if ties == EXPECTED and group.relevant < group.size:
+            add_shuffled(&row, group, cell - first)
+            if group.above == 0 and group.stored:
+                row.top_wrong = <double>(group.size - group.relevant) / group.size
+        else:
+            precision = row.precision
+            for member in range(group.relevant):
+                add_label(&row, cell - first + member, place_in(r, group, cell, member, ties))
+            if ties == GROUPED:
+                row.precision = precision + group.relevant * precision_at(
+                    cell - first + group.relevant - 1, group.above + group.size - 1
+                )
+            if group.stored and place_in(r, group, cell, 0, ties) == 0:
+                row.top_wrong = 0
+        cell += group.relevant
+    return row
+
+
+def ranking_rows(Ranks ranks, Ties ties):
+    """Return `METRICS` by row (NaN where undefined), and two counts of rows.
+
+    They count where a relevant label ties with another, and where one has no score.
+    """
+    cdef Ranked r = ranks.ranked
+    out = np.empty((4, r.n_rows))
+    cdef double[:, ::1] values = out
+    cdef int64_t index, first, relevant, irrelevant, i, n_tied = 0, n_unstored = 0
+    cdef int32_t tied
+    cdef Row row
+    with nogil:
+        for index in range(r.n_rows):
+            first = r.starts[index]
+            relevant = r.starts[index + 1] - first
+            irrelevant = known_in(&r, index) - relevant
+            row = Row(NAN, 0, 0, 0)
+            if relevant:
+                tied = 0
+                for i in range(relevant):
+                    add_label(&row, i, r.above[first + i])
+                    tied |= r.tied[first + i]
+                row.top_wrong = r.above[first] != 0
+                if tied > 1 or r.tied[first + relevant - 1] == 0:
+                    row = tied_row(&r, index, ties)
+                    n_tied += tied > 1
+                    n_unstored += r.tied[first + relevant - 1] == 0
+            values[0, index] = row.deepest
+            if relevant and irrelevant:
+                values[1, index] = row.misordered / (<double>relevant * irrelevant)
+                values[2, index] = row.precision / relevant
+                values[3, index] = row.top_wrong
+            else:
+                values[1, index] = values[2, index] = values[3, index] = NAN
+    return out, n_tied, n_unstored

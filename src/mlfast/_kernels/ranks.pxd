@@ -1,0 +1,62 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef enum Ties:  # in the order of `TIES`
+    GROUPED
+    WORST
+    BEST
+    EXPECTED
+    FIRST
+
+
+# The relevant cells of each row, best first; equal ones in column order.
+cdef struct Ranked:
+    int64_t n_rows
+    int64_t n_labels
+    const int64_t *starts
+    const int64_t *known   # labels per row that are not unknown; NULL when all are known
+    int32_t *above         # stored scores higher than the cell's
+    int32_t *tied          # stored scores equal to it, its own included; 0 if it has none
+    int32_t *source        # its place among the row's relevant cells in column order
+    int64_t *earlier       # labels tied with it in lower columns; only set for FIRST
+
+
+# Labels that share one score, at least one of them relevant.
+cdef struct Group:
+    int64_t above     # labels ahead of the group
+    int64_t size
+    int64_t relevant
+    bint stored       # False for the group of labels without a score
+
+
+cdef class Ranks:
+    cdef Ranked ranked
+    cdef object arrays
+
+
+cdef inline int64_t known_in(const Ranked *r, int64_t row) noexcept nogil:
+    return r.known[row] if r.known else r.n_labels
+
+
+cdef inline Group group_at(const Ranked *r, int64_t row, int64_t cell) noexcept nogil:
+    """Return the group that begins at `cell`."""
+    cdef Group group
+    cdef int64_t end = cell + 1
+    group.above = r.above[cell]
+    group.stored = r.tied[cell] != 0
+    group.size = r.tied[cell] if group.stored else known_in(r, row) - group.above
+    while end < r.starts[row + 1] and r.above[end] == group.above:
+        end += 1
+    group.relevant = end - cell
+    return group
+
+
+cdef inline int64_t place_in(
+    const Ranked *r, Group group, int64_t cell, int64_t member, Ties ties
+) noexcept nogil:
+    """Return the labels ahead of a relevant member of the group at `cell`, by an ordering rule."""
+    if ties == FIRST:
+        return group.above + r.earlier[cell + member]
+    if ties == BEST:
+        return group.above + member
+    return group.above + group.size - group.relevant + member

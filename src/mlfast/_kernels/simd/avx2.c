@@ -1,0 +1,282 @@
+/* x86-64 with AVX2, BMI2, F16C and POPCNT. */
+#include "common.h"
+
+#include <immintrin.h>
+
+#define TABLE mlf_avx2
+#define NAME "avx2"
+#define COUNT_LIMIT 12
+#define INLINE static inline __attribute__((always_inline))
+#define LEADING 8
+#define FEW 8
+
+INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
+INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
+INLINE uint32_t signs8(__m256i v) { return (uint32_t)_mm256_movemask_epi8(v); }
+INLINE uint32_t signs32(__m256 v) { return (uint32_t)_mm256_movemask_ps(v); }
+INLINE uint32_t signs64(__m256d v) { return (uint32_t)_mm256_movemask_pd(v); }
+INLINE __m256i as_ints(__m256 v) { return _mm256_castps_si256(v); }
+INLINE __m256i lanes(void) { return _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); }
+
+INLINE void prefetch(uintptr_t address) { _mm_prefetch((const char *)address, _MM_HINT_T0); }
+INLINE int64_t popcount(uint64_t word) { return (int64_t)_mm_popcnt_u64(word); }
+INLINE int64_t lowest_bit(uint64_t word) { return (int64_t)_tzcnt_u64(word); }
+
+INLINE void spread_bits(uint64_t sums[4], uint64_t word)
+{
+    __m256i shifted =
+        _mm256_srlv_epi64(_mm256_set1_epi64x((int64_t)word), _mm256_setr_epi64x(0, 1, 2, 3));
+    store(sums, _mm256_add_epi64(load(sums), _mm256_and_si256(shifted, _mm256_set1_epi8(0x11))));
+}
+
+INLINE void add4(double sums[4], __m256d terms)
+{
+    _mm256_storeu_pd(sums, _mm256_add_pd(_mm256_loadu_pd(sums), terms));
+}
+
+INLINE void add_scaled(double sums[4], const double values[4], double factor)
+{
+    add4(sums, _mm256_mul_pd(_mm256_loadu_pd(values), _mm256_set1_pd(factor)));
+}
+
+INLINE void add_defined(double sums[4][4], const double values[4], const double weights[4])
+{
+    __m256d v = _mm256_loadu_pd(values), w = _mm256_loadu_pd(weights);
+    __m256d undefined = _mm256_cmp_pd(v, v, _CMP_UNORD_Q);
+    add4(sums[0], _mm256_andnot_pd(undefined, _mm256_mul_pd(v, w)));
+    add4(sums[1], _mm256_andnot_pd(undefined, w));
+    add4(sums[2], _mm256_and_pd(undefined, w));
+    add4(sums[3], _mm256_and_pd(undefined, _mm256_set1_pd(1)));
+}
+
+INLINE void raise_maxima_f32(const float *scores, int32_t *up, uint32_t *down)
+{
+    for (int i = 0; i < 16; i += 8) {
+        store(up + i, _mm256_max_epi32(load(up + i), load(scores + i)));
+        store(down + i, _mm256_max_epu32(load(down + i), load(scores + i)));
+    }
+}
+
+/* There is no maximum of 64-bit integers. Each score's high half is used instead, made odd if its
+ * low half is not zero, which keeps its order against 1, -0.0 and the infinities. */
+INLINE void raise_maxima_f64(const double *scores, int64_t *up, uint64_t *down)
+{
+    for (int i = 0; i < 8; i += 4) {
+        __m256i bits = load(scores + i);
+        __m256i sticky = _mm256_min_epu32(_mm256_slli_epi64(bits, 32), _mm256_set1_epi32(1));
+        __m256i high = _mm256_blend_epi32(_mm256_or_si256(bits, sticky), sticky, 0x55);
+        store(up + i, _mm256_max_epi32(load(up + i), high));
+        store(down + i, _mm256_max_epu32(load(down + i), high));
+    }
+}
+
+/* Saturates 32 ints to bytes, which keeps their sign and whether they are zero, not their order. */
+INLINE __m256i narrow(const __m256i v[4])
+{
+    return _mm256_packs_epi16(_mm256_packs_epi32(v[0], v[1]), _mm256_packs_epi32(v[2], v[3]));
+}
+
+INLINE uint32_t signs_in_order(const __m256i v[4])
+{
+    __m256i back = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    return signs8(_mm256_permutevar8x32_epi32(narrow(v), back));
+}
+
+INLINE uint32_t equal_u8(const char *cells, uint8_t value)
+{
+    return signs8(_mm256_cmpeq_epi8(load(cells), _mm256_set1_epi8((char)value)));
+}
+
+INLINE uint32_t equal_u16(const char *cells, uint16_t value)
+{
+    __m256i v = _mm256_set1_epi16((short)value);
+    __m256i both = _mm256_packs_epi16(_mm256_cmpeq_epi16(load(cells), v),
+                                      _mm256_cmpeq_epi16(load(cells + 32), v));
+    return signs8(_mm256_permute4x64_epi64(both, 0xD8));
+}
+
+INLINE uint32_t equal_u32(const char *cells, uint32_t value)
+{
+    __m256i same[4];
+    for (int i = 0; i < 4; i++)
+        same[i] = _mm256_cmpeq_epi32(load(cells + 32 * i), _mm256_set1_epi32((int)value));
+    return signs_in_order(same);
+}
+
+INLINE uint32_t equal_u64(const char *cells, uint64_t value)
+{
+    uint32_t bits = 0;
+    for (int i = 0; i < 32; i += 4) {
+        __m256i same = _mm256_cmpeq_epi64(load(cells + 8 * i), _mm256_set1_epi64x((int64_t)value));
+        bits |= signs64(_mm256_castsi256_pd(same)) << i;
+    }
+    return bits;
+}
+
+INLINE uint32_t greater_f32(const float *scores, const float *cuts)
+{
+    __m256i over[4];
+    for (int i = 0; i < 4; i++)
+        over[i] = as_ints(_mm256_cmp_ps(_mm256_loadu_ps(scores + 8 * i),
+                                        _mm256_loadu_ps(cuts + 8 * i), _CMP_GT_OQ));
+    return signs_in_order(over);
+}
+
+INLINE uint32_t greater_f64(const double *scores, const double *cuts)
+{
+    uint32_t bits = 0;
+    for (int i = 0; i < 32; i += 4) {
+        __m256d cut = _mm256_loadu_pd(cuts + i);
+        bits |= signs64(_mm256_cmp_pd(_mm256_loadu_pd(scores + i), cut, _CMP_GT_OQ)) << i;
+    }
+    return bits;
+}
+
+/* One subtraction answers both questions: pivot - score is negative above the pivot and zero at
+ * it. That fails for an infinite pivot and for -0.0, and relies on unknown cells holding +NaN. */
+INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above, int32_t *tied,
+                        uintptr_t *ahead, uintptr_t stride)
+{
+    __m256 p = _mm256_add_ps(_mm256_set1_ps(pivot), _mm256_setzero_ps());
+    int64_t higher = 0, same = 0, i = 0;
+    if (fabsf(pivot) < INFINITY) {
+        for (; i + 32 <= n; i += 32) {
+            __m256i gaps[4];
+            for (int j = 0; j < 4; j++)
+                gaps[j] = as_ints(_mm256_sub_ps(p, _mm256_loadu_ps(row + i + 8 * j)));
+            __m256i bytes = narrow(gaps);
+            higher += popcount(signs8(bytes));
+            same += popcount(signs8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256())));
+            prefetch(*ahead += stride);
+        }
+    }
+    for (; i + 8 <= n; i += 8) {
+        __m256 v = _mm256_loadu_ps(row + i);
+        higher += popcount(signs32(_mm256_cmp_ps(v, p, _CMP_GT_OQ)));
+        same += popcount(signs32(_mm256_cmp_ps(v, p, _CMP_EQ_OQ)));
+    }
+    if (n >= 8) {
+        __m256 v = _mm256_loadu_ps(row + n - 8);
+        higher += popcount(signs32(_mm256_cmp_ps(v, p, _CMP_GT_OQ)) >> (8 - n % 8));
+        same += popcount(signs32(_mm256_cmp_ps(v, p, _CMP_EQ_OQ)) >> (8 - n % 8));
+    } else {
+        for (; i < n; i++) {
+            higher += row[i] > pivot;
+            same += row[i] == pivot;
+        }
+    }
+    *above = (int32_t)higher;
+    *tied = (int32_t)same;
+}
+
+INLINE void compare_f64(const double *row, int64_t n, double pivot, int32_t *above, int32_t *tied,
+                        uintptr_t *ahead, uintptr_t stride)
+{
+    __m256d p = _mm256_set1_pd(pivot);
+    __m256i over = _mm256_setzero_si256(), equal = over;
+    int64_t i = 0;
+    for (; i + 4 <= n; i += 4) {
+        __m256d v = _mm256_loadu_pd(row + i);
+        over = _mm256_sub_epi64(over, _mm256_castpd_si256(_mm256_cmp_pd(v, p, _CMP_GT_OQ)));
+        equal = _mm256_sub_epi64(equal, _mm256_castpd_si256(_mm256_cmp_pd(v, p, _CMP_EQ_OQ)));
+        if (i % 16 == 0)
+            prefetch(*ahead += stride / 2);
+    }
+    __m256i both = _mm256_or_si256(over, _mm256_slli_epi64(equal, 32));
+    __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    sum = _mm_add_epi32(sum, _mm_unpackhi_epi64(sum, sum));
+    int32_t higher = _mm_cvtsi128_si32(sum), same = _mm_extract_epi32(sum, 1);
+    for (; i < n; i++) {
+        higher += row[i] > pivot;
+        same += row[i] == pivot;
+    }
+    *above = higher;
+    *tied = same;
+}
+
+INLINE int64_t leading_f32(const float *levels, float score)
+{
+    __m256 below = _mm256_cmp_ps(_mm256_loadu_ps(levels), _mm256_set1_ps(score), _CMP_LT_OQ);
+    return lowest_bit(~signs32(below));
+}
+
+INLINE int64_t leading_f64(const double *levels, double score)
+{
+    __m256d x = _mm256_set1_pd(score);
+    return lowest_bit(~(signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels), x, _CMP_LT_OQ)) |
+                        signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels + 4), x, _CMP_LT_OQ)) << 4));
+}
+
+/* Each lane meets its partner, and those in `upper` keep the larger key. */
+#define EXCHANGE(keys, partners, upper)                                                            \
+    _mm256_blend_epi32(_mm256_min_epi32(keys, partners), _mm256_max_epi32(keys, partners), upper)
+
+/* A bitonic network on keys made of the count and the cell's place. */
+INLINE void order_few(const int32_t *above_in, const int32_t *tied_in, int32_t n, int32_t *above,
+                      int32_t *tied, int32_t *source)
+{
+    __m256i unused = _mm256_srli_epi32(_mm256_cmpgt_epi32(lanes(), _mm256_set1_epi32(n - 1)), 1);
+    __m256i keys = _mm256_or_si256(_mm256_slli_epi32(load(above_in), 3), lanes());
+    keys = _mm256_max_epi32(keys, unused);
+    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
+    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0x1B), 0xCC);
+    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
+    __m256i mirror = _mm256_shuffle_epi32(_mm256_permute2x128_si256(keys, keys, 1), 0x1B);
+    keys = EXCHANGE(keys, mirror, 0xF0);
+    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0x4E), 0xCC);
+    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
+    store(above, _mm256_srli_epi32(keys, 3));
+    store(tied, _mm256_permutevar8x32_epi32(load(tied_in), keys));
+    store(source, _mm256_and_si256(keys, _mm256_set1_epi32(7)));
+}
+
+INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
+{
+    __m128i pairs[4], quads[4];
+    for (int j = 0; j < 4; j++)
+        pairs[j] = _mm_unpacklo_epi8(_mm_loadu_si64((const void *)(lines[2 * j] + offset)),
+                                     _mm_loadu_si64((const void *)(lines[2 * j + 1] + offset)));
+    for (int j = 0; j < 2; j++) {
+        quads[j] = _mm_unpacklo_epi16(pairs[2 * j], pairs[2 * j + 1]);
+        quads[j + 2] = _mm_unpackhi_epi16(pairs[2 * j], pairs[2 * j + 1]);
+    }
+    for (int i = 0; i < 4; i++) {
+        __m128i two = i % 2 ? _mm_unpackhi_epi32(quads[i - 1], quads[i])
+                            : _mm_unpacklo_epi32(quads[i], quads[i + 1]);
+        _mm_storeu_si64(out + 2 * i * stride, two);
+        _mm_storeu_si64(out + (2 * i + 1) * stride, _mm_unpackhi_epi64(two, two));
+    }
+}
+
+INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
+{
+    for (int half = 0; half < 2; half++, offset += 16, out += 4 * stride) {
+        __m256i v[4];
+        for (int j = 0; j < 4; j++)
+            v[j] = _mm256_loadu2_m128i((const void *)(lines[j + 4] + offset),
+                                       (const void *)(lines[j] + offset));
+        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]), low23 = _mm256_unpacklo_epi32(v[2], v[3]);
+        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]), top23 = _mm256_unpackhi_epi32(v[2], v[3]);
+        store(out, _mm256_unpacklo_epi64(low01, low23));
+        store(out + stride, _mm256_unpackhi_epi64(low01, low23));
+        store(out + 2 * stride, _mm256_unpacklo_epi64(top01, top23));
+        store(out + 3 * stride, _mm256_unpackhi_epi64(top01, top23));
+    }
+}
+
+INLINE void flip(const intptr_t *lines, int64_t offset, int itemsize, char *out, int64_t stride)
+{
+    if (itemsize == 1)
+        flip8(lines, offset, out, stride);
+    else if (itemsize == 4)
+        flip32(lines, offset, out, stride);
+    else
+        flip_plainly(lines, offset, itemsize, out, stride);
+}
+
+INLINE void widen8(const uint16_t *halves, float *out)
+{
+    _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((const void *)halves)));
+}
+
+#include "table.h"

@@ -1,0 +1,179 @@
+/* Loops that make and read bit matrices. */
+
+INLINE uint64_t equal(const char *cells, int itemsize, uint64_t value)
+{
+    switch (itemsize) {
+    case 1: return equal_u8(cells, (uint8_t)value);
+    case 2: return equal_u16(cells, (uint16_t)value);
+    case 4: return equal_u32(cells, (uint32_t)value);
+    default: return equal_u64(cells, value);
+    }
+}
+
+/* Reads up to 31 items past the last row. */
+INLINE void match_rows(const char *cells, int64_t n_rows, int64_t n_labels, int itemsize,
+                       uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
+                       int64_t counts[2])
+{
+    int64_t count_a = 0, count_b = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        for (int64_t left = n_labels; left > 0; left -= 64) {
+            int64_t n = least(left, 64);
+            for (int line = 0; line < itemsize; line++)
+                prefetch((uintptr_t)cells + AHEAD + 64 * line);
+            uint64_t is_a = equal(cells, itemsize, a), is_b = equal(cells, itemsize, b);
+            if (n > 32) {
+                is_a |= equal(cells + 32 * itemsize, itemsize, a) << 32;
+                is_b |= equal(cells + 32 * itemsize, itemsize, b) << 32;
+            }
+            count_a += popcount(*bits_a++ = is_a & low_bits(n));
+            count_b += popcount(*bits_b++ = is_b & low_bits(n));
+            cells += n * itemsize;
+        }
+    }
+    counts[0] += count_a;
+    counts[1] += count_b;
+}
+
+static void match_any(const char *cells, int64_t n_rows, int64_t n_labels, int itemsize,
+                      uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
+                      int64_t counts[2])
+{
+    switch (itemsize) {
+    case 1: match_rows(cells, n_rows, n_labels, 1, a, b, bits_a, bits_b, counts); break;
+    case 2: match_rows(cells, n_rows, n_labels, 2, a, b, bits_a, bits_b, counts); break;
+    case 4: match_rows(cells, n_rows, n_labels, 4, a, b, bits_a, bits_b, counts); break;
+    default: match_rows(cells, n_rows, n_labels, 8, a, b, bits_a, bits_b, counts);
+    }
+}
+
+/* How many rows can be read 32 items at a time without passing the end of the last. */
+static inline int64_t safe_rows(int64_t n_rows, int64_t n_labels)
+{
+    int64_t overrun = -n_labels & 31;
+    return n_rows - least(n_rows, (overrun + n_labels - 1) / n_labels);
+}
+
+static void match(const void *data, int64_t n_rows, int64_t n_labels, int itemsize, uint64_t a,
+                  uint64_t b, uint64_t *bits_a, uint64_t *bits_b, int64_t counts[2])
+{
+    int64_t n_words = (n_labels + 63) / 64, safe = safe_rows(n_rows, n_labels);
+    int64_t whole = 64 * (n_words - 1);
+    counts[0] = counts[1] = 0;
+    match_any(data, safe, n_labels, itemsize, a, b, bits_a, bits_b, counts);
+    for (int64_t row = safe; row < n_rows; row++) {
+        const char *cells = (const char *)data + row * n_labels * itemsize;
+        int64_t first = row * n_words, last = first + n_words - 1;
+        char copy[64 * 8] = {0};
+        memcpy(copy, cells + whole * itemsize, (size_t)((n_labels - whole) * itemsize));
+        match_any(cells, 1, whole, itemsize, a, b, bits_a + first, bits_b + first, counts);
+        match_any(copy, 1, n_labels - whole, itemsize, a, b, bits_a + last, bits_b + last, counts);
+    }
+}
+
+/* Writing `blind` columns per word, set or not, is cheaper than a branch that cannot be guessed. */
+INLINE void list_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, int blind,
+                      int64_t *starts, int64_t *columns)
+{
+    int64_t n = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        starts[row] = n;
+        for (int64_t base = 0; base < 64 * n_words; base += 64) {
+            uint64_t word = *bits++;
+            int64_t *out = columns + n;
+            n += popcount(word);
+            for (int i = 0; i < blind; i++, word &= word - 1)
+                *out++ = base + lowest_bit(word);
+            for (; word; word &= word - 1)
+                *out++ = base + lowest_bit(word);
+        }
+    }
+    starts[n_rows] = n;
+}
+
+static void list_bits(const uint64_t *bits, int64_t n_rows, int64_t n_words, int64_t total,
+                      int64_t *starts, int64_t *columns)
+{
+    int64_t words = n_rows * n_words;
+    if (8 * total < words)
+        list_rows(bits, n_rows, n_words, 0, starts, columns);
+    else if (total < words)
+        list_rows(bits, n_rows, n_words, 3, starts, columns);
+    else if (total < 3 * words)
+        list_rows(bits, n_rows, n_words, 6, starts, columns);
+    else
+        list_rows(bits, n_rows, n_words, 8, starts, columns);
+}
+
+INLINE void count_words(const uint64_t *bits, int64_t n_rows, int64_t n_words, double *counts)
+{
+    for (int64_t row = 0; row < n_rows; row++) {
+        int64_t count = 0;
+        for (int64_t word = 0; word < n_words; word++)
+            count += popcount(*bits++);
+        counts[row] = (double)count;
+    }
+}
+
+static void count_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, double *counts)
+{
+    switch (n_words) {
+    case 1: count_words(bits, n_rows, 1, counts); break;
+    case 2: count_words(bits, n_rows, 2, counts); break;
+    default: count_words(bits, n_rows, n_words, counts);
+    }
+}
+
+/* Counts the bits of one word of up to 255 rows: in 4-bit counters for 15 rows, then in 8-bit. */
+static inline void count_column_word(const uint64_t *bits, int64_t n_rows, int64_t n_words,
+                                     double *sums)
+{
+    uint64_t bytes[8] = {0};
+    for (int64_t first = 0; first < n_rows; first += 15) {
+        uint64_t nibbles[4] = {0};
+        for (int64_t row = first; row < least(first + 15, n_rows); row++)
+            spread_bits(nibbles, bits[row * n_words]);
+        for (int i = 0; i < 4; i++) {
+            bytes[i] += nibbles[i] & 0x0F0F0F0F0F0F0F0F;
+            bytes[i + 4] += nibbles[i] >> 4 & 0x0F0F0F0F0F0F0F0F;
+        }
+    }
+    for (int bit = 0; bit < 64; bit++)
+        sums[bit] += (int32_t)(bytes[bit % 8] >> bit / 8 * 8 & 0xFF);
+}
+
+#define NIBBLE(n) {(n) & 1, (n) >> 1 & 1, (n) >> 2 & 1, (n) >> 3}
+static const double NIBBLES[16][4] = {
+    NIBBLE(0), NIBBLE(1), NIBBLE(2),  NIBBLE(3),  NIBBLE(4),  NIBBLE(5),  NIBBLE(6),  NIBBLE(7),
+    NIBBLE(8), NIBBLE(9), NIBBLE(10), NIBBLE(11), NIBBLE(12), NIBBLE(13), NIBBLE(14), NIBBLE(15),
+};
+
+static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64_t n_words,
+                                     const double *weights, double *sums)
+{
+    for (int shift = 0; shift < 64; shift += 16) {
+        double part[4][4] = {{0}};
+        for (int64_t row = 0; row < n_rows; row++) {
+            uint64_t word = bits[row * n_words] >> shift;
+            for (int i = 0; i < 4; i++)
+                add_scaled(part[i], NIBBLES[word >> 4 * i & 15], weights[row]);
+        }
+        for (int bit = 0; bit < 16; bit++)
+            sums[shift + bit] += part[bit / 4][bit % 4];
+    }
+}
+
+static void sum_columns(const uint64_t *bits, int64_t n_rows, int64_t n_words,
+                        const double *weights, double *sums)
+{
+    for (int64_t first = 0; first < n_rows; first += 255) {
+        int64_t n = least(255, n_rows - first);
+        for (int64_t word = 0; word < n_words; word++) {
+            const uint64_t *column = bits + first * n_words + word;
+            if (weights)
+                weigh_column_word(column, n, n_words, weights + first, sums + 64 * word);
+            else
+                count_column_word(column, n, n_words, sums + 64 * word);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+/* Finds scores among sorted levels. Included once for float and once for double.
+ *
+ * The index is a piecewise-linear guess at a level's place, in two tables. The coarse one cuts the
+ * range of keys into equal bins and gives each a share of the fine one, by how many levels it
+ * holds. The fine one gives the first level of each of its slots, about two levels to a slot. Where
+ * levels crowd into one slot a binary search takes over, so the worst case is logarithmic.
+ */
+
+/* An unsigned integer that rises with the score. Adding zero turns -0.0 into 0.0. */
+static inline uint64_t TYPED(key)(REAL score)
+{
+    UINT bits = TYPED(bits_of)(score + 0), sign = (UINT)1 << (8 * sizeof(UINT) - 1);
+    return bits ^ (((UINT)0 - (bits >= sign)) | sign);
+}
+
+static inline uint64_t TYPED(scaled_key)(const mlf_ladder *ladder, REAL score)
+{
+    uint64_t key = TYPED(key)(score);
+    key = key < ladder->low ? ladder->low : key;
+    key = key > ladder->high ? ladder->high : key;
+    return (key - ladder->low) << ladder->shift;
+}
+
+/* Where in `tables` the fine slot of a score is. */
+static inline int64_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t *tables, REAL score)
+{
+    uint64_t key = TYPED(scaled_key)(ladder, score);
+    const uint32_t *bin = tables + ladder->table + (key >> (64 - ladder->bits));
+    uint64_t within = (bin[1] - bin[0]) * (key << ladder->bits >> 32) >> 32;
+    return ladder->table + bin[0] + (int64_t)within;
+}
+
+/* `start`, `size`, `table` and `bits` are set, and this ladder's part of `tables` is zero. */
+static void TYPED(index)(mlf_ladder *ladder, const void *data, uint32_t *tables)
+{
+    const REAL *levels = (const REAL *)data + ladder->start;
+    int64_t size = ladder->size, n_bins = (int64_t)1 << ladder->bits;
+    uint32_t *table = tables + ladder->table;
+    ladder->low = size ? TYPED(key)(levels[0]) : 0;
+    ladder->high = size ? TYPED(key)(levels[size - 1]) : 0;
+    ladder->shift = 0;
+    while (ladder->shift < 63 && !((ladder->high - ladder->low) << ladder->shift >> 63))
+        ladder->shift++;
+
+    const mlf_ladder own = *ladder;
+    for (int64_t i = 0; i < size; i++)
+        table[(TYPED(scaled_key)(&own, levels[i]) >> (64 - own.bits)) + 1] = (uint32_t)i + 1;
+    for (uint32_t bin = 0, before = 0; bin <= n_bins; bin++) {
+        before = table[bin] ? table[bin] : before;
+        table[bin] = (uint32_t)n_bins + 1 + before / 2;
+    }
+    for (int64_t i = 0; i < size; i++)
+        tables[TYPED(fine_slot)(&own, tables, levels[i]) + 1] = (uint32_t)i + 1;
+    uint32_t *fine = table + n_bins + 1;
+    for (uint32_t slot = 0, before = 0; slot < size / 2 + 2; slot++)
+        fine[slot] = before = fine[slot] > before ? fine[slot] : before;
+}
+
+static int64_t TYPED(search)(const REAL *levels, int64_t low, int64_t high, REAL score)
+{
+    int64_t n = high - low;
+    for (; n > 1; n -= n / 2)
+        low += levels[low + n / 2 - 1] < score ? n / 2 : 0;
+    return low + (levels[low] < score);
+}
+
+/* Three short loops rather than one, so that many cache misses are under way at once. */
+INLINE void TYPED(locate_some)(const mlf_ladder *ladders, const int64_t *which, const REAL *levels,
+                               const uint32_t *tables, const REAL *scores, int64_t n,
+                               int64_t *slots)
+{
+    const mlf_ladder only = *ladders;
+    int64_t fine[256];
+    for (int64_t i = 0; i < n; i++)
+        fine[i] = TYPED(fine_slot)(which ? ladders + which[i] : &only, tables, scores[i]);
+    for (int64_t i = 0; i < n; i++) {
+        slots[i] = (which ? ladders[which[i]].start : only.start) + tables[fine[i]];
+        prefetch((uintptr_t)(levels + slots[i]));
+    }
+    for (int64_t i = 0; i < n; i++) {
+        REAL score = scores[i];
+        int64_t below = TYPED(leading)(levels + slots[i], score), at = slots[i] + below;
+        if (below == LEADING) {
+            int64_t start = which ? ladders[which[i]].start : only.start;
+            at = TYPED(search)(levels, at, start + tables[fine[i] + 1], score);
+        }
+        /* The level is not below the score, so "not above" means equal. */
+        slots[i] = (2 * at + (levels[at] <= score)) | -(int64_t)(score != score);
+    }
+}
+
+static void TYPED(locate)(const mlf_ladder *ladders, const int64_t *which, const void *levels,
+                          const uint32_t *tables, const void *data, int64_t n, int64_t *slots)
+{
+    const REAL *scores = data;
+    for (int64_t i = 0; i < n; i += 256) {
+        int64_t some = least(256, n - i);
+        if (which)
+            TYPED(locate_some)(ladders, which + i, levels, tables, scores + i, some, slots + i);
+        else
+            TYPED(locate_some)(ladders, NULL, levels, tables, scores + i, some, slots + i);
+    }
+}

@@ -1,0 +1,98 @@
+/* The few loops that must be vectorised, built once per instruction set.
+ *
+ * portable.c, avx2.c and neon.c each define a handful of inline operations and then include
+ * table.h, which builds these loops from them. All give the same bits.
+ *
+ * A "bit matrix" has one bit per cell, and each row padded with zeros to whole 64-bit words.
+ * No primitive reads outside the arrays that it is given; where one needs slack after an array of
+ * ours, it says so.
+ */
+#ifndef MLF_PRIMITIVES_H
+#define MLF_PRIMITIVES_H
+
+#include <stdint.h>
+
+#define MLF_SLACK 32 /* elements */
+
+/* What `inspect` found. */
+enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
+
+/* Rows of scores, and the cells in them to rank. The cell arrays need slack. */
+typedef struct {
+    const void *scores;
+    const int64_t *row_starts; /* NULL when every row is `width` long */
+    int64_t width;             /* of the longest row */
+    int64_t n_rows;
+    const int64_t *cell_starts;
+    const int64_t *positions; /* of each cell in its row; negative when it has no score */
+    int64_t most;             /* rows with more cells than this are left to the caller */
+    int32_t *above;           /* out: scores higher than the cell's */
+    int32_t *tied;            /* out: scores equal to it, its own included */
+} mlf_rows;
+
+/* Sorted distinct scores ("levels") followed by a NaN, with an index for finding a score among
+ * them in a few steps. The arrays are shared between ladders; these are offsets into them. */
+typedef struct {
+    int64_t start; /* of the levels */
+    int64_t size;  /* the number of levels, without the NaN */
+    int64_t table; /* start of the index */
+    uint64_t low;  /* keys of the first and last level */
+    uint64_t high;
+    int32_t shift; /* moves the highest bit of high - low to bit 63 */
+    int32_t bits;  /* the coarse part of the index has 2**bits bins */
+} mlf_ladder;
+
+typedef struct {
+    int (*inspect)(const void *scores, int64_t n);
+    /* Sets the bits of the cells whose score is above their column's cut. `cuts` needs slack. */
+    void (*exceed)(const void *scores, int64_t n_rows, int64_t n_labels, const void *cuts,
+                   uint64_t *bits);
+    void (*count)(const mlf_rows *rows);
+    void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
+    /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
+     * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.
+     * `levels` needs slack. */
+    void (*locate)(const mlf_ladder *ladders, const int64_t *which, const void *levels,
+                   const uint32_t *tables, const void *scores, int64_t n, int64_t *slots);
+} mlf_score_primitives;
+
+typedef struct {
+    const char *name;
+    /* Counting beats sorting up to about this many relevant labels per doubling of a row. */
+    int count_limit;
+    mlf_score_primitives f32, f64;
+    /* Sets the bits of the cells equal to `a`, and of those equal to `b`, and counts both. */
+    void (*match)(const void *cells, int64_t n_rows, int64_t n_labels, int itemsize, uint64_t a,
+                  uint64_t b, uint64_t *bits_a, uint64_t *bits_b, int64_t counts[2]);
+    /* Lists the columns of the `total` set bits, row by row. `columns` needs slack. */
+    void (*list_bits)(const uint64_t *bits, int64_t n_rows, int64_t n_words, int64_t total,
+                      int64_t *starts, int64_t *columns);
+    void (*count_rows)(const uint64_t *bits, int64_t n_rows, int64_t n_words, double *counts);
+    /* Adds to 64 * n_words sums the weight of each set bit's row, or 1 if `weights` is NULL. */
+    void (*sum_columns)(const uint64_t *bits, int64_t n_rows, int64_t n_words,
+                        const double *weights, double *sums);
+    /* The weighted sum of the values that are not NaN, their weight, the weight of the NaN and
+     * their number. `weights` may be NULL. */
+    void (*sum_defined)(const double *values, const double *weights, int64_t n, double out[4]);
+    /* Puts each row's counted cells in order of `above`, equal ones staying as they were.
+     * `source` gets the place in its row that each came from. All arrays need slack. */
+    void (*order)(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *source);
+    /* out[i][j] = the item at lines[j] + i * step, for i below `length`. The rows of `out` are
+     * `stride` bytes apart. */
+    void (*transpose)(const intptr_t *lines, int64_t n_lines, int64_t length, int64_t step,
+                      int itemsize, void *out, int64_t stride);
+    void (*widen_half)(const uint16_t *halves, int64_t n, float *out);
+} mlf_primitives;
+
+/* The instruction sets that this machine can run, best first; NULL past the last. */
+const mlf_primitives *mlf_available(int rank);
+
+static inline int64_t mlf_index_size(int64_t size, int32_t *bits)
+{
+    *bits = 1;
+    while (*bits < 14 && ((int64_t)16 << *bits) < size)
+        ++*bits;
+    return ((int64_t)1 << *bits) + 1 + size / 2 + 2;
+}
+
+#endif

@@ -1,0 +1,61 @@
+/* Builds the table of primitives. The file that includes this defines TABLE, NAME, COUNT_LIMIT,
+ * INLINE and these operations:
+ *
+ *   prefetch(address)             a hint; the address need not be valid
+ *   popcount(word)
+ *   lowest_bit(word)              its position; anything for 0
+ *   spread_bits(sums, word)       sums[i] += word >> i & 0x1111111111111111, for i below 4
+ *   add_scaled(sums, values, x)   sums[i] += values[i] * x, for i below 4
+ *   add_defined(sums, values, weights)
+ *                                 four rows of `sum_defined`, one to a lane
+ *   raise_maxima_f32, _f64(p, up, down)
+ *                                 running maxima of 64 bytes of scores, as signed and unsigned
+ *   equal_u8 .. equal_u64(p, v)   bit i is p[i] == v, for 32 items at any alignment
+ *   greater_f32, _f64(p, cuts)    bit i is p[i] > cuts[i], for 32 items
+ *   compare_f32, _f64(row, n, pivot, &above, &tied, &ahead, stride)
+ *                                 counts the scores above and equal to the pivot; may prefetch
+ *                                 `ahead` and move it on by `stride` for every 32 scores
+ *   leading_f32, _f64(p, x)       how many of the next LEADING items are below x, up to the first
+ *                                 that is not
+ *   order_few(...)                `order` for one row of at most FEW cells
+ *   flip(lines, offset, itemsize, out, stride)
+ *                                 transposes 8 x 8 adjacent items, at any alignment
+ *   widen8(halves, out)           8 float16 to float32
+ */
+#include "bits.h"
+#include "layout.h"
+#include "order.h"
+#include "sums.h"
+
+#define REAL float
+#define UINT uint32_t
+#define SINT int32_t
+#define TYPED(name) name##_f32
+#include "scores.h"
+#include "ladder.h"
+#undef REAL
+#undef UINT
+#undef SINT
+#undef TYPED
+
+#define REAL double
+#define UINT uint64_t
+#define SINT int64_t
+#define TYPED(name) name##_f64
+#include "scores.h"
+#include "ladder.h"
+
+const mlf_primitives TABLE = {
+    .name = NAME,
+    .count_limit = COUNT_LIMIT,
+    .f32 = {inspect_f32, exceed_f32, count_f32, index_f32, locate_f32},
+    .f64 = {inspect_f64, exceed_f64, count_f64, index_f64, locate_f64},
+    .match = match,
+    .list_bits = list_bits,
+    .count_rows = count_rows,
+    .sum_columns = sum_columns,
+    .sum_defined = sum_defined,
+    .order = order,
+    .transpose = transpose,
+    .widen_half = widen_half,
+};

@@ -1,0 +1,48 @@
+"""Sums in a fixed order, so that their bits depend on the data alone."""
+
+from libc.stdint cimport int64_t
+
+from mlfast._kernels.dispatch cimport first_or_null, simd
+
+import numpy as np
+
+
+def sum_rows(const double[:, ::1] values, const double[::1] weights):
+    """Summarise each line of per-row values, in which NaN means undefined.
+
+    Returns for each: the weighted sum, the weight of the defined rows, the weight of the
+    undefined rows, and their number.
+    """
+    out = np.empty((values.shape[0], 4))
+    cdef double[:, ::1] sums = out
+    cdef const double *row_weights = first_or_null(weights)
+    cdef int64_t line
+    with nogil:
+        for line in range(values.shape[0]):
+            simd().sum_defined(&values[line, 0], row_weights, values.shape[1], &sums[line, 0])
+    return out
+
+
+def add_at(double[::1] sums, const int64_t[::1] places, const double[::1] amounts):
+    """Add each amount, or 1 if there are none, at its place. A negative place is passed over."""
+    cdef int64_t i
+    cdef bint ones = amounts is None
+    with nogil:
+        for i in range(places.shape[0]):
+            if places[i] >= 0:
+                sums[places[i]] += 1 if ones else amounts[i]
+
+
+def sum_lists(const int64_t[::1] starts, const int64_t[::1] columns, const double[::1] values):
+    """Return for each row the sum of `values` at its columns."""
+    out = np.empty(starts.shape[0] - 1)
+    cdef double[::1] sums = out
+    cdef int64_t row, i
+    cdef double total
+    with nogil:
+        for row in range(sums.shape[0]):
+            total = 0
+            for i in range(starts[row], starts[row + 1]):
+                total += values[columns[i]]
+            sums[row] = total
+    return out
