@@ -1,0 +1,89 @@
+"""A block of rows: the unit that every kernel works on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from mlfast._inputs.cells import Cells
+from mlfast._inputs.scores import ScoreReader, Scores
+from mlfast._inputs.source import Rows
+from mlfast._kernels import Floats
+
+T = TypeVar("T")
+
+
+class Block:
+    """Decoded truth and predictions, and scores that are read when first asked for.
+
+    Rows of weight 0 have been left out. Unknown cells are in none of the other sets.
+    """
+
+    __slots__ = (
+        "_checked",
+        "_scores",
+        "n_labels",
+        "n_rows",
+        "outside_unit",
+        "predicted",
+        "reader",
+        "rows",
+        "spelling",
+        "truth",
+        "unknown",
+        "weights",
+    )
+
+    def __init__(
+        self,
+        rows: Rows,
+        truth: Cells,
+        unknown: Cells | None,
+        weights: Floats | None,
+        scores: ScoreReader | Scores | None,
+    ) -> None:
+        self.rows = rows
+        self.n_rows = rows.size
+        self.n_labels = truth.n_labels
+        self.truth = truth
+        self.unknown = unknown
+        self.weights = weights
+        self.predicted: Cells | None = None
+        self.spelling = (0, 0, 0, 0)  # cells that hold 0 and -1, in truth and in predictions
+        self.outside_unit = False
+        self.reader = scores if isinstance(scores, ScoreReader) else None
+        self._scores = scores if isinstance(scores, Scores) else None
+        self._checked = self._scores is not None
+
+    @property
+    def has_read_scores(self) -> bool:
+        return self._checked
+
+    @property
+    def scores(self) -> Scores:
+        """The checked scores."""
+        return self.scan(lambda scores: scores)
+
+    def scan(self, kernel: Callable[[Scores], T]) -> T:
+        """Run a kernel that NaN cannot crash, and check the scores afterwards.
+
+        The kernel's work hides the wait for memory, and the check finds the block in cache.
+        """
+        if self._checked:
+            assert self._scores is not None
+            return kernel(self._scores)
+        assert self.reader is not None
+        scores = self._scores = self.reader.read(self.rows, self.unknown)
+        if self.unknown is None:
+            result = kernel(scores)
+        self.outside_unit = self.reader.check(scores, self.rows, self.unknown)
+        self._checked = True
+        return result if self.unknown is None else kernel(scores)
+
+    def known(self) -> Floats:
+        """Return the number of cells in each row that are not unknown."""
+        if self.unknown is None:
+            return np.full(self.n_rows, float(self.n_labels))
+        return self.n_labels - self.unknown.row_counts()

@@ -1,0 +1,148 @@
+"""Sets of cells in a block: the relevant ones, the predicted ones, the unknown ones.
+
+Dense input gives bits and sparse input gives lists. Lists become bits only beside a dense side,
+whose block is that large anyway.
+"""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+
+from mlfast._kernels import Bits, Flags, Floats, Ints, bits, lists
+
+
+class ListCells:
+    """The columns of each row's cells. Those of truth ascend; those of predictions need not."""
+
+    __slots__ = ("columns", "n_labels", "starts")
+
+    def __init__(self, starts: Ints, columns: Ints, n_labels: int) -> None:
+        self.starts = starts
+        self.columns = columns
+        self.n_labels = n_labels
+
+    @classmethod
+    def empty(cls, n_rows: int, n_labels: int) -> ListCells:
+        return cls(np.zeros(n_rows + 1, np.int64), np.zeros(0, np.int64), n_labels)
+
+    @property
+    def total(self) -> int:
+        return len(self.columns)
+
+    def as_lists(self) -> ListCells:
+        return self
+
+    def as_bits(self) -> BitCells:
+        return BitCells(bits.from_lists(self.starts, self.columns, self.n_labels), self.n_labels)
+
+    def row_counts(self) -> Floats:
+        return np.subtract(self.starts[1:], self.starts[:-1], dtype=np.float64)
+
+    def spread(self, per_row: Floats) -> Floats:
+        """Repeat a value per row for each of that row's cells."""
+        return np.repeat(per_row, np.diff(self.starts))
+
+    def rows(self) -> Ints:
+        """Return the row of each cell."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def row_of(self, cell: int) -> int:
+        return int(np.searchsorted(self.starts, cell, side="right")) - 1
+
+    def select(self, keep: Flags) -> ListCells:
+        starts = lists.select(self.starts, keep.view(np.uint8))
+        return ListCells(starts, self.columns.compress(keep), self.n_labels)
+
+    def tidy(self) -> ListCells:
+        return ListCells(*lists.tidy(self.starts, self.columns), self.n_labels)
+
+    def find(self, wanted: ListCells) -> Ints:
+        """Return where each of the ascending `wanted` stands in its row here, or -1."""
+        return lists.find(self.starts, self.columns, wanted.starts, wanted.columns)
+
+    def flag(self, wanted: ListCells, positions: Ints | None = None) -> Flags:
+        """Flag the cells that are also `wanted`, given `find`'s answer if it is at hand."""
+        positions = self.find(wanted) if positions is None else positions
+        flags = np.zeros(self.total, bool)
+        flags[(self.starts[wanted.rows()] + positions)[positions >= 0]] = True
+        return flags
+
+
+class BitCells:
+    """One bit per cell of the block."""
+
+    __slots__ = ("_lists", "_total", "n_labels", "words")
+
+    def __init__(self, words: Bits, n_labels: int, total: int | None = None) -> None:
+        self.words = words
+        self.n_labels = n_labels
+        self._total = total
+        self._lists: ListCells | None = None
+
+    @classmethod
+    def from_flags(cls, flags: Flags) -> BitCells:
+        unset, _, n_unset, _ = bits.match(np.ascontiguousarray(flags).view(np.uint8), 1, 0, 0)
+        return cls(unset, flags.shape[1], n_unset).inverse()
+
+    @property
+    def total(self) -> int:
+        if self._total is None:
+            self._total = int(self.row_counts().sum())
+        return self._total
+
+    def as_lists(self) -> ListCells:
+        if self._lists is None:
+            self._lists = ListCells(*bits.to_lists(self.words, self.total), self.n_labels)
+        return self._lists
+
+    def as_bits(self) -> BitCells:
+        return self
+
+    def row_counts(self) -> Floats:
+        return bits.count_rows(self.words)
+
+    def inverse(self) -> BitCells:
+        words = ~self.words
+        words[:, -1] &= np.uint64((1 << (self.n_labels - 1) % 64 + 1) - 1)
+        total = None if self._total is None else len(words) * self.n_labels - self._total
+        return BitCells(words, self.n_labels, total)
+
+
+Cells: TypeAlias = BitCells | ListCells
+
+
+def union(a: Cells, b: Cells | None) -> Cells:
+    """Return the cells in either."""
+    if b is None:
+        return a
+    if isinstance(a, ListCells) and isinstance(b, ListCells):
+        starts, order = lists.group(np.concatenate((a.rows(), b.rows())), len(a.starts) - 1)
+        return ListCells(starts, np.concatenate((a.columns, b.columns))[order], a.n_labels).tidy()
+    return BitCells(a.as_bits().words | b.as_bits().words, a.n_labels)
+
+
+def without(a: Cells, b: Cells | None) -> Cells:
+    """Return the cells of `a` that are not in the ascending `b`."""
+    if b is None:
+        return a
+    if isinstance(a, ListCells):
+        return a.select(~a.flag(b.as_lists()))
+    return BitCells(a.words & ~b.as_bits().words, a.n_labels)
+
+
+def overlap(truth: Cells, predicted: Cells) -> tuple[Cells, Cells, Cells]:
+    """Return the true positives, the false positives and the false negatives."""
+    if isinstance(predicted, ListCells):
+        truth = truth.as_lists()
+        positions = predicted.find(truth)
+        wrong = predicted.select(~predicted.flag(truth, positions))
+        return truth.select(positions >= 0), wrong, truth.select(positions < 0)
+    relevant, n_labels = truth.as_bits().words, truth.n_labels
+    hits = relevant & predicted.words
+    return (
+        BitCells(hits, n_labels),
+        BitCells(predicted.words ^ hits, n_labels),
+        BitCells(relevant ^ hits, n_labels),
+    )

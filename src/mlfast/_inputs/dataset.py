@@ -1,0 +1,170 @@
+"""The arguments of one call, matched with each other and cut into blocks."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfast._inputs import align
+from mlfast._inputs.adapt import as_source, as_vector
+from mlfast._inputs.block import Block
+from mlfast._inputs.cells import Cells, ListCells, union
+from mlfast._inputs.containers import as_names
+from mlfast._inputs.labels import read_flags, read_labels
+from mlfast._inputs.scores import ScoreReader
+from mlfast._inputs.source import Rows
+from mlfast._inputs.sparse import Padded, Sparse
+from mlfast._kernels import Floats
+
+# A block takes under a millisecond and fits the last-level cache. Its size depends on the shape
+# alone, never on the number of threads, which keeps every sum in the same order.
+BLOCK_CELLS = 1 << 20
+BLOCK_ROWS = 1 << 14
+
+
+class Blocks(NamedTuple):
+    """Blocks that can be read again, in any order and from any thread."""
+
+    sizes: list[int]
+    read: Callable[[int], Block]
+    n_labels: int
+    dense: bool  # whether every block's scores are
+
+
+class Dataset:
+    """Truth with scores, predictions or both. Scores alone serve to apply a threshold rule."""
+
+    def __init__(
+        self,
+        y_true: Any,
+        y_score: Any = None,
+        y_pred: Any = None,
+        *,
+        sample_weight: Any = None,
+        ignore: float | None = None,
+        label_names: Iterable[Any] | None = None,
+        first_row: int = 0,
+        needs_truth: bool = True,
+    ) -> None:
+        self.truth = as_source(y_true, "y_true") if needs_truth else None
+        scores = self.pred = None
+        if y_score is not None or not needs_truth:
+            scores = as_source(align.match_rows(y_score, y_true, "y_score"), "y_score")
+        if y_pred is not None:
+            self.pred = as_source(align.match_rows(y_pred, y_true, "y_pred"), "y_pred")
+        self.sources = [source for source in (self.truth, scores, self.pred) if source]
+        for source in self.sources:
+            source.first_row = first_row
+            if isinstance(source, Padded) and source is not scores:
+                raise TypeError(f"TopK holds scores, so it cannot be {source.name}. Use LabelSets.")
+        align.check_shapes(self.sources)
+        self.n_rows, self.n_labels = self.sources[0].shape
+        self.first_row = first_row
+        self.ignore = ignore
+        self.notes: list[str] = []
+        self.label_names = self._match_columns(label_names)
+        self.scores = None if scores is None else ScoreReader(scores)
+        self.weights = check_weights(sample_weight, self.n_rows, first_row)
+
+    def _match_columns(self, given: Iterable[Any] | None) -> tuple[str, ...] | None:
+        names = None if given is None else as_names(given, "label_names", self.n_labels)
+        named = [source for source in self.sources if source.label_names]
+        if not named:
+            return names
+        reference, whom = named[0].label_names or (), named[0].name
+        if names and named[0] is not self.truth:
+            reference, whom = names, "label_names"
+        elif names and names != reference and set(names) == set(reference):
+            raise ValueError(
+                "label_names lists the names of y_true's columns in another order. "
+                "Leave it out, or reorder the columns."
+            )
+        for source in named:
+            order, note = align.match_names(source.label_names or (), reference, source.name, whom)
+            if order is not None:
+                source.reorder(order)
+            if note:
+                self.notes.append(note)
+        return names or reference
+
+    def blocks(self, outputs: int = 0) -> Blocks:
+        """Cut the rows into blocks, each row of which yields about `outputs` numbers."""
+        spans = [
+            rows
+            for start, stop in self._bounds(outputs)
+            if (rows := self._present(start, stop)).size
+        ]
+        dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
+        sizes = [rows.size for rows in spans]
+        return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense)
+
+    def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
+        sources = self.sources + [source.unknown for source in self.sources if source.unknown]
+        entries = [source.entries_before() for source in sources if isinstance(source, Sparse)]
+        width = max(2 * outputs, 1 if len(entries) == len(sources) else self.n_labels)
+        step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // width))
+        start = 0
+        while start < self.n_rows:
+            stop = min(start + step, self.n_rows)
+            for before in entries:
+                window = before[start + 1 : stop + 1] - before[start]
+                stop = start + max(1, int(np.searchsorted(window, BLOCK_CELLS // 4, "right")))
+            yield start, stop
+            start = stop
+
+    def _present(self, start: int, stop: int) -> Rows:
+        if self.weights is None or self.weights[start:stop].all():
+            return Rows(start, stop)
+        return Rows(start, stop, np.flatnonzero(self.weights[start:stop]))
+
+    def _read(self, rows: Rows) -> Block:
+        unknown: Cells | None = None
+        for source in self.sources:
+            if source.unknown is not None and (flagged := read_flags(source.unknown, rows)).total:
+                unknown = union(flagged, unknown)
+        weights = None if self.weights is None else self.weights[rows.numbers]
+        if self.truth is None:
+            nothing = ListCells.empty(rows.size, self.n_labels)
+            return Block(rows, nothing, unknown, weights, self.scores)
+
+        truth = read_labels(self.truth, rows, self.ignore, unknown)
+        block = Block(rows, truth.relevant, truth.unknown, weights, self.scores)
+        block.spelling = (truth.zeros, truth.minus_ones, 0, 0)
+        if self.pred is not None:
+            pred = read_labels(self.pred, rows, None, truth.unknown)
+            block.predicted = pred.relevant
+            block.spelling = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
+        return block
+
+
+def check_ignore(ignore: Any) -> float | None:
+    if ignore is None:
+        return None
+    if not isinstance(ignore, numbers.Real) or isinstance(ignore, bool):
+        raise TypeError(f"ignore must be one number, such as -1, -100 or NaN; got {ignore!r}.")
+    if ignore == 1:
+        raise ValueError("ignore=1 would hide every relevant cell. Mark unknown cells otherwise.")
+    return int(ignore) if isinstance(ignore, numbers.Integral) else float(ignore)
+
+
+def check_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = as_vector(sample_weight, "sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. Give one weight per row: ({n_rows},)."
+        )
+    if not (weights.min() >= 0 and weights.max() <= _HEAVIEST):
+        row = int(np.argmin((weights >= 0) & (weights <= _HEAVIEST)))
+        raise ValueError(
+            f"sample_weight holds {weights[row]} at row {first_row + row}. Weights must be finite "
+            f"and not negative; scale them to at most {_HEAVIEST:g}."
+        )
+    return np.require(weights, requirements="A")
+
+
+_HEAVIEST = 1e270  # so that no sum over cells overflows

@@ -1,0 +1,128 @@
+"""The only threads.
+
+They are started per call and joined before it returns: a kept pool, like OpenMP, hangs in a forked
+child. Results are folded in task order, so that their bits do not depend on the number of threads.
+"""
+
+from __future__ import annotations
+
+import operator
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+def default_workers() -> int:
+    """Return the cores that this process may use, capped by OMP_NUM_THREADS."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(cap)) if cap.isdecimal() and int(cap) else cores
+
+
+def check_workers(workers: Any) -> int | None:
+    """Return `workers` as None or a positive int."""
+    if workers is None:
+        return None
+    if isinstance(workers, bool) or not hasattr(workers, "__index__"):
+        raise TypeError(f"workers must be a whole number or None, not {workers!r}.")
+    if workers < 1:
+        raise ValueError(f"workers must be at least 1, or None for all cores; got {workers}.")
+    return operator.index(workers)
+
+
+def run(
+    n_tasks: int,
+    work: Callable[[int], T],
+    fold: Callable[[T], object] | None,
+    workers: int | None,
+) -> None:
+    """Call `work(0)`, `work(1)`, ... on several threads, and `fold` on the results in order.
+
+    The error raised is that of the first task that fails, as in a plain loop.
+    """
+    n_threads = 1 if n_tasks < 2 else min(n_tasks, workers or default_workers())
+    if n_threads > 1:
+        _Crew(n_tasks, work, fold, backlog=2 * n_threads).run(n_threads)
+        return
+    for task in range(n_tasks):
+        result = work(task)
+        if fold:
+            fold(result)
+        del result  # free it before the next is made
+
+
+class _Crew(Generic[T]):
+    def __init__(
+        self,
+        n_tasks: int,
+        work: Callable[[int], T],
+        fold: Callable[[T], object] | None,
+        backlog: int,
+    ) -> None:
+        self.work = work
+        self.fold = fold
+        self.backlog = backlog  # bounds the memory held by results that wait their turn
+        self.changed = threading.Condition()
+        self.started = self.folded = 0
+        self.limit = n_tasks  # lowered to the first task that fails
+        self.error: BaseException | None = None
+        self.waiting: dict[int, T] = {}
+
+    def run(self, n_threads: int) -> None:
+        helpers = []
+        try:
+            for _ in range(n_threads - 1):
+                helper = threading.Thread(target=self.serve, name="mlfast")
+                try:
+                    helper.start()
+                except RuntimeError:  # the system has no thread to spare; fewer will do
+                    break
+                helpers.append(helper)
+            self.serve()
+            for helper in helpers:
+                helper.join()
+        except BaseException as interruption:
+            self.fail(-1, interruption)
+            for helper in helpers:
+                helper.join()
+        if self.error is not None:
+            raise self.error
+
+    def serve(self) -> None:
+        while (task := self.claim()) is not None:
+            try:
+                self.waiting[task] = self.work(task)
+                # Whoever takes the next result off the pile is the only one folding.
+                while True:
+                    with self.changed:
+                        task = self.folded
+                        if task not in self.waiting:
+                            break
+                        result = self.waiting.pop(task)
+                    if self.fold:
+                        self.fold(result)
+                    del result
+                    with self.changed:
+                        self.folded += 1
+                        self.changed.notify_all()
+            except BaseException as error:
+                self.fail(task if isinstance(error, Exception) else -1, error)
+
+    def claim(self) -> int | None:
+        with self.changed:
+            while self.folded + self.backlog <= self.started < self.limit:
+                self.changed.wait()
+            if self.started >= self.limit:
+                return None
+            self.started += 1
+            return self.started - 1
+
+    def fail(self, task: int, error: BaseException) -> None:
+        with self.changed:
+            if task < self.limit:
+                self.limit, self.error = task, error
+            self.changed.notify_all()
