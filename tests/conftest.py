@@ -1,6 +1,11 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
+
+from mlfast._inputs import dataset
+from mlfast._kernels import dispatch, ranks
+from mlfast._metrics import curves
 
 
 @pytest.fixture
@@ -10,3 +15,27 @@ def data():
     if not folder.is_dir():
         pytest.skip("the real data sets are not beside the checkout")
     return folder
+
+
+@pytest.fixture(params=dispatch.available())
+def simd(request):
+    """Run the test on each instruction set that this machine has."""
+    before = dispatch.active()
+    dispatch.use(request.param)
+    yield request.param
+    dispatch.use(before)
+
+
+@pytest.fixture(params=["count", "sort"])
+def path(request, monkeypatch):
+    """Run the test with every row ranked by counting, and with every row ranked by sorting."""
+    most = 10**9 if request.param == "count" else 0
+    monkeypatch.setattr(ranks, "rank", partial(ranks.rank, most=most))
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make small inputs span many blocks, slabs and tasks."""
+    monkeypatch.setattr(dataset, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(curves, "SLAB_CELLS", 200)
+    monkeypatch.setattr(curves, "TASK_CELLS", 40)

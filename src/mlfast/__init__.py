@@ -1,5 +1,70 @@
 """Exact, fast evaluation for multi-label learning."""
 
+from mlfast._evaluation.describe import describe
+from mlfast._evaluation.evaluate import evaluate
+from mlfast._evaluation.report import Report
 from mlfast._inputs.containers import LabelSets, TopK
+from mlfast._metrics.auc import pr_auc, roc_auc
+from mlfast._metrics.confusion import ConfusionCounts
+from mlfast._metrics.indicators import (
+    inverse_propensity,
+    label_cardinality,
+    label_density,
+    label_diversity,
+    label_diversity_density,
+)
+from mlfast._metrics.ranking import average_precision, coverage, one_error, ranking_loss
+from mlfast._metrics.retrieval import (
+    hit_rate_at_k,
+    ndcg_at_k,
+    precision_at_k,
+    r_precision,
+    recall_at_k,
+    reciprocal_rank,
+)
+from mlfast._metrics.sets import (
+    confusion_counts,
+    f_score,
+    hamming_loss,
+    jaccard,
+    precision,
+    recall,
+    specificity,
+    subset_accuracy,
+)
 
-__all__ = ["LabelSets", "TopK"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConfusionCounts",
+    "LabelSets",
+    "Report",
+    "TopK",
+    "average_precision",
+    "confusion_counts",
+    "coverage",
+    "describe",
+    "evaluate",
+    "f_score",
+    "hamming_loss",
+    "hit_rate_at_k",
+    "inverse_propensity",
+    "jaccard",
+    "label_cardinality",
+    "label_density",
+    "label_diversity",
+    "label_diversity_density",
+    "ndcg_at_k",
+    "one_error",
+    "pr_auc",
+    "precision",
+    "precision_at_k",
+    "r_precision",
+    "ranking_loss",
+    "recall",
+    "recall_at_k",
+    "reciprocal_rank",
+    "roc_auc",
+    "specificity",
+    "subset_accuracy",
+]

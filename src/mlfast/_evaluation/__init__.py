@@ -1,0 +1,1 @@
+"""Many metrics at once: reports, batches, clusters and comparisons."""

@@ -1,0 +1,85 @@
+"""A report on the truth alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from mlfast import _parallel
+from mlfast._evaluation import notes
+from mlfast._evaluation.report import Report
+from mlfast._evaluation.request import per_label_table, shared_settings
+from mlfast._inputs.dataset import Dataset
+from mlfast._metrics.docs import documented
+from mlfast._metrics.indicators import Indicators
+from mlfast._metrics.plan import Plan, cautions
+from mlfast._metrics.settings import Undefined, settings
+from mlfast._metrics.table import DEFINITIONS, Metric
+from mlfast._metrics.totals import Totals
+
+
+@documented
+def describe(
+    y_true: Any,
+    *,
+    label_names: Iterable[Any] | None = None,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> Report:
+    """Return the size, diversity and imbalance of a data set's labels.
+
+    A label's imbalance ratio (IR) is the largest label count over its own; unused labels have none.
+    `cvir` is the ratios' standard deviation (with n - 1) over their mean. `scumble` is the mean
+    over rows of 1 - the geometric over the arithmetic mean of the row's ratios, 0 for an empty row.
+
+    Parameters
+    ----------
+    $y_true
+    $label_names
+    $undefined
+    $ignore
+    $sample_weight
+    $workers
+
+    Returns
+    -------
+    Report
+        With the keys ``n_samples``, ``n_labels``, ``cardinality``, ``density``, ``diversity``,
+        ``diversity_density``, ``mean_ir``, ``max_ir``, ``cvir`` and ``scumble``, and the
+        per-label columns ``support``, ``frequency`` and ``ir``.
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> report = mlfast.describe([[1, 0], [1, 1], [1, 0]])
+    >>> report["diversity"], report["max_ir"], report.per_label["support"]
+    (2, 3.0, array([3, 1]))
+    """
+    workers = _parallel.check_workers(workers)
+    chosen = settings(undefined=undefined, ignore=ignore)
+    dataset = Dataset(
+        y_true, sample_weight=sample_weight, ignore=chosen.ignore, label_names=label_names
+    )
+    metrics = [Metric(name) for name, row in DEFINITIONS.items() if row.family == Indicators.name]
+    plan = Plan([Indicators(metrics, chosen)], chosen)
+    blocks = plan.blocks(dataset)
+    sums = plan.complete(plan.tally(dataset, blocks, workers), blocks, workers)
+    totals = Totals(sums, chosen.undefined, dataset.n_labels, dataset.label_names)
+    values = plan.values(totals)
+    figures = {metric.key: float(value) for metric, value in values.items()}
+    counts = ("n_samples", "n_labels", "diversity")
+    figures |= {key: int(figures[key]) for key in counts if figures[key].is_integer()}
+    remarks = [*cautions(totals, values), *notes.on_undefined(totals)]
+    remarks += notes.on_input(totals, chosen.ties, default_threshold=False, scored=False)
+    if sums and (unused := (totals.weights("support") == 0).sum()):
+        remarks.append(
+            f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."
+        )
+    return Report(
+        figures,
+        per_label=per_label_table(plan, totals),
+        notes=remarks,
+        settings=shared_settings(chosen, totals),
+    )

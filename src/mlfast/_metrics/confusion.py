@@ -1,0 +1,135 @@
+"""The family of set metrics: confusion counts by row and by label, and the formulas on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlfast._inputs.cells import Cells, overlap
+from mlfast._kernels import Array, Floats
+from mlfast._metrics.family import Family, View
+from mlfast._metrics.settings import Settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import TOTAL, Fact, LabelCounts, RowValues
+from mlfast._metrics.totals import Totals, ratio
+
+
+class ConfusionCounts(NamedTuple):
+    """True and false positives and negatives, each an array with one value per label."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+
+def f_beta(tp: Any, fp: Any, fn: Any, beta: float = 1.0) -> Any:
+    """Return the F score of counts, NaN where it is 0 / 0."""
+    of_fp = 1 / (1 + beta * beta)
+    of_fn = 1 - of_fp if beta >= 1 else beta * beta * of_fp
+    return ratio(tp, tp + (of_fp * fp + of_fn * fn))
+
+
+def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
+    """Return a metric of (tp, fp, fn, tn), whether of rows, of labels or pooled."""
+    tp, fp, fn, tn = counts
+    if name == "f1" and settings.beta > 0:
+        return f_beta(tp, fp, fn, settings.beta)
+    if name in ("precision", "f1"):
+        if settings.undefined != "skip":
+            return ratio(tp, tp + fp)
+        # Silence earns nothing: where labels were missed and none predicted, 0 / fn is 0.
+        predicted = tp + fp
+        return ratio(tp, predicted + fn * (predicted == 0))
+    if name == "recall":
+        return ratio(tp, tp + fn)
+    if name == "jaccard":
+        return ratio(tp, tp + fp + fn)
+    if name == "specificity":
+        return ratio(tn, tn + fp)
+    wrong, known = fp + fn, tp + fp + fn + tn
+    return ratio(wrong, known) if name == "hamming_loss" else ratio(known * (wrong == 0), known)
+
+
+def label_counts(totals: Totals) -> ConfusionCounts:
+    tn = totals.rest("rows", "tp", "fp", "fn", "unknown")
+    return ConfusionCounts(totals.weights("tp"), totals.weights("fp"), totals.weights("fn"), tn)
+
+
+class Sets(Family):
+    """Every metric that follows from confusion counts."""
+
+    name = "sets"
+
+    def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
+        super().__init__(metrics, settings)
+        parts = [part for metric in metrics for part in self._parts(metric)]
+        by_row = [metric for metric in parts if metric.average in (None, "samples")]
+        self.lines = {metric: line for line, metric in enumerate(by_row)}
+        self.by_label = len(by_row) < len(parts)
+        self.pools_cells = Metric("hamming_loss") in self.lines
+
+    def _parts(self, metric: Metric) -> list[Metric]:
+        if self.settings.of_means and metric.average in ("macro", "weighted", "samples"):
+            return [metric._replace(name="precision"), metric._replace(name="recall")]
+        return [metric]
+
+    def observe(self, view: View) -> dict[str, Fact]:
+        block = view.block
+        cells = overlap(block.truth, self._predicted(view))
+        facts: dict[str, Fact] = {}
+        if self.by_label:
+            facts.update(zip(("tp", "fp", "fn"), map(LabelCounts, cells), strict=True))
+            if block.unknown is not None:
+                facts["unknown"] = LabelCounts(block.unknown)
+        if self.lines:
+            tp, fp, fn = (part.row_counts() for part in cells)
+            wrong, known = fp + fn, block.known()
+            counts = (tp, fp, fn, known - wrong - tp)
+            values = [from_counts(metric.name, counts, self.settings) for metric in self.lines]
+            facts[self.name] = RowValues(np.array(values + [wrong, known] * self.pools_cells))
+        return facts
+
+    def _predicted(self, view: View) -> Cells:
+        if view.block.predicted is not None:
+            return view.block.predicted
+        assert view.decide is not None
+        return view.block.scan(view.decide)
+
+    def value(self, metric: Metric, totals: Totals) -> Any:
+        if len(parts := self._parts(metric)) == 2:
+            precision, recall = (self._value(part, totals) for part in parts)
+            if math.isnan(precision) or math.isnan(recall) or precision == recall == 0:
+                return precision + recall
+            # Counts in these proportions have that precision and that recall.
+            tp = precision * recall
+            value = f_beta(tp, recall - tp, precision - tp, self.settings.beta)
+            return max(precision, recall) if math.isnan(value) else value
+        return self._value(metric, totals)
+
+    def _value(self, metric: Metric, totals: Totals) -> Any:
+        if metric.name == "hamming_loss":
+            totals.count_rows(metric, self.line(metric, totals))
+            wrong, known = totals.sums[self.name][..., -2:, TOTAL].T
+            return totals.single(metric, ratio(wrong, known))
+        if metric in self.lines:
+            return super().value(metric, totals)
+        counts = totals.shared(label_counts)
+        if metric.average == "micro":
+            pooled = [count.sum(axis=-1) for count in counts]
+            return totals.single(metric, from_counts(metric.name, pooled, self.settings))
+        values = from_counts(metric.name, counts, self.settings)
+        return totals.label_mean(metric, values, counts.tp + counts.fn)
+
+    def per_label(self, totals: Totals) -> dict[str, Floats]:
+        if not self.by_label:
+            return {}
+        counts = totals.shared(label_counts)
+        rates = {
+            name: totals.fill(from_counts(name, counts, self.settings))
+            for name in ("precision", "recall", "specificity", "f1")
+        }
+        return {"support": counts.tp + counts.fn, **counts._asdict(), **rates}

@@ -1,0 +1,237 @@
+"""Exact curves in two passes, with memory that follows the relevant cells.
+
+The first pass keeps the scores of the relevant cells, whose distinct values become the levels of
+a ladder. The second counts every other score between or at those levels. There is one ladder per
+label, or one for all cells pooled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfast import _parallel
+from mlfast._inputs.block import Block
+from mlfast._inputs.cells import ListCells
+from mlfast._inputs.dataset import Blocks
+from mlfast._inputs.dense import copy_in_c_order
+from mlfast._kernels import Floats, Ints, Reals, lists
+from mlfast._kernels import curves as kernel
+from mlfast._kernels.curves import Ladders
+from mlfast._kernels.sums import add_at
+from mlfast._metrics.tally import Fact, Kept, LabelCounts, RowCount, Tally
+from mlfast._metrics.totals import Totals
+
+# Dense scores are turned into columns this many at a time. The longer a column, the more scores
+# are looked up while its ladder is in cache.
+SLAB_CELLS = 1 << 24
+TASK_CELLS = 1 << 19
+
+
+class Positives(NamedTuple):
+    """The relevant cells of a block that have a score."""
+
+    labels: Ints
+    scores: Reals
+    weights: Floats | None
+
+
+class Curves(NamedTuple):
+    """The weight of the positives and negatives at each step of each curve."""
+
+    ladders: Ladders
+    positives: Floats  # by level
+    negatives: Floats  # by slot: 2 * level for those just below it, + 1 for those at it
+    unstored: Floats  # (2, n_curves): the positives and the negatives below every score
+
+    def areas(self) -> Floats:
+        """Return each curve's ROC area, PR area and support, as three lines."""
+        return kernel.areas(self.ladders.starts, self.positives, self.negatives, self.unstored)
+
+
+def positives_of(block: Block) -> tuple[ListCells, Reals]:
+    """Return the relevant cells that have a score, and those scores."""
+    cells = block.truth.as_lists()
+    scores = block.scores.take(cells)
+    if block.scores.stored is None:
+        return cells, scores
+    stored = scores == scores
+    return cells.select(stored), scores[stored]
+
+
+def keep_positives(block: Block) -> Positives:
+    cells, scores = positives_of(block)
+    weights = None if block.weights is None else cells.spread(block.weights)
+    return Positives(cells.columns, scores, weights)
+
+
+def observe(block: Block) -> dict[str, Fact]:
+    """Return what the first pass learns from a block."""
+    return {"positives": Kept(keep_positives(block)), **observe_unstored(block)}
+
+
+def observe_unstored(block: Block) -> dict[str, Fact]:
+    stored, truth = block.scores.stored, block.truth.as_lists()
+    if stored is None:
+        return {}
+    facts: dict[str, Fact] = {
+        "sparse_rows": RowCount(block.n_rows),
+        "stored": LabelCounts(stored),
+        "unstored_positives": LabelCounts(truth.select(stored.find(truth) < 0)),
+    }
+    if block.unknown is not None:
+        facts["sparse_unknown"] = LabelCounts(block.unknown)
+    return facts
+
+
+def unstored_of(sums: dict[str, Floats], n_labels: int, pooled: bool) -> Floats:
+    """Return the weight of the positives and of the negatives without a score, by curve."""
+    if "sparse_rows" not in sums:
+        return np.zeros((2, 1 if pooled else n_labels))
+    totals = Totals(sums, "skip", n_labels)
+    negatives = totals.rest("sparse_rows", "stored", "unstored_positives", "sparse_unknown")
+    unstored = np.stack((totals.weights("unstored_positives"), negatives), axis=-2)
+    return unstored.sum(axis=-1, keepdims=True) if pooled else unstored
+
+
+def trace(tally: Tally, blocks: Blocks, pooled: bool, workers: int | None) -> Curves:
+    """Make the second pass, given a tally of what `observe` returned."""
+    ladders, positives = build_ladders(tally.kept["positives"], blocks.n_labels, pooled, workers)
+    negatives = count_negatives(ladders, blocks, pooled, workers)
+    return Curves(ladders, positives, negatives, unstored_of(tally.sums, blocks.n_labels, pooled))
+
+
+def build_ladders(
+    parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
+) -> tuple[Ladders, Floats]:
+    """Return the ladders, and the weight of the positives at each level."""
+    dtype = np.result_type(*{part.scores.dtype for part in parts})
+    if pooled:
+        scores = np.concatenate([part.scores for part in parts], dtype=dtype)
+        starts = np.array([0, len(scores)])
+    else:
+        sizes = np.zeros(n_labels + 1)
+        for part in parts:
+            add_at(sizes[1:], part.labels, None)
+        starts = np.cumsum(sizes, dtype=np.int64)
+        scores, ends = np.empty(starts[-1], dtype), starts.copy()
+        for part in parts:
+            kernel.distribute(part.labels, part.scores.astype(dtype, copy=False), ends, scores)
+
+    cuts = [
+        *np.unique(starts[:-1].searchsorted(range(0, len(scores), TASK_CELLS))),
+        len(starts) - 1,
+    ]
+    _parallel.run(
+        len(cuts) - 1, lambda i: kernel.sort_groups(scores, starts, *cuts[i : i + 2]), None, workers
+    )
+    ladder_starts, levels, positives = kernel.distinct(scores, starts)
+    ladders = Ladders(ladder_starts, levels)
+    if all(part.weights is None for part in parts):
+        return ladders, positives
+
+    def locate(index: int) -> tuple[Ints, Floats | None]:
+        labels, scores, weights = parts[index]
+        slots = ladders.locate(scores.astype(dtype, copy=False), None if pooled else labels)
+        return slots >> 1, weights
+
+    positives[:] = 0
+    _parallel.run(len(parts), locate, lambda found: add_at(positives, *found), workers)
+    return ladders, positives
+
+
+def locate_negatives(ladders: Ladders, block: Block, pooled: bool) -> Ints:
+    """Return the slot of each of a block's scores, or -1 if its cell is relevant or unknown."""
+    scores, truth = block.scores, block.truth.as_lists()
+    labels = None
+    if not pooled and scores.stored is not None:
+        labels = scores.stored.columns
+    elif not pooled:
+        labels = np.tile(np.arange(block.n_labels), block.n_rows)
+    slots = ladders.locate(scores.values.astype(ladders.levels.dtype, copy=False), labels)
+    if scores.stored is None:
+        slots[truth.rows() * block.n_labels + truth.columns] = -1
+    else:
+        slots[scores.stored.flag(truth)] = -1
+    return slots
+
+
+def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int | None) -> Floats:
+    """Return the weight of the negatives in each slot."""
+    counts = np.zeros(2 * len(ladders.levels))
+    if not pooled and blocks.dense:
+        _count_by_column(ladders, blocks, counts, workers)
+        return counts
+
+    def locate(index: int) -> tuple[Ints, Floats | None]:
+        block = blocks.read(index)
+        slots, stored = locate_negatives(ladders, block, pooled), block.scores.stored
+        if block.weights is None:
+            return slots, None
+        sizes = block.n_labels if stored is None else np.diff(stored.starts)
+        return slots, np.repeat(block.weights, sizes)
+
+    _parallel.run(len(blocks.sizes), locate, lambda found: add_at(counts, *found), workers)
+    return counts
+
+
+def _count_by_column(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:
+    """Each label is counted by one thread at a time and in row order, so sums are repeatable."""
+    offsets = np.concatenate(([0], np.cumsum(blocks.sizes))).tolist()
+    slabs = list(_slabs(offsets, blocks.n_labels))
+    longest = max(offsets[slab.stop] - offsets[slab.start] for slab in slabs)
+    # An odd number of cache lines per column keeps the columns out of each other's cache sets.
+    buffer = np.empty(
+        (blocks.n_labels, longest if longest < 256 else (longest | 31) + 17), ladders.levels.dtype
+    )
+    for slab in slabs:
+        first = offsets[slab.start]
+        places = [slice(offsets[index] - first, offsets[index + 1] - first) for index in slab]
+        _count_slab(ladders, blocks, dict(zip(slab, places, strict=True)), buffer, counts, workers)
+
+
+def _slabs(offsets: list[int], n_labels: int) -> Iterator[range]:
+    first = 0
+    for index in range(1, len(offsets)):
+        is_last = index + 1 == len(offsets)
+        if is_last or (offsets[index + 1] - offsets[first]) * n_labels > SLAB_CELLS:
+            yield range(first, index)
+            first = index
+
+
+def _count_slab(
+    ladders: Ladders,
+    blocks: Blocks,
+    places: dict[int, slice],
+    buffer: Reals,
+    counts: Floats,
+    workers: int | None,
+) -> None:
+    indices = list(places)
+    n_rows = places[indices[-1]].stop
+    weights = np.ones(n_rows)
+
+    def lay_down(task: int) -> None:
+        block, place = blocks.read(indices[task]), places[indices[task]]
+        columns = buffer[:, place]
+        block.scan(
+            lambda scores: copy_in_c_order(
+                scores.matrix.astype(buffer.dtype, copy=False).T, columns
+            )
+        )
+        truth = block.truth.as_lists()
+        lists.fill(columns.T, truth.starts, truth.columns, np.nan)
+        if block.weights is not None:
+            weights[place] = block.weights
+
+    _parallel.run(len(indices), lay_down, None, workers)
+    step = max(1, TASK_CELLS // n_rows)
+    row_weights = None if (weights == 1).all() else weights
+
+    def count(task: int) -> None:
+        last = min((task + 1) * step, blocks.n_labels)
+        ladders.count(buffer[:, :n_rows], row_weights, task * step, last, counts)
+
+    _parallel.run(-(-blocks.n_labels // step), count, None, workers)

@@ -1,0 +1,65 @@
+"""From scores to predicted cells, by a user's thresholds or a fitted rule."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mlfast._inputs.adapt import as_vector
+from mlfast._inputs.cells import Cells
+from mlfast._inputs.dataset import Dataset
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import Floats
+
+Decide: TypeAlias = Callable[[Scores], Cells]
+
+
+class Decider(ABC):
+    """What evaluation needs of a fitted rule."""
+
+    @abstractmethod
+    def _bind(self, dataset: Dataset) -> Decide:
+        """Check that the rule fits these labels, and return what predicts for a block.
+
+        That may be handed NaN, for which the block is refused afterwards, and must not crash.
+        """
+
+    @abstractmethod
+    def _document(self) -> dict[str, Any]:
+        """Return the rule as strict JSON data."""
+
+
+Threshold: TypeAlias = Floats | Decider
+
+
+def check_threshold(threshold: Any) -> Threshold:
+    if isinstance(threshold, Decider):
+        return threshold
+    if threshold is None or isinstance(threshold, str | bytes | dict):
+        raise TypeError(
+            f"threshold must be a number, one number per label, or a rule; got {threshold!r:.80}. "
+            "A saved rule is read with mlfast.load_rule."
+        )
+    cuts = as_vector(threshold, "threshold")
+    if cuts.ndim > 1:
+        raise ValueError(f"threshold has shape {cuts.shape}. Give a number, or one per label.")
+    if np.isnan(cuts).any():
+        raise ValueError("threshold holds NaN. Use inf for a label that is never to be predicted.")
+    return cuts
+
+
+def bind(threshold: Threshold, dataset: Dataset) -> Decide:
+    """Return what predicts for the blocks of a data set that has scores."""
+    if isinstance(threshold, Decider):
+        return threshold._bind(dataset)
+    if threshold.ndim and len(threshold) != dataset.n_labels:
+        raise ValueError(
+            f"threshold has {len(threshold)} numbers for {dataset.n_labels} labels. "
+            "Give one number, or one per label."
+        )
+    assert dataset.scores is not None
+    cuts = dataset.scores.cuts(threshold)
+    return lambda scores: scores.above(cuts)

@@ -1,0 +1,86 @@
+"""Descriptions of the parameters that many functions share, so that each is written once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_SHARED = {
+    "y_true": """y_true : array-like, sparse matrix or LabelSets, shape (n_samples, n_labels)
+        Which labels are relevant: bool, 0/1 or -1/+1.""",
+    "y_score": """y_score : array-like, sparse matrix or TopK, shape (n_samples, n_labels)
+        Higher means more likely relevant. Infinities are fine; NaN is refused.""",
+    "y_pred": """y_pred : array-like, sparse matrix or LabelSets, shape (n_samples, n_labels)
+        Which labels are predicted: bool, 0/1 or -1/+1.""",
+    "k": """k : int or sequence of int
+        How many of each row's best labels count. A sequence costs one pass too.""",
+    "average": """average : {"micro", "macro", "weighted", "samples", None}
+        Pool all cells; take the mean over labels; weight that mean by support; take the mean over
+        rows; or return one value per label.""",
+    "propensity": """inverse_propensity : array-like, shape (n_labels,), optional
+        What a hit on each label is worth, usually from `inverse_propensity`.
+    normalize : bool, default True
+        With `inverse_propensity`, divide the sum over rows by the sum of the best attainable
+        values. That form takes neither `per_sample` nor an `undefined` number other than 0.""",
+    "ties": """ties : {"grouped", "worst", "best", "expected", "first"}, default "grouped"
+        How equal scores in a row are ordered: irrelevant labels first ("worst"), relevant first
+        ("best"), at random ("expected", the exact mean) or lower column first. "grouped" is
+        "worst", except that average precision treats a tie group as one step.""",
+    "undefined": """undefined : "skip", "raise" or float, default "skip"
+        Leave undefined rows or labels out, refuse them, or give them this value. If nothing is
+        left, the result is NaN, with a warning.""",
+    "ignore": """ignore : float, optional
+        The value of `y_true` that marks a cell as unknown. Such a cell counts for nothing.""",
+    "sample_weight": """sample_weight : array-like, shape (n_samples,), optional
+        A finite weight of at least 0 per row. A row of weight 0 is not looked at.""",
+    "per_sample": """per_sample : bool, default False
+        Return each row's value instead of their mean, NaN where skipped.""",
+    "workers": """workers : int, optional
+        Threads to use; by default all cores. The result does not depend on it.""",
+    "label_names": """label_names : sequence of str, optional
+        A name for each column of `y_true`. By default, the names that the inputs carry.""",
+    "resampling": """ci : float, optional
+        The level, such as 0.95, of bootstrap confidence intervals over the rows.
+    n_resamples : int, default 1000
+        How many resamples the intervals rest on.
+    seed : int, default 0
+        The same seed gives the same resamples, whatever `workers` is.
+    progress : bool, default False
+        Show a progress bar on standard error.""",
+    "mean": """float or ndarray of shape (n_samples,)
+        The mean over rows, or with `per_sample` each row's value.""",
+    "mean_at_k": """float or ndarray
+        The mean over rows, with shape (len(k),) if `k` is a sequence. `per_sample` adds a first
+        axis of length n_samples.""",
+    "averaged": """float or ndarray
+        The average; shape (n_labels,) if `average` is None, or (n_samples,) with `per_sample`.""",
+}
+_SHARED["options"] = "\n    ".join(
+    _SHARED[name] for name in ("undefined", "ignore", "sample_weight", "per_sample", "workers")
+)
+_SHARED["request"] = f"""threshold : float, array-like of shape (n_labels,) or Rule, default 0.5
+        A label is predicted when its score is strictly above this. Numbers are first rounded to
+        the scores' float type.
+    metrics : sequence of str, optional
+        Keys such as ``"coverage"``, ``"f1_macro"`` or ``"ndcg@10"``. By default, all that the
+        inputs allow.
+    k : int or sequence of int, default (1, 3, 5)
+        The depths of the metrics at k, when `metrics` is not given.
+    {_SHARED["label_names"]}
+    inverse_propensity : array-like, shape (n_labels,), optional
+        What a hit on each label is worth in the ``ps_`` metrics."""
+_MARK = re.compile(r"\$(\w+)")
+
+
+def documented(function: F) -> F:
+    """Replace each `$name` in a docstring by the shared description."""
+    if doc := function.__doc__:
+        dedented = "\nParameters" in doc  # as Python 3.13 and later store it
+        function.__doc__ = _MARK.sub(
+            lambda mark: _SHARED[mark[1]].replace("\n    ", "\n") if dedented else _SHARED[mark[1]],
+            doc,
+        )
+    return function

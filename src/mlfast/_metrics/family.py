@@ -1,0 +1,99 @@
+"""What a family of metrics is, and the work on a block that families share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlfast._inputs.block import Block
+from mlfast._inputs.dataset import Blocks, Dataset
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import Floats, lists, ranks
+from mlfast._metrics.decide import Decide
+from mlfast._metrics.settings import Settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import Fact, Tally
+from mlfast._metrics.totals import Totals
+
+
+class View:
+    """A block, with what more than one family derives from it."""
+
+    __slots__ = ("_ranks", "block", "by_column", "decide")
+
+    def __init__(self, block: Block, by_column: bool, decide: Decide | None) -> None:
+        self.block = block
+        self.by_column = by_column
+        self.decide = decide
+        self._ranks: ranks.Ranks | None = None
+
+    @property
+    def ranks(self) -> ranks.Ranks:
+        """The ranks of the relevant labels."""
+        if self._ranks is None:
+            self._ranks = self.block.scan(self._rank)
+        return self._ranks
+
+    def _rank(self, scores: Scores) -> ranks.Ranks:
+        block, truth = self.block, self.block.truth.as_lists()
+        known = unstored_before = None
+        if block.unknown is not None:
+            known = block.n_labels - np.diff(block.unknown.as_lists().starts)
+        if self.by_column and scores.stored is not None:
+            scores = scores.in_column_order()
+            unstored_before = truth.columns.copy()
+            for taken in filter(None, (scores.stored, block.unknown)):
+                listed = taken.as_lists()
+                unstored_before -= lists.count_before(
+                    listed.starts, listed.columns, truth.starts, truth.columns
+                )
+        return ranks.rank(
+            scores.values,
+            scores.starts,
+            scores.width,
+            block.n_labels,
+            truth.starts,
+            scores.positions(truth),
+            known,
+            self.by_column,
+            unstored_before,
+        )
+
+
+class Family:
+    """Metrics that are computed together: `observe` each block, then ask for each `value`.
+
+    A metric that is a mean over rows only has to put its values in a `RowValues` under the family's
+    name, and say in `lines` which line is its own.
+    """
+
+    name: ClassVar[str]
+    extra_passes = 0  # over the data, in `complete`
+    outputs = 0  # numbers per row, where that is enough to call for smaller blocks
+
+    def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
+        self.metrics = metrics
+        self.settings = settings
+        self.lines: dict[Metric, int] = {}
+
+    def check(self, dataset: Dataset) -> None:
+        """Refuse a data set that these metrics cannot use."""
+
+    def observe(self, view: View) -> dict[str, Fact]:
+        raise NotImplementedError
+
+    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
+        """Return the sums that need more than one pass."""
+        return {}
+
+    def value(self, metric: Metric, totals: Totals) -> Any:
+        return totals.row_mean(metric, self.line(metric, totals))
+
+    def line(self, metric: Metric, totals: Totals) -> Floats:
+        return totals.sums[self.name][..., self.lines[metric], :]
+
+    def per_label(self, totals: Totals) -> dict[str, Floats]:
+        """Return the family's columns of the per-label table."""
+        return {}

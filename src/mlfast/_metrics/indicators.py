@@ -1,0 +1,296 @@
+"""Figures that describe the truth alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlfast._inputs.cells import ListCells
+from mlfast._inputs.dataset import Blocks
+from mlfast._kernels import Floats
+from mlfast._kernels.label_sets import count_distinct
+from mlfast._kernels.sums import sum_lists, sum_rows
+from mlfast._metrics.docs import documented
+from mlfast._metrics.family import Family, View
+from mlfast._metrics.plan import compute, measure
+from mlfast._metrics.settings import Settings, Undefined, is_number, settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import DEFINED, TOTAL, WEIGHT, Fact, Kept, LabelCounts, RowValues, Tally
+from mlfast._metrics.totals import Totals, ratio
+
+_SIZE, _SHARE, _KNOWN = range(3)  # lines of the values by row
+
+
+class Indicators(Family):
+    """Size, diversity and imbalance of the label sets."""
+
+    name = "indicators"
+
+    def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
+        super().__init__(metrics, settings)
+        lines = {"cardinality": _SIZE, "density": _SHARE, "diversity": _SIZE}
+        self.lines = {metric: lines[metric.name] for metric in metrics if metric.name in lines}
+        names = {metric.name for metric in metrics}
+        self.by_label = not names.isdisjoint(("mean_ir", "max_ir", "cvir", "scumble"))
+        self.keeps_sets = not names.isdisjoint(("diversity", "diversity_density", "scumble"))
+
+    def observe(self, view: View) -> dict[str, Fact]:
+        block = view.block
+        known = block.known()
+        sizes = np.where(known > 0, block.truth.row_counts(), np.nan)
+        facts: dict[str, Fact] = {self.name: RowValues(np.array((sizes, sizes / known, known)))}
+        if self.by_label:
+            facts["support"] = LabelCounts(block.truth)
+        if self.keeps_sets:
+            facts["label_sets"] = Kept((block.truth.as_lists(), sizes, block.weights))
+        return facts
+
+    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
+        if not self.keeps_sets:
+            return {}
+        parts = tally.kept["label_sets"]
+        sizes = np.concatenate([sizes[sizes == sizes] for _, sizes, _ in parts])
+        starts = np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+        columns = np.concatenate([cells.columns for cells, _, _ in parts])
+        sums = {"distinct": np.array(float(count_distinct(starts, columns)))}
+        if self.by_label:
+            ratios = _imbalance(tally.sums["support"][WEIGHT])
+            logs = np.log(ratios)
+            sums["scumble"] = np.sum(
+                [
+                    sum_rows(_scumble(cells, sizes, ratios, logs)[None], weights)[0]
+                    for cells, sizes, weights in parts
+                ],
+                axis=0,
+            )
+        return sums
+
+    def value(self, metric: Metric, totals: Totals) -> Any:
+        rows = totals.sums[self.name]
+        match metric.name:
+            case "n_samples":
+                return totals.sums["rows"][WEIGHT]
+            case "n_labels":
+                return float(totals.n_labels)
+            case "cardinality":
+                return super().value(metric, totals)
+            case "density":
+                return totals.single(metric, ratio(rows[_SIZE, TOTAL], rows[_KNOWN, TOTAL]))
+            case "diversity":
+                return totals.sums["distinct"][()]
+            case "diversity_density":
+                distinct = totals.sums["distinct"][()]
+                return totals.single(metric, ratio(distinct, rows[_SIZE, DEFINED]))
+            case "scumble":
+                return totals.row_mean(metric, totals.sums["scumble"])
+        ratios = _imbalance(totals.weights("support"))
+        ratios = ratios[ratios == ratios]
+        if len(ratios) < (2 if metric.name == "cvir" else 1):
+            return totals.single(metric, np.nan)
+        if metric.name == "cvir":
+            return ratios.std(ddof=1) / ratios.mean()
+        return ratios.max() if metric.name == "max_ir" else ratios.mean()
+
+    def per_label(self, totals: Totals) -> dict[str, Floats]:
+        support = totals.weights("support")
+        share = support / totals.sums["rows"][WEIGHT]
+        return {"support": support, "frequency": share, "ir": _imbalance(support)}
+
+
+def _imbalance(support: Floats) -> Floats:
+    """Return each label's imbalance ratio, NaN if it is unused."""
+    ratios: Floats = support.max() / np.where(support > 0, support, np.nan)
+    return ratios
+
+
+def _scumble(cells: ListCells, sizes: Floats, ratios: Floats, logs: Floats) -> Floats:
+    several = np.maximum(sizes, 1)
+    geometric = np.exp(sum_lists(cells.starts, cells.columns, logs) / several)
+    arithmetic = np.maximum(sum_lists(cells.starts, cells.columns, ratios) / several, 1)
+    return np.where(sizes <= 1, 0.0, np.maximum(1 - geometric / arithmetic, 0))
+
+
+@documented
+def label_cardinality(
+    y_true: Any,
+    *,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    per_sample: bool = False,
+    workers: int | None = None,
+) -> Any:
+    """Return the mean number of relevant labels per row.
+
+    A wholly unknown row is undefined.
+
+    Parameters
+    ----------
+    $y_true
+    $options
+
+    Returns
+    -------
+    $mean
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.label_cardinality([[1, 0, 0], [0, 1, 1]])
+    1.5
+    """
+    family = Indicators([Metric("cardinality")], settings(undefined=undefined, ignore=ignore))
+    return compute(family, y_true, None, None, sample_weight, per_sample, workers)[0]
+
+
+@documented
+def label_density(
+    y_true: Any,
+    *,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    per_sample: bool = False,
+    workers: int | None = None,
+) -> Any:
+    """Return the share of cells that are relevant: the cardinality over the number of labels.
+
+    With unknown cells it pools the known ones; a wholly unknown row is undefined.
+
+    Parameters
+    ----------
+    $y_true
+    $options
+
+    Returns
+    -------
+    $mean
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.label_density([[1, 0, 0], [0, 1, 1]])
+    0.5
+    """
+    family = Indicators([Metric("density")], settings(undefined=undefined, ignore=ignore))
+    return compute(family, y_true, None, None, sample_weight, per_sample, workers)[0]
+
+
+@documented
+def label_diversity(
+    y_true: Any,
+    *,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> int:
+    """Return the number of distinct label sets.
+
+    The empty set counts. Unknown cells are not in a row's set, and a wholly unknown row has none.
+
+    Parameters
+    ----------
+    $y_true
+    $undefined
+    $ignore
+    $sample_weight
+    $workers
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.label_diversity([[1, 0], [0, 0], [1, 0]])
+    2
+    """
+    family = Indicators([Metric("diversity")], settings(undefined=undefined, ignore=ignore))
+    (distinct,) = compute(family, y_true, None, None, sample_weight, False, workers)
+    return 0 if math.isnan(distinct) else int(distinct)
+
+
+@documented
+def label_diversity_density(
+    y_true: Any,
+    *,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> float:
+    """Return the number of distinct label sets over the number of rows, or their total weight.
+
+    Wholly unknown rows count for neither.
+
+    Parameters
+    ----------
+    $y_true
+    $undefined
+    $ignore
+    $sample_weight
+    $workers
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.label_diversity_density([[1, 0], [0, 0], [1, 0], [1, 0]])
+    0.5
+    """
+    family = Indicators([Metric("diversity_density")], settings(undefined=undefined, ignore=ignore))
+    return float(compute(family, y_true, None, None, sample_weight, False, workers)[0])
+
+
+@documented
+def inverse_propensity(
+    y_train: Any,
+    a: float = 0.55,
+    b: float = 1.5,
+    *,
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> Floats:
+    """Return what a hit on each label is worth in the propensity-scored metrics.
+
+    For a label that is relevant in n_j of n rows this is ``1 + (ln n - 1) (b + 1)^a (n_j + b)^-a``,
+    the model of Jain, Prabhu and Varma (2016). The rarer the label, the more it is worth.
+
+    Parameters
+    ----------
+    y_train : array-like, sparse matrix or LabelSets, shape (n_samples, n_labels)
+        The truth of the training set.
+    a, b : float, default 0.55 and 1.5
+        The model's constants; `a` is at least 0 and `b` above 0.
+    $ignore
+    $sample_weight
+    $workers
+
+    Returns
+    -------
+    ndarray of shape (n_labels,)
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.inverse_propensity([[1, 0]] * 99 + [[1, 1]]).round(2)
+    array([1.47, 4.61])
+    """
+    if not (is_number(a) and is_number(b) and 0 <= a < math.inf and 0 < b < math.inf):
+        raise ValueError(f"a must be at least 0 and b above 0, both finite; got {a!r} and {b!r}.")
+    family = Indicators([Metric("max_ir")], settings(ignore=ignore))
+    totals = measure(family, y_train, None, None, sample_weight, workers)
+    if not totals.sums:
+        raise ValueError("Every row of y_train has weight 0. Give some a positive weight.")
+    n_rows, counts = totals.sums["rows"][WEIGHT], totals.weights("support")
+    gains: Floats = 1 + (math.log(n_rows) - 1) * ((b + 1) / (counts + b)) ** a
+    return gains

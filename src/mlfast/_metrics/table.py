@@ -1,0 +1,145 @@
+"""The one table of metrics, which drives keys, help text, notes and "higher is better"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+AVERAGES = ("micro", "macro", "weighted", "samples")
+PER_LABEL = "labels"  # the internal name of average=None
+
+
+class Definition(NamedTuple):
+    """A row of the table."""
+
+    family: str
+    summary: str
+    undefined_when: str  # said of a row or a label
+    higher_is_better: bool | None = True
+    averaged: bool = False
+    at_k: bool = False
+
+
+_EMPTY = "nothing is relevant"
+_ONE_SIDED = "nothing or everything is relevant"
+_UNKNOWN = "every cell is unknown"
+_SILENT = "nothing is relevant or predicted"
+_FULL = "nothing is irrelevant"
+
+# fmt: off
+DEFINITIONS = {
+    "coverage": Definition(
+        "ranking", "steps down the ranking to the last relevant label", _EMPTY, False),
+    "ranking_loss": Definition(
+        "ranking", "share of label pairs in the wrong order", _ONE_SIDED, False),
+    "average_precision": Definition(
+        "ranking", "mean precision at a row's relevant labels", _ONE_SIDED),
+    "one_error": Definition(
+        "ranking", "share of rows whose top label is irrelevant", _ONE_SIDED, False),
+    "reciprocal_rank": Definition("retrieval", "1 / rank of the first relevant label", _EMPTY),
+    "r_precision": Definition("retrieval", "precision at the number of relevant labels", _EMPTY),
+    "precision@": Definition("retrieval", "hits in the top k / k", _UNKNOWN, at_k=True),
+    "recall@": Definition("retrieval", "hits in the top k / relevant labels", _EMPTY, at_k=True),
+    "ndcg@": Definition("retrieval", "discounted hits / the best possible", _EMPTY, at_k=True),
+    "hit_rate@": Definition("retrieval", "share of rows with a hit", _EMPTY, at_k=True),
+    "ps_precision@": Definition("retrieval", "propensity-scored precision", _UNKNOWN, at_k=True),
+    "ps_recall@": Definition("retrieval", "propensity-scored recall", _EMPTY, at_k=True),
+    "ps_ndcg@": Definition("retrieval", "propensity-scored nDCG", _EMPTY, at_k=True),
+    "f1_macro@": Definition("tail", "macro F1 of predicting the top k", _SILENT, at_k=True),
+    "labels_hit@": Definition("tail", "share of labels ever hit in a top k", _EMPTY, at_k=True),
+    "hamming_loss": Definition("sets", "share of cells predicted wrongly", _UNKNOWN, False),
+    "subset_accuracy": Definition("sets", "share of rows predicted exactly", _UNKNOWN),
+    "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averaged=True),
+    "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averaged=True),
+    "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averaged=True),
+    "jaccard": Definition("sets", "tp / (tp + fp + fn)", _SILENT, averaged=True),
+    "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averaged=True),
+    "roc_auc": Definition("auc", "area under the ROC curve", _ONE_SIDED, averaged=True),
+    "pr_auc": Definition("auc", "area under the precision-recall steps", _EMPTY, averaged=True),
+    "n_samples": Definition("indicators", "rows, or their total weight", _UNKNOWN, None),
+    "n_labels": Definition("indicators", "labels", _UNKNOWN, None),
+    "cardinality": Definition("indicators", "relevant labels per row", _UNKNOWN, None),
+    "density": Definition("indicators", "share of cells that are relevant", _UNKNOWN, None),
+    "diversity": Definition("indicators", "distinct label sets", _UNKNOWN, None),
+    "diversity_density": Definition("indicators", "distinct label sets per row", _UNKNOWN, None),
+    "mean_ir": Definition("indicators", "mean imbalance ratio", _EMPTY, None),
+    "max_ir": Definition("indicators", "largest imbalance ratio", _EMPTY, None),
+    "cvir": Definition(
+        "indicators", "variation of the imbalance ratios", "under two labels occur", None),
+    "scumble": Definition(
+        "indicators", "how much rare labels occur beside common ones", _UNKNOWN, None),
+}
+# fmt: on
+
+FAMILY_TITLES = {
+    "ranking": "Ranking",
+    "retrieval": "Top of the ranking",
+    "tail": "Labels in the top k",
+    "sets": "Label sets",
+    "auc": "Area under the curve",
+    "indicators": "Data set",
+}
+
+
+class Metric(NamedTuple):
+    """A row of the table, with its average or its k."""
+
+    name: str
+    average: str | None = None
+    k: int = 0
+
+    @property
+    def definition(self) -> Definition:
+        return DEFINITIONS[self.name]
+
+    @property
+    def key(self) -> str:
+        if self.average in AVERAGES:
+            return f"{self.name}_{self.average}"
+        return f"{self.name}{self.k or ''}"
+
+
+def variants(name: str, ks: Iterable[int]) -> Iterator[Metric]:
+    """Yield the metrics of a report that one row of the table stands for."""
+    if DEFINITIONS[name].at_k:
+        yield from (Metric(name, k=k) for k in ks)
+    elif DEFINITIONS[name].averaged:
+        yield from (Metric(name, average) for average in AVERAGES)
+    else:
+        yield Metric(name)
+
+
+def lookup(key: str) -> Metric | None:
+    """Return the metric that a key stands for, if any."""
+    if at_k := re.fullmatch(r"(\w+@)([1-9][0-9]{0,17})", key):
+        return Metric(at_k[1], k=int(at_k[2])) if at_k[1] in DEFINITIONS else None
+    name, _, average = key.rpartition("_")
+    if average in AVERAGES and name in DEFINITIONS and DEFINITIONS[name].averaged:
+        return Metric(name, average)
+    if key in DEFINITIONS and not (DEFINITIONS[key].averaged or DEFINITIONS[key].at_k):
+        return Metric(key)
+    return None
+
+
+def parse(key: object) -> Metric:
+    """Return the metric that `evaluate` knows by this key, or name the nearest keys."""
+    if not isinstance(key, str):
+        raise TypeError(f"A metric is named by a key such as 'f1_macro', not by {key!r}.")
+    metric = lookup(key)
+    if metric and metric.definition.family == "indicators":
+        raise ValueError(f"{key!r} describes the truth alone. Get it from describe.")
+    if metric:
+        return metric
+    from difflib import get_close_matches
+
+    k = int(found[0]) if (found := re.search(r"(?<=[@_])[1-9][0-9]{0,17}$", key)) else 5
+    keys = [
+        metric.key
+        for name, definition in DEFINITIONS.items()
+        if definition.family != "indicators"
+        for metric in variants(name, [k])
+    ]
+    nearest = [known for known in keys if known.startswith(key.lower())][:5]
+    nearest = nearest or get_close_matches(key.lower(), keys, n=3, cutoff=0)
+    raise ValueError(f"There is no metric {key!r}. The nearest keys are {', '.join(nearest)}.")

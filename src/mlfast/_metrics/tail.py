@@ -1,0 +1,78 @@
+"""How each label fares when every row's top k is taken as its prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlfast._inputs.cells import ListCells
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import selection
+from mlfast._metrics.confusion import f_beta
+from mlfast._metrics.family import Family, View
+from mlfast._metrics.settings import Settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import Fact, LabelAmounts, LabelCounts
+from mlfast._metrics.totals import Totals
+
+_SURE = -1e30  # stands for log(0), which a resample's weight of 0 would turn into NaN
+
+
+def shortlist(scores: Scores, k: int, n_labels: int) -> Scores:
+    """Return the scores that are in their row's top k, or tied with its last."""
+    kth = selection.kth_scores(scores.values, scores.starts, scores.width, k)
+    starts, places = selection.shortlist(scores.values, scores.starts, scores.width, kth)
+    if scores.stored is None:
+        columns = places - np.repeat(np.arange(len(kth)) * n_labels, np.diff(starts))
+    else:
+        columns = scores.stored.columns.take(places)
+    return Scores(scores.values.take(places), n_labels, ListCells(starts, columns, n_labels))
+
+
+class Tail(Family):
+    """Macro F1 at k, and the share of labels that are ever correctly retrieved at k."""
+
+    name = "tail"
+
+    def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
+        super().__init__(metrics, settings)
+        self.ks = sorted({metric.k for metric in metrics}, reverse=True)
+        self.outputs = 2 * sum(self.ks)
+
+    def observe(self, view: View) -> dict[str, Fact]:
+        block = view.block
+        facts: dict[str, Fact] = {"support": LabelCounts(block.truth)}
+        top = shortlist(block.scores, self.ks[0], block.n_labels)
+        top = top.in_column_order() if view.by_column else top
+        assert top.stored is not None
+        relevant = top.stored.flag(block.truth.as_lists())
+        for k in self.ks:
+            shares = selection.shares(
+                top.values,
+                top.stored.starts,
+                relevant.view(np.uint8),
+                selection.kth_scores(top.values, top.starts, top.width, k),
+                k,
+                self.settings.tie_rule,
+            )
+            taken = shares > 0
+            is_hit = taken & relevant
+            hits, hit_shares = top.stored.select(is_hit), shares.compress(is_hit)
+            if Metric("f1_macro@", k=k) in self.metrics:
+                facts[f"hits@{k}"] = LabelAmounts(hits, hit_shares)
+                facts[f"taken@{k}"] = LabelAmounts(top.stored.select(taken), shares.compress(taken))
+            if Metric("labels_hit@", k=k) in self.metrics:
+                logs = np.log1p(-hit_shares, where=hit_shares < 1, out=np.full(hits.total, _SURE))
+                facts[f"log_missed@{k}"] = LabelAmounts(hits, logs)
+        return facts
+
+    def value(self, metric: Metric, totals: Totals) -> Any:
+        support = totals.weights("support")
+        if metric.name == "labels_hit@":
+            hit = -np.expm1(totals.sums[f"log_missed@{metric.k}"])
+            return totals.label_mean(metric, np.where(support > 0, hit, np.nan), support)
+        hits, taken = totals.sums[f"hits@{metric.k}"], totals.sums[f"taken@{metric.k}"]
+        values = f_beta(hits, np.maximum(taken - hits, 0), np.maximum(support - hits, 0))
+        return totals.label_mean(metric, values, support)

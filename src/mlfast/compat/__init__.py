@@ -1,0 +1,1 @@
+"""Other tools' names and conventions, on mlfast's kernels: `classic` and `sklearn`."""

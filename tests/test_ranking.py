@@ -1,0 +1,111 @@
+"""Coverage, ranking loss, average precision and one-error."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn import metrics as sk
+
+import mlfast
+import reference
+from awkward import LENGTHS, RANKING, TIES, close, given, plain, problem, weights
+from mlfast.compat import classic
+from reference import UNKNOWN
+
+
+def check_rows(y_true, y_score, ties, **options):
+    for name in RANKING:
+        expected = reference.rows(name, y_true, y_score, ties)
+        if not np.isnan(expected).all():
+            ours = getattr(mlfast, name)(
+                y_true, given(y_score), ties=ties, per_sample=True, **options
+            )
+            close(ours, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("ties", ["grouped", "worst", "best", "first"])
+def test_every_length_matches_the_reference(simd, path, ties, dtype):
+    for n_labels in LENGTHS:
+        check_rows(*problem(10, n_labels, dtype=dtype), ties)
+
+
+@pytest.mark.parametrize("unstored", [False, True])
+@pytest.mark.parametrize("ties", TIES)
+def test_unknown_and_unstored_cells_match_the_reference(simd, path, ties, unstored):
+    for n_labels in (2, 5, 9) if ties == "expected" else (2, 9, 45):
+        y_true, y_score = problem(30, n_labels, unknown=True, unstored=unstored)
+        check_rows(y_true, y_score, ties, ignore=UNKNOWN)
+
+
+def test_rows_of_both_paths_share_a_block(simd):
+    check_rows(*problem(12, 400), "first")
+
+
+@pytest.mark.parametrize("above", [0, 5, 31, 32, 1000])
+@pytest.mark.parametrize("size", [2, 7, 8, 50, 100_000])
+def test_expected_precision_in_a_large_tie_group(above, size):
+    y_true = np.zeros((1, above + size), np.int8)
+    y_true[0, -1] = 1
+    y_score = np.r_[np.ones(above), np.zeros(size)][None]
+    exact = math.fsum(1 / (above + slot) for slot in range(1, size + 1)) / size
+    close(mlfast.average_precision(y_true, y_score, ties="expected"), exact, rtol=1e-14)
+
+
+@pytest.mark.parametrize("n_labels", [3, 14, 100])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_scikit_learn_figures(simd, path, n_labels, weighted):
+    y_true, y_score = problem(40, n_labels)
+    y_score = np.clip(y_score, -9, 9)
+    w = {"sample_weight": weights(40) if weighted else None}
+    close(
+        mlfast.coverage(y_true, y_score, undefined=-1, **w) + 1,
+        sk.coverage_error(y_true, y_score, **w),
+    )
+    close(
+        mlfast.ranking_loss(y_true, y_score, undefined=0, **w),
+        sk.label_ranking_loss(y_true, y_score, **w),
+    )
+    close(
+        mlfast.average_precision(y_true, y_score, undefined=1, **w),
+        sk.label_ranking_average_precision_score(y_true, y_score, **w),
+    )
+
+
+@pytest.mark.parametrize("ties", TIES)
+def test_a_perfect_ranking_is_exactly_perfect(ties):
+    y_true, _ = plain(50, 120)
+    report = mlfast.evaluate(y_true, y_true, metrics=[*RANKING[1:], "ndcg@7"], ties=ties)
+    assert list(report.values()) == [0, 1, 0, 1]
+
+
+def test_a_billion_labels_cost_nothing():
+    n = 3_000_000_000
+    y_true = mlfast.LabelSets([[n - 1, 5]], labels=n)
+    y_score = scipy.sparse.csr_array(([0.5, 0.9], [n - 1, 7], [0, 2]), shape=(1, n))
+    assert mlfast.coverage(y_true, y_score) == n - 1
+    assert mlfast.coverage(y_true, y_score, ties="first") == 7
+    assert mlfast.precision_at_k(y_true, y_score, k=2) == 0.5
+    assert mlfast.average_precision(y_true, y_score, ties="expected") == pytest.approx(0.25)
+
+
+def test_classic_functions_break_ties_as_a_stable_sort():
+    y_true, y_score = problem(60, 9)
+    signed = 2 * y_true - 1
+
+    def expected(name, step, ties="first", undefined="skip"):
+        values = reference.rows(name, y_true[:, ::step], y_score[:, ::step], ties)
+        return reference.mean(values, undefined=undefined)
+
+    close(classic.compute_average_precision(y_score, signed), expected("average_precision", -1))
+    close(classic.compute_coverage(y_score, signed), expected("coverage", -1, undefined=-1))
+    close(classic.compute_one_error(y_score, signed), expected("one_error", 1))
+    close(classic.compute_ranking_loss(y_score, signed), expected("ranking_loss", 1, "worst"))
+    predicted = np.where(y_score > 0, 1, -1)
+    close(classic.compute_hamming_loss(predicted, signed), np.mean(predicted != signed))
+
+
+def test_classic_errors_name_the_users_column():
+    with pytest.raises(ValueError, match="row 0, column 2"):
+        classic.compute_coverage([[0.1, 0.2, np.nan]], [[1, -1, -1]])
