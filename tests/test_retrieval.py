@@ -62,7 +62,8 @@ def test_labels_in_the_top_k_match_the_reference(small_blocks, ties, unstored):
     relevant = y_true == 1
     for k in (1, 2, 4):
         chances = reference.top_k_chances(y_true, y_score, k, ties)
-        f1 = 2 * (w @ (chances * relevant)) / (w @ chances + w @ relevant)
+        sizes = w @ chances + w @ relevant
+        f1 = 2 * (w @ (chances * relevant))[sizes > 0] / sizes[sizes > 0]
         close(report[f"f1_macro@{k}"], f1.mean())
         missed = np.prod((1 - chances * relevant) ** w[:, None], axis=0)
         close(report[f"labels_hit@{k}"], 1 - missed[w @ relevant > 0].mean())
@@ -99,7 +100,9 @@ def test_values_equal_napkinxc():
         theirs = getattr(napkin, f"{name}_at_k")(sets, order.tolist(), k=5)
         close(ours(y_true, top, k=ks, undefined=0), theirs)
         for normalize in (True, False):
-            theirs = getattr(napkin, f"ps{name}_at_k")(sets, order.tolist(), gains, 5, normalize)
+            theirs = getattr(napkin, f"ps{name}_at_k")(
+                sets, order.tolist(), gains, k=5, normalize=normalize
+            )
             options = {"inverse_propensity": gains, "normalize": normalize, "undefined": 0}
             close(ours(y_true, top, k=ks, **options), theirs)
     hit = mlfast.evaluate(y_true, top, metrics=[f"labels_hit@{k}" for k in ks])

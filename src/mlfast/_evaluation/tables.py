@@ -82,7 +82,7 @@ class Table(NamedTuple):
         """Tell which columns are aligned to the right: all but the first and those of words."""
         first = self.rows[0] if self.rows else self.header
         return [
-            i > 0 and not str(cell)[:1].isalpha() or cell != cell for i, cell in enumerate(first)
+            (i > 0 and not str(cell)[:1].isalpha()) or cell != cell for i, cell in enumerate(first)
         ]
 
     def text(self) -> str:
