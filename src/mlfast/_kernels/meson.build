@@ -32,3 +32,6 @@ foreach kernel : [
   py.install_sources(kernel + '.pyi', subdir: 'mlfast/_kernels')
 endforeach
 py.install_sources('__init__.py', subdir: 'mlfast/_kernels')
+
+py.extension_module('sparse_text', 'sparse_text.pyx', subdir: 'mlfast/_kernels', install: true)
+py.install_sources('sparse_text.pyi', subdir: 'mlfast/_kernels')

@@ -1,0 +1,288 @@
+"""Tokenising of numeric text. Numbers are checked and set one per line, for a library to convert.
+
+Every block ends in a line feed, and no scan steps over one without testing for the block's end.
+That is what keeps each read inside the block. Outputs never grow past the size of their input.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memchr, memcpy
+
+import numpy as np
+
+ctypedef unsigned char byte
+
+cpdef enum:
+    SKIP
+    NUMBER
+    TEXT
+    BLANK
+
+cdef enum:
+    TAB = 9
+    NEWLINE = 10
+    SPACE = 32
+    QUOTE = 34
+
+
+cdef inline bint is_digit(byte c) noexcept nogil:
+    return <byte>(c - c'0') < 10
+
+
+cdef inline bint is_space(byte c) noexcept nogil:
+    return c == SPACE or c == TAB
+
+
+cdef inline const byte* after_spaces(const byte* p) noexcept nogil:
+    while is_space(p[0]):
+        p += 1
+    return p
+
+
+cdef inline const byte* after_digits(const byte* p, const byte* end) noexcept nogil:
+    cdef uint64_t word
+    cdef uint64_t ones = 0x0101010101010101ULL
+    while end - p >= 8:
+        # Eight at a time: a digit's high half is 3, and stays so when 6 is added.
+        memcpy(&word, p, 8)
+        if (word & (word + 6 * ones) & (0xF0 * ones)) != 0x30 * ones or word & (0xC0 * ones):
+            break
+        p += 8
+    while is_digit(p[0]):
+        p += 1
+    return p
+
+
+cdef inline const byte* after_word(const byte* p, const char* word) noexcept nogil:
+    while word[0]:
+        if (p[0] | 32) != word[0]:
+            return NULL
+        p += 1
+        word += 1
+    return p
+
+
+cdef const byte* after_special(const byte* p) noexcept nogil:
+    cdef const byte* after = after_word(p, "infinity")
+    if after == NULL:
+        after = after_word(p, "inf")
+    return after if after != NULL else after_word(p, "nan")
+
+
+cdef inline const byte* after_number(const byte* p, const byte* end, byte mark) noexcept nogil:
+    """Return where a number ends, or NULL if none starts here. `mark` is the decimal one."""
+    p += p[0] == c'-' or p[0] == c'+'
+    cdef const byte* start = p
+    while is_digit(p[0]):
+        p += 1
+    if p[0] == mark:
+        p = after_digits(p + 1, end)
+        if p - start == 1:
+            return NULL
+    elif p == start:
+        return after_special(p)
+    if (p[0] | 32) == c'e':
+        p += 1
+        p += p[0] == c'-' or p[0] == c'+'
+        start = p
+        while is_digit(p[0]):
+            p += 1
+        if p == start or p - start > 4:
+            return NULL
+    return p
+
+
+cdef inline byte* put_line(
+    byte* out, const byte* p, const byte* stop, const byte* end
+) noexcept nogil:
+    """Copy a token. `out` is never further into its buffer than `p` is into the block."""
+    if stop - p <= 32 <= end - p:
+        memcpy(out, p, 32)  # a fixed size needs no call
+    else:
+        memcpy(out, p, stop - p)
+    out += stop - p
+    out[0] = NEWLINE
+    return out + 1
+
+
+cdef inline const byte* after_id(const byte* p, int64_t* value) noexcept nogil:
+    cdef const byte* start = p
+    cdef int64_t number = 0
+    while is_digit(p[0]):
+        if p - start == 18:
+            return NULL
+        number = 10 * number + (p[0] - c'0')
+        p += 1
+    value[0] = number
+    return p if p != start else NULL
+
+
+cdef inline const byte* after_text(const byte* p, byte delimiter) noexcept nogil:
+    while p[0] != delimiter and p[0] != NEWLINE and not (delimiter == SPACE and p[0] == TAB):
+        p += 1
+    return p
+
+
+cdef check_block(bytes block):
+    if not block.endswith(b"\n"):
+        raise ValueError("A block must end in a line feed.")
+
+
+def split_table(bytes block, byte delimiter, byte mark, bytes roles):
+    """Return the number of rows, their NUMBER cells and their TEXT cells, each one per line.
+
+    `roles` has one byte per column. Return None for a block that needs a full CSV parser.
+    """
+    check_block(block)
+    if not roles or delimiter == NEWLINE or mark == NEWLINE:
+        raise ValueError("A table needs a column, and a line feed ends its rows.")
+    cdef byte[::1] numbers = np.empty(len(block), dtype=np.uint8)
+    cdef byte[::1] texts = np.empty(len(block) if TEXT in roles else 1, dtype=np.uint8)
+    cdef const byte* p = block
+    cdef const byte* end = p + len(block)
+    cdef const byte* role = roles
+    cdef const byte* stop
+    cdef byte* number = &numbers[0]
+    cdef byte* text = &texts[0]
+    cdef Py_ssize_t column = 0, last = len(roles) - 1, n_rows = 0
+
+    with nogil:
+        while p < end:
+            while p[0] == SPACE:
+                p += 1
+            if role[column] == NUMBER:
+                stop = after_number(p, end, mark)
+                if stop == NULL:
+                    break
+                number = put_line(number, p + (p[0] == c'+'), stop, end)
+            elif role[column] == BLANK:
+                stop = p
+            elif p[0] == QUOTE:
+                stop = after_text(p + 1, QUOTE)
+                if stop[0] != QUOTE:
+                    break
+                if role[column] == TEXT:
+                    text = put_line(text, p + 1, stop, end)
+                stop += 1
+            else:
+                stop = after_text(p, delimiter)
+                if role[column] == TEXT:
+                    text = put_line(text, p, stop, end)
+            while stop[0] == SPACE and (delimiter != SPACE or column == last):
+                stop += 1
+            if stop[0] != (NEWLINE if column == last else delimiter):
+                break
+            p = stop + 1
+            n_rows += column == last
+            column = 0 if column == last else column + 1
+    if p < end:
+        return None
+    lines = (<char*>&numbers[0])[:number - &numbers[0]]
+    if mark != c'.':
+        lines = lines.replace(bytes([mark]), b".")
+    return n_rows, lines, (<char*>&texts[0])[:text - &texts[0]]
+
+
+cdef class Rows:
+    """What `split_rows` found in a block."""
+
+    cdef readonly object lengths, indices
+    cdef readonly bytes numbers
+    cdef readonly Py_ssize_t fault, n_lines, n_written, n_filled
+    cdef readonly int64_t smallest_feature, largest_feature
+
+
+cdef struct Scan:
+    const byte* p  # on a fault, the token that is at fault
+    const byte* end
+    int32_t* index
+    byte* number
+    int64_t n_labels
+    int64_t smallest_feature
+    int64_t largest_feature
+
+
+cdef inline bint ends_row(byte c) noexcept nogil:
+    return c == NEWLINE or c == c'#'
+
+
+cdef inline bint scan_labels(Scan* scan) noexcept nogil:
+    cdef int64_t label
+    cdef const byte* stop = after_id(scan.p, &label)
+    if stop == NULL or stop[0] == c':':
+        return True  # a row without labels, or a fault that `scan_pairs` will meet
+    while True:
+        if stop == NULL or label >= scan.n_labels:
+            return False
+        if not (stop[0] == c',' or is_space(stop[0]) or ends_row(stop[0])):
+            return False
+        scan.index[0] = <int32_t>label
+        scan.index += 1
+        scan.p = after_spaces(stop)
+        if scan.p[0] != c',':
+            return True
+        scan.p = after_spaces(scan.p + 1)
+        stop = after_id(scan.p, &label)
+
+
+cdef inline bint scan_pairs(Scan* scan, bint are_labels) noexcept nogil:
+    cdef int64_t key
+    cdef const byte* colon
+    cdef const byte* stop
+    if not are_labels and after_word(scan.p, "qid:") != NULL:
+        scan.p = after_spaces(after_digits(scan.p + 4, scan.end))
+    while not ends_row(scan.p[0]):
+        colon = after_id(scan.p, &key)
+        if colon == NULL or colon[0] != c':':
+            return False
+        stop = after_number(colon + 1, scan.end, c'.')
+        if stop == NULL or not (is_space(stop[0]) or ends_row(stop[0])):
+            return False
+        if not are_labels:
+            scan.smallest_feature = min(scan.smallest_feature, key)
+            scan.largest_feature = max(scan.largest_feature, key)
+        elif key < scan.n_labels:
+            scan.index[0] = <int32_t>key
+            scan.index += 1
+            scan.number = put_line(scan.number, colon + 1 + (colon[1] == c'+'), stop, scan.end)
+        else:
+            return False
+        scan.p = after_spaces(stop)
+    return True
+
+
+def split_rows(bytes block, bint pairs, int32_t n_labels):
+    """Split rows of ``label,label feature:value ...``, or with `pairs` of ``label:value ...``."""
+    check_block(block)
+    # A row takes at least one byte, and a label two.
+    lengths = np.empty(len(block), dtype=np.int32)
+    indices = np.empty(len(block) // 2 + 1, dtype=np.int32)
+    cdef int32_t[::1] length_of = lengths, index_of = indices
+    cdef byte[::1] numbers = np.empty(len(block) if pairs else 1, dtype=np.uint8)
+    cdef const byte* start = block
+    cdef const byte* line
+    cdef int32_t* first
+    cdef Py_ssize_t n_rows = 0
+    cdef Rows rows = Rows()
+    cdef Scan scan = Scan(start, start + len(block), &index_of[0], &numbers[0], n_labels, 1, -1)
+
+    with nogil:
+        while scan.p < scan.end:
+            line, first = scan.p, scan.index
+            scan.p = after_spaces(line)
+            if scan.p[0] != c'#':
+                if scan.p[0] != NEWLINE:
+                    rows.n_written = rows.n_filled = n_rows + 1
+                elif scan.p == line + 1 and line[0] == SPACE:
+                    rows.n_filled = n_rows + 1
+                if not ((pairs or scan_labels(&scan)) and scan_pairs(&scan, pairs)):
+                    break
+                length_of[n_rows] = <int32_t>(scan.index - first)
+                n_rows += 1
+            scan.p = <const byte*>memchr(scan.p, NEWLINE, scan.end - scan.p) + 1
+            rows.n_lines += 1
+    rows.fault = scan.p - start if scan.p < scan.end else -1
+    rows.lengths = lengths[:n_rows].copy()
+    rows.indices = indices[:scan.index - &index_of[0]].copy()
+    rows.numbers = (<char*>&numbers[0])[:scan.number - &numbers[0]]
+    rows.smallest_feature, rows.largest_feature = scan.smallest_feature, scan.largest_feature
+    return rows

@@ -1,0 +1,89 @@
+"""Telling a header from a first row. Throughout, None means that it could be either."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from mlfast.io._columns import TRUTH_VALUES, Column, Kind, is_id_list, is_list_name, locate
+from mlfast.io._numbers import is_missing, is_numeric, numbers_in
+from mlfast.io._request import Request
+
+_words = re.compile(r"""[^\s,;|\[\]'"]+""").findall
+_names_ids = re.compile(r"(?i)([a-z]+[ _.-])?(id|idx|index)|Unnamed: 0").fullmatch
+_is_mistyped = re.compile(r"[-+]?[0-9]*[.,][0-9]+.?").fullmatch
+
+
+def is_header(columns: list[Column], request: Request) -> bool | None:
+    """Judge a first row, which stands as the names of the columns below it."""
+    if request.header is not None:
+        return request.header
+    first = _names(columns)
+    keys = [key for key in (request.column, request.id_column) if isinstance(key, str)]
+    if not all(re.fullmatch("-?[0-9]+", key) for key in keys) or _names_ids(first[0]):
+        return True
+    if not columns[0].sample:
+        return request.column is None and not any(map(is_numeric, filter(None, first)))
+    if request.column is not None:
+        place = locate([None] * len(columns), request.column, "column")
+        return _heads_lists(columns, columns[place], request)
+    numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
+    if not numeric:
+        return any(map(is_list_name, first))
+    if not first[0] and columns[0].is_key() and all(first[1:]):
+        return True
+    if len(numeric) == 1 and not request.scores and numeric[0].lists_ids():
+        return _heads_lists(columns, numeric[0], request)
+    cells = {cell for column in numeric for cell in column.sample}
+    return _heads_numbers(_names(numeric), cells, request)
+
+
+def _names(columns: Iterable[Column]) -> list[str]:
+    return [column.name or "" for column in columns]
+
+
+def _heads_lists(columns: list[Column], lists: Column, request: Request) -> bool | None:
+    name = lists.name or ""
+    seen = {word for cell in (*lists.sample, *(request.names or ())) for word in _words(cell)}
+    if not seen.isdisjoint(_words(name)):
+        return None if is_list_name(name) else False
+    if is_id_list(name.removesuffix(".0")) or ":" in name:
+        return False
+    if is_list_name(name):
+        return True
+    if request.names or all(map(is_id_list, lists.sample)):
+        return None if name[0].isdigit() else True
+    numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
+    return not all(map(is_numeric, _names(numeric))) if numeric else None
+
+
+def _heads_numbers(names: list[str], cells: set[str], request: Request) -> bool | None:
+    """Judge the first cells of the numeric columns by the `cells` below them."""
+    below, numbers = numbers_in(cells), numbers_in(names)
+    low, high = min([0, *below]), max([1, *below])
+    counts = numbers in (list(range(len(names))), list(range(1, len(names) + 1)))
+    spelt = any(cell.isalpha() and not is_missing(cell) for cell in cells)
+    if not spelt and {"yes", "no"} & set(map(str.lower, names)):
+        return True
+    if words := [name for name in names if not is_numeric(name)]:
+        # One mistyped cell must not turn the first row into a header.
+        like_a_row = bool(numbers) and all(low <= number <= high for number in numbers)
+        numbered = len(numbers) > 2 and numbers == list(range(len(numbers)))
+        if all(map(_is_mistyped, words)) or (like_a_row and len(words) == 1 and not numbered):
+            return None
+        return True
+
+    # Only numbers: a data frame's default header, codes as names, or a row.
+    if len(set(numbers)) < len(names) or len(names) == 1:
+        return False
+    if request.names and set(names) >= set(request.names) and max(numbers) > 1:
+        return True
+    whole = all(map(str.isdigit, names))
+    if set(below) <= TRUTH_VALUES:
+        if (counts and len(names) > 2) or sum(number > 1 for number in numbers) > 1:
+            return True
+        return None if whole and max(numbers) > 1 else False
+    if counts and whole:
+        fractions = any(number % 1 for number in below)
+        return True if fractions and (len(names) > 2 or not any(map(str.isdigit, cells))) else None
+    return whole and low >= 0 and high <= 1 < max(numbers)

@@ -1,0 +1,80 @@
+"""What readers say when they refuse a file, and the limits past which they do."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+MAX_ROWS = 2_000_000_000
+MAX_LABELS = 100_000_000
+MAX_CELLS = 20_000_000_000
+MAX_LINE_BYTES = 256 << 20
+MAX_NESTING = 100
+
+
+class BadFile(Exception):
+    """A fault in a file. `naming` turns it into the `ValueError` that callers see."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Put the file's name and the line in front of a fault."""
+    try:
+        yield
+    except BadFile as fault:
+        where = path if fault.line is None else f"{path}, line {fault.line}"
+        raise ValueError(f"{where}: {fault}") from None
+
+
+@contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Report whatever another library's decoder raises as damage to the file."""
+    try:
+        yield
+    except (BadFile, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        cause = show(str(error).strip() or type(error).__name__, 200)
+        raise BadFile(f"this is not a readable {kind} file ({cause}). Save it again.") from None
+
+
+def check_shape(n_rows: int, n_labels: int, *, dense: bool, line: int | None = None) -> None:
+    """Refuse a declared size before anything is allocated for it."""
+    if not (0 <= n_rows <= MAX_ROWS and 0 <= n_labels <= MAX_LABELS) or (
+        dense and n_rows * n_labels > MAX_CELLS
+    ):
+        raise BadFile(
+            f"it declares {n_rows:,} x {n_labels:,} cells. The limits are {MAX_ROWS:,} rows, "
+            f"{MAX_LABELS:,} labels and {MAX_CELLS:,} dense cells. Check that it is not damaged.",
+            line,
+        )
+
+
+def warn(message: str) -> None:
+    """Tell the caller of a choice that was made for them."""
+    warnings.warn(message, UserWarning, stacklevel=3)
+
+
+def option(name: str) -> str:
+    """Spell an option for the users of both the library and the command."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def show(value: object, width: int = 40) -> str:
+    """Quote a piece of a file: short, on one line, with control characters escaped."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    text = repr(value[: width + 1] if isinstance(value, str) else value)
+    return text if len(text) <= width + 2 else f"{text[:width]}..."
+
+
+def show_some(values: Iterable[object], count: int = 8) -> str:
+    """Quote the first few of many."""
+    shown = [show(value) for value in islice(values, count + 1)]
+    return ", ".join(shown[:count] + ["..."] * (len(shown) > count))

@@ -1,0 +1,60 @@
+"""Numbers in text, correctly rounded."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.io import mmread
+
+TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"])
+_WORDS = TRUTH_WORDS | dict.fromkeys(MISSING_WORDS, math.nan)
+
+# Wider than what `as_number` takes, so that a column of "12%" is refused and not passed over.
+_resembles_number = re.compile(r"[-+(\u2212]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)]?").fullmatch
+
+
+def as_number(cell: str) -> float | None:
+    """Read one cell. A missing value is NaN, and text is None."""
+    cell = cell.strip().replace("\u2212", "-")
+    # `float` alone would take "1_000", and the digits of every script.
+    if cell.isascii() and "_" not in cell:
+        try:
+            return float(cell)
+        except ValueError:
+            return _WORDS.get(cell.lower())
+    return None
+
+
+def numbers_in(cells: Iterable[str]) -> list[float]:
+    """Return the known values among some cells, whichever decimal mark they have."""
+    numbers = (as_number(cell.replace(",", ".")) for cell in cells)
+    return [number for number in numbers if number is not None and not math.isnan(number)]
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a stripped cell stands for no value."""
+    return cell.lower() in MISSING_WORDS
+
+
+def is_numeric(cell: str) -> bool:
+    """Tell whether a stripped cell was meant as a value, readable or not."""
+    return bool(_resembles_number(cell)) or as_number(cell) is not None
+
+
+def convert(lines: bytes, count: int) -> NDArray[Any]:
+    """Convert `count` numbers, one per line, whose syntax a kernel has checked.
+
+    That is the body of a Matrix Market file. SciPy's parser for those rounds correctly and is
+    several times faster than `numpy.loadtxt`, but it does not notice text after a number.
+    """
+    if len(lines) == 2 * count:
+        return np.frombuffer(lines, dtype=np.int8)[::2] - np.int8(ord("0"))
+    banner = b"%%%%MatrixMarket matrix array real general\n%d 1\n" % count
+    return np.asarray(mmread(io.BytesIO(banner + lines))).ravel()

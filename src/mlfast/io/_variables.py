@@ -1,0 +1,49 @@
+"""Picking one matrix from a file that holds several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mlfast.io._columns import TRUTH_VALUES
+from mlfast.io._errors import BadFile, check_shape, option, show
+from mlfast.io._matrix import as_matrix
+from mlfast.io._request import Request
+
+
+def choose_variable(
+    shapes: Mapping[str, tuple[int, ...]], load: Callable[[str], Any], request: Request
+) -> Any:
+    """Load the variable asked for, or the only one that can be meant. Names are no evidence."""
+    matrices = [name for name, shape in shapes.items() if len(shape) == 2]
+    if request.variable is not None:
+        names = [request.variable] if request.variable in shapes else []
+    elif len(shapes) == 1:
+        names = list(shapes)
+    else:
+        names = [name for name in matrices if min(shapes[name]) > 1] or matrices
+    for name in set(names).intersection(matrices):
+        check_shape(*shapes[name], dense=False)
+    if len(names) > 1 and not request.scores:
+        names = [name for name in names if _is_binary(load(name))]
+    if len(names) == 1:
+        return as_matrix(load(names[0]), weights=request.weights)
+    if not shapes:
+        raise BadFile("it holds no numeric matrix. Save one outside any cell array or struct.")
+    listed = ", ".join(
+        f"{show(name)} ({' x '.join(map(str, shape))})" for name, shape in list(shapes.items())[:30]
+    )
+    cause = "it is not clear which variable to read"
+    if request.variable is not None:
+        cause = f"it has no numeric variable {show(request.variable)}"
+    raise BadFile(f"{cause}. Choose with {option('variable')} from {listed}.")
+
+
+def _is_binary(array: Any) -> bool:
+    cells = array if isinstance(array, np.ndarray) else array.data
+    if cells.dtype.kind not in "biuf":
+        return False
+    # Truth with unknown cells must stay a candidate, or its predictions would be taken for it.
+    return bool((np.isin(cells, list(TRUTH_VALUES)) | np.isnan(cells)).all())
