@@ -33,5 +33,20 @@ foreach kernel : [
 endforeach
 py.install_sources('__init__.py', subdir: 'mlfast/_kernels')
 
-py.extension_module('sparse_text', 'sparse_text.pyx', subdir: 'mlfast/_kernels', install: true)
+# Where C++ has no parser for doubles, Python's takes its place: as exact, but slower.
+has_from_chars = add_languages('cpp', native: false, required: false) and meson.get_compiler(
+  'cpp',
+).links(
+  files('parse_double.cpp'),
+  args: ['-std=c++17', '-DMLF_PROBE'],
+  name: 'std::from_chars for double',
+)
+py.extension_module(
+  'sparse_text',
+  ['sparse_text.pyx'] + (has_from_chars ? ['parse_double.cpp'] : []),
+  c_args: has_from_chars ? ['-DMLF_HAVE_FROM_CHARS'] : [],
+  cpp_args: ['-std=c++17'],
+  install: true,
+  subdir: 'mlfast/_kernels',
+)
 py.install_sources('sparse_text.pyi', subdir: 'mlfast/_kernels')

@@ -1,13 +1,25 @@
-"""Tokenising of numeric text. Numbers are checked and set one per line, for a library to convert.
+"""The inner loops for text: sparse rows, and the plain rows of a numeric table.
 
 Every block ends in a line feed, and no scan steps over one without testing for the block's end.
-That is what keeps each read inside the block. Outputs never grow past the size of their input.
+That is what keeps each read inside the block. The block's size bounds that of every output.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from cpython.conversion cimport PyOS_string_to_double
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memchr, memcpy
 
 import numpy as np
+
+
+cdef extern from *:
+    """
+    #ifdef MLF_HAVE_FROM_CHARS
+    const char *mlf_parse_double(const char *start, const char *end, double *value);
+    #else
+    #define mlf_parse_double(start, end, value) NULL
+    #endif
+    """
+    const char* mlf_parse_double(const char* start, const char* end, double* value) noexcept nogil
 
 ctypedef unsigned char byte
 
@@ -38,15 +50,7 @@ cdef inline const byte* after_spaces(const byte* p) noexcept nogil:
     return p
 
 
-cdef inline const byte* after_digits(const byte* p, const byte* end) noexcept nogil:
-    cdef uint64_t word
-    cdef uint64_t ones = 0x0101010101010101ULL
-    while end - p >= 8:
-        # Eight at a time: a digit's high half is 3, and stays so when 6 is added.
-        memcpy(&word, p, 8)
-        if (word & (word + 6 * ones) & (0xF0 * ones)) != 0x30 * ones or word & (0xC0 * ones):
-            break
-        p += 8
+cdef inline const byte* after_digits(const byte* p) noexcept nogil:
     while is_digit(p[0]):
         p += 1
     return p
@@ -68,40 +72,50 @@ cdef const byte* after_special(const byte* p) noexcept nogil:
     return after if after != NULL else after_word(p, "nan")
 
 
-cdef inline const byte* after_number(const byte* p, const byte* end, byte mark) noexcept nogil:
-    """Return where a number ends, or NULL if none starts here. `mark` is the decimal one."""
+cdef inline const byte* after_number(const byte* p) noexcept nogil:
+    """Return where a number ends, or NULL if none starts here."""
     p += p[0] == c'-' or p[0] == c'+'
     cdef const byte* start = p
-    while is_digit(p[0]):
-        p += 1
-    if p[0] == mark:
-        p = after_digits(p + 1, end)
+    p = after_digits(p)
+    if p[0] == c'.':
+        p = after_digits(p + 1)
         if p - start == 1:
             return NULL
     elif p == start:
         return after_special(p)
     if (p[0] | 32) == c'e':
-        p += 1
-        p += p[0] == c'-' or p[0] == c'+'
-        start = p
-        while is_digit(p[0]):
-            p += 1
-        if p == start or p - start > 4:
+        start = p + 1 + (p[1] == c'-' or p[1] == c'+')
+        p = after_digits(start)
+        if p == start:
             return NULL
     return p
 
 
-cdef inline byte* put_line(
-    byte* out, const byte* p, const byte* stop, const byte* end
-) noexcept nogil:
-    """Copy a token. `out` is never further into its buffer than `p` is into the block."""
-    if stop - p <= 32 <= end - p:
-        memcpy(out, p, 32)  # a fixed size needs no call
-    else:
-        memcpy(out, p, stop - p)
-    out += stop - p
-    out[0] = NEWLINE
-    return out + 1
+cdef const byte* parse_slowly(const byte* p, double* value) except? NULL nogil:
+    cdef char* stop
+    if after_number(p) == NULL:
+        return NULL
+    with gil:
+        value[0] = PyOS_string_to_double(<const char*>p, &stop, NULL)
+    return <const byte*>stop
+
+
+cdef inline const byte* parse(const byte* p, const byte* end, double* value) except? NULL nogil:
+    """Convert a number, correctly rounded. Return where it ends, or NULL if none starts here."""
+    cdef bint negative = p[0] == c'-'
+    cdef const byte* digit = p + negative
+    # Truth is all single digits, which need no parser.
+    if is_digit(digit[0]) and digit[1] != c'.' and not is_digit(digit[1]) and digit[1] | 32 != c'e':
+        value[0] = (digit[0] - c'0') * (1.0 - 2 * negative)
+        return digit + 1
+    cdef const char* stop = mlf_parse_double(<const char*>p, <const char*>end, value)
+    return <const byte*>stop if stop != NULL else parse_slowly(p, value)
+
+
+cdef inline byte* put_line(byte* out, const byte* p, const byte* stop) noexcept nogil:
+    memcpy(out, p, stop - p)
+    out[stop - p] = NEWLINE
+    return out + (stop - p) + 1
 
 
 cdef inline const byte* after_id(const byte* p, int64_t* value) noexcept nogil:
@@ -127,21 +141,22 @@ cdef check_block(bytes block):
         raise ValueError("A block must end in a line feed.")
 
 
-def split_table(bytes block, byte delimiter, byte mark, bytes roles):
-    """Return the number of rows, their NUMBER cells and their TEXT cells, each one per line.
+def split_table(bytes block, byte delimiter, bytes roles):
+    """Return the number of rows, the values of their NUMBER cells, and their TEXT cells as lines.
 
     `roles` has one byte per column. Return None for a block that needs a full CSV parser.
     """
     check_block(block)
-    if not roles or delimiter == NEWLINE or mark == NEWLINE:
+    if not roles or delimiter == NEWLINE:
         raise ValueError("A table needs a column, and a line feed ends its rows.")
-    cdef byte[::1] numbers = np.empty(len(block), dtype=np.uint8)
+    values = np.empty(len(block) // 2 + 1)  # a cell takes at least two bytes
+    cdef double[::1] numbers = values
     cdef byte[::1] texts = np.empty(len(block) if TEXT in roles else 1, dtype=np.uint8)
     cdef const byte* p = block
     cdef const byte* end = p + len(block)
     cdef const byte* role = roles
     cdef const byte* stop
-    cdef byte* number = &numbers[0]
+    cdef double* number = &numbers[0]
     cdef byte* text = &texts[0]
     cdef Py_ssize_t column = 0, last = len(roles) - 1, n_rows = 0
 
@@ -150,10 +165,10 @@ def split_table(bytes block, byte delimiter, byte mark, bytes roles):
             while p[0] == SPACE:
                 p += 1
             if role[column] == NUMBER:
-                stop = after_number(p, end, mark)
+                stop = parse(p, end, number)
                 if stop == NULL:
                     break
-                number = put_line(number, p + (p[0] == c'+'), stop, end)
+                number += 1
             elif role[column] == BLANK:
                 stop = p
             elif p[0] == QUOTE:
@@ -161,12 +176,12 @@ def split_table(bytes block, byte delimiter, byte mark, bytes roles):
                 if stop[0] != QUOTE:
                     break
                 if role[column] == TEXT:
-                    text = put_line(text, p + 1, stop, end)
+                    text = put_line(text, p + 1, stop)
                 stop += 1
             else:
                 stop = after_text(p, delimiter)
                 if role[column] == TEXT:
-                    text = put_line(text, p, stop, end)
+                    text = put_line(text, p, stop)
             while stop[0] == SPACE and (delimiter != SPACE or column == last):
                 stop += 1
             if stop[0] != (NEWLINE if column == last else delimiter):
@@ -176,17 +191,13 @@ def split_table(bytes block, byte delimiter, byte mark, bytes roles):
             column = 0 if column == last else column + 1
     if p < end:
         return None
-    lines = (<char*>&numbers[0])[:number - &numbers[0]]
-    if mark != c'.':
-        lines = lines.replace(bytes([mark]), b".")
-    return n_rows, lines, (<char*>&texts[0])[:text - &texts[0]]
+    return n_rows, values[:number - &numbers[0]], (<char*>&texts[0])[:text - &texts[0]]
 
 
 cdef class Rows:
     """What `split_rows` found in a block."""
 
-    cdef readonly object lengths, indices
-    cdef readonly bytes numbers
+    cdef readonly object lengths, indices, values
     cdef readonly Py_ssize_t fault, n_lines, n_written, n_filled
     cdef readonly int64_t smallest_feature, largest_feature
 
@@ -195,7 +206,7 @@ cdef struct Scan:
     const byte* p  # on a fault, the token that is at fault
     const byte* end
     int32_t* index
-    byte* number
+    double* number
     int64_t n_labels
     int64_t smallest_feature
     int64_t largest_feature
@@ -224,17 +235,17 @@ cdef inline bint scan_labels(Scan* scan) noexcept nogil:
         stop = after_id(scan.p, &label)
 
 
-cdef inline bint scan_pairs(Scan* scan, bint are_labels) noexcept nogil:
+cdef inline bint scan_pairs(Scan* scan, bint are_labels) except -1 nogil:
     cdef int64_t key
     cdef const byte* colon
     cdef const byte* stop
     if not are_labels and after_word(scan.p, "qid:") != NULL:
-        scan.p = after_spaces(after_digits(scan.p + 4, scan.end))
+        scan.p = after_spaces(after_digits(scan.p + 4))
     while not ends_row(scan.p[0]):
         colon = after_id(scan.p, &key)
         if colon == NULL or colon[0] != c':':
             return False
-        stop = after_number(colon + 1, scan.end, c'.')
+        stop = parse(colon + 1, scan.end, scan.number) if are_labels else after_number(colon + 1)
         if stop == NULL or not (is_space(stop[0]) or ends_row(stop[0])):
             return False
         if not are_labels:
@@ -243,7 +254,7 @@ cdef inline bint scan_pairs(Scan* scan, bint are_labels) noexcept nogil:
         elif key < scan.n_labels:
             scan.index[0] = <int32_t>key
             scan.index += 1
-            scan.number = put_line(scan.number, colon + 1 + (colon[1] == c'+'), stop, scan.end)
+            scan.number += 1
         else:
             return False
         scan.p = after_spaces(stop)
@@ -253,11 +264,12 @@ cdef inline bint scan_pairs(Scan* scan, bint are_labels) noexcept nogil:
 def split_rows(bytes block, bint pairs, int32_t n_labels):
     """Split rows of ``label,label feature:value ...``, or with `pairs` of ``label:value ...``."""
     check_block(block)
-    # A row takes at least one byte, and a label two.
+    # A row takes at least one byte, a label two, and a pair four.
     lengths = np.empty(len(block), dtype=np.int32)
     indices = np.empty(len(block) // 2 + 1, dtype=np.int32)
     cdef int32_t[::1] length_of = lengths, index_of = indices
-    cdef byte[::1] numbers = np.empty(len(block) if pairs else 1, dtype=np.uint8)
+    values = np.empty(len(block) // 4 + 1 if pairs else 1)
+    cdef double[::1] numbers = values
     cdef const byte* start = block
     cdef const byte* line
     cdef int32_t* first
@@ -283,6 +295,6 @@ def split_rows(bytes block, bint pairs, int32_t n_labels):
     rows.fault = scan.p - start if scan.p < scan.end else -1
     rows.lengths = lengths[:n_rows].copy()
     rows.indices = indices[:scan.index - &index_of[0]].copy()
-    rows.numbers = (<char*>&numbers[0])[:scan.number - &numbers[0]]
+    rows.values = values[:scan.number - &numbers[0]].copy()
     rows.smallest_feature, rows.largest_feature = scan.smallest_feature, scan.largest_feature
     return rows

@@ -16,10 +16,11 @@ from mlfast.io._csv_records import Record, Splitter
 from mlfast.io._errors import BadFile, option, show
 from mlfast.io._lists import read_lists
 from mlfast.io._matrix import FileMatrix, narrow
-from mlfast.io._numbers import as_number, convert
+from mlfast.io._numbers import as_number
 from mlfast.io._request import Request
 from mlfast.io._source import Source, split_lines
 
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _could_be_thousands = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}").fullmatch
 
 
@@ -74,13 +75,18 @@ class _Table:
 
     def numbers(self) -> NDArray[Any]:
         """Read the whole matrix."""
-        parts = []
+        # One buffer that grows in place spares a second copy of the matrix.
+        cells = bytearray()
+        dtype = np.dtype(np.float64 if self._scores else np.int8)
         for block in self.blocks:
             part = self._plain_block(block)
             if part is None:
                 part = self._any_block(block)
-            parts.append(part if self._scores else narrow(part))
-        if not sum(map(len, parts)):
+            if dtype == np.int8 and (part := narrow(part)).dtype != np.int8:
+                dtype = part.dtype
+                cells = bytearray(np.frombuffer(cells, dtype=np.int8).astype(dtype).data)
+            cells += part.ravel().data
+        if not cells:
             raise BadFile("it holds no rows.")
         if self._comma and (self._point_line or not self._comma_is_decimal):
             cell, line = self._comma
@@ -92,7 +98,7 @@ class _Table:
                 f"column lists labels, choose it with {option('column')}.",
                 line,
             )
-        return np.concatenate(parts, dtype=np.float64 if self._scores else None)
+        return np.frombuffer(cells, dtype=dtype).reshape(-1, len(self._order))
 
     def rows(self, block: bytes) -> Iterator[Record]:
         """Yield the rows that start in a block, each of the table's width."""
@@ -114,6 +120,11 @@ class _Table:
             yield from self._take(line, cells)
 
     def _take(self, line: int, cells: list[str]) -> Iterator[Record]:
+        if self._empty_rows and self._width > max(len(self._order) + len(self._blank), 1):
+            raise BadFile(
+                "this row is empty, so it could be a gap or an instance. Remove it or fill it in.",
+                self._empty_rows[0],
+            )
         waiting = [(number, [""] * self._width) for number in self._empty_rows]
         self._empty_rows.clear()
         for record in [*waiting, (line, cells)]:
@@ -125,22 +136,23 @@ class _Table:
         """Read a block of even rows and plain numbers quickly, or return None."""
         if self._empty_rows or not self.texts.keys().isdisjoint(self._chosen.matrix):
             return None
-        mark = b"," if self._comma and self._comma_is_decimal else b"."
         delimiter = self._layout.delimiter.encode()
-        if mark == delimiter:
+        swap = self._comma is not None and self._comma_is_decimal
+        if swap and delimiter == b",":
             return None
-        found = sparse_text.split_table(block, delimiter[0], mark[0], self._roles)
+        plain = block.translate(_SWAP_MARKS) if swap else block
+        found = sparse_text.split_table(plain, delimiter[0], self._roles)
         if found is None:
             return None
-        n_rows, numbers, texts = found
-        if mark == b"." and not self._point_line and (point := numbers.find(b".")) >= 0:
-            row = numbers.count(b"\n", 0, point) // len(self._order)
-            self._point_line = self._splitter.line + row + 1
+        n_rows, values, texts = found
+        values = values.reshape(n_rows, -1)
+        if not swap and not self._point_line and b"." in block:
+            for row in np.flatnonzero((values != np.trunc(values)).any(axis=1))[:1]:
+                self._point_line = self._splitter.line + int(row) + 1
         self._splitter.line += n_rows
-        cells = split_lines(texts)
+        cells = split_lines(texts.translate(_SWAP_MARKS) if swap else texts)
         for offset, column in enumerate(self.texts.values()):
             column.extend(map(str.strip, cells[offset :: len(self.texts)]))
-        values = convert(numbers, n_rows * len(self._order)).reshape(n_rows, -1)
         return values if self._in_order else values[:, self._order]
 
     def _any_block(self, block: bytes) -> NDArray[Any]:

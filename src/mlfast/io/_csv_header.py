@@ -67,9 +67,11 @@ def _heads_numbers(names: list[str], cells: set[str], request: Request) -> bool 
         return True
     if words := [name for name in names if not is_numeric(name)]:
         # One mistyped cell must not turn the first row into a header.
-        like_a_row = bool(numbers) and all(low <= number <= high for number in numbers)
+        slack = 0 if set(below) <= TRUTH_VALUES else high - low
+        like_a_row = all(low - slack <= number <= high + slack for number in numbers)
         numbered = len(numbers) > 2 and numbers == list(range(len(numbers)))
-        if all(map(_is_mistyped, words)) or (like_a_row and len(words) == 1 and not numbered):
+        few = len(words) <= len(numbers)
+        if all(map(_is_mistyped, words)) or (few and like_a_row and not numbered):
             return None
         return True
 

@@ -64,12 +64,10 @@ def find_layout(head: bytes, request: Request) -> Layout:
         skip = line + sum(cell.count("\n") for cell in filled[start][1])
         return Layout(delimiter, skip, _columns(first, body(start + 1)))
 
-    # Without a header, a short line is a title only where it cannot be a row.
-    columns = _columns(None, body(start))
-    if start and columns[0].kind is not Kind.NUMBERS:
-        start = next(
-            at for at, (_, cells) in enumerate(filled) if at == start or not _is_comment(cells)
-        )
+    # Without a header, a line is a title only where it cannot be a row.
+    if start and _columns(None, body(start))[0].kind is not Kind.NUMBERS:
+        while start and _could_be_row(filled[start - 1], width, filled[start][0]):
+            start -= 1
     elif start and (delimiter, width) == (",", 2) and len(filled[start - 1][1][0].split()) == 1:
         raise BadFile(
             "this could be a title above two columns, or the header of one column with decimal "
@@ -149,6 +147,13 @@ def _is_title(cells: list[str], width: int) -> bool:
         values = [cell for cell in cells if cell and is_numeric(cell)]
         return _is_comment(cells) or (not is_numeric(cells[0]) and 2 * len(values) <= len(cells))
     return not any(cells[1:]) and not is_numeric(cells[0])
+
+
+def _could_be_row(record: Record, width: int, next_line: int) -> bool:
+    """Tell whether a line with only its first cell could be an instance without labels."""
+    line, cells = record
+    is_comment = _is_comment(cells) and (len(cells) != width or width == 1)
+    return next_line == line + 1 and not is_comment
 
 
 def _lacks_index_name(header: list[str], rows: list[list[str]]) -> bool:

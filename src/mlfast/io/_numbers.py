@@ -1,16 +1,10 @@
-"""Numbers in text, correctly rounded."""
+"""Numbers in text cells."""
 
 from __future__ import annotations
 
-import io
 import math
 import re
 from collections.abc import Iterable
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
-from scipy.io import mmread
 
 TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"])
@@ -46,15 +40,3 @@ def is_missing(cell: str) -> bool:
 def is_numeric(cell: str) -> bool:
     """Tell whether a stripped cell was meant as a value, readable or not."""
     return bool(_resembles_number(cell)) or as_number(cell) is not None
-
-
-def convert(lines: bytes, count: int) -> NDArray[Any]:
-    """Convert `count` numbers, one per line, whose syntax a kernel has checked.
-
-    That is the body of a Matrix Market file. SciPy's parser for those rounds correctly and is
-    several times faster than `numpy.loadtxt`, but it does not notice text after a number.
-    """
-    if len(lines) == 2 * count:
-        return np.frombuffer(lines, dtype=np.int8)[::2] - np.int8(ord("0"))
-    banner = b"%%%%MatrixMarket matrix array real general\n%d 1\n" % count
-    return np.asarray(mmread(io.BytesIO(banner + lines))).ravel()

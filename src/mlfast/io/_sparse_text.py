@@ -10,7 +10,6 @@ import numpy as np
 from mlfast._kernels import sparse_text
 from mlfast.io._errors import MAX_LABELS, BadFile, check_shape, option, show
 from mlfast.io._matrix import FileMatrix, narrow, rows_of, sets_of
-from mlfast.io._numbers import convert
 from mlfast.io._request import Request
 from mlfast.io._source import Source
 
@@ -95,7 +94,7 @@ class _Rows:
         self.n_filled = 0  # the same, but a lone space is how an empty row is written
         self.smallest_feature, self.largest_feature = 1, -1
         lengths, indices = [np.empty(0, dtype=np.int32)], [np.empty(0, dtype=np.int32)]
-        values = [np.empty(0, dtype=np.int8)]
+        values = [np.empty(0)]
         n_rows = 0
         for block in source.blocks(line):
             found = sparse_text.split_rows(block, pairs, n_labels)
@@ -110,13 +109,12 @@ class _Rows:
             self.largest_feature = max(self.largest_feature, found.largest_feature)
             lengths.append(found.lengths)
             indices.append(found.indices)
-            if pairs:
-                values.append(convert(found.numbers, len(found.indices)))
+            values.append(found.values)
             line += found.n_lines
             n_rows += len(found.lengths)
         self.lengths = np.concatenate(lengths)
         self.indices = np.concatenate(indices)
-        self._values = np.concatenate(values, dtype=np.float64) if pairs else None
+        self._values = np.concatenate(values) if pairs else None
 
     def matrix(self, n_rows: int, n_labels: int, request: Request) -> Any:
         """Return the first `n_rows` rows."""
