@@ -2,13 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
+from io_tools import cells
 
 from mlfast.io import align, read_labels, read_scores
-
-
-def dense(matrix):
-    return matrix.values.toarray() if sparse.issparse(matrix.values) else matrix.values
 
 
 @pytest.mark.parametrize(
@@ -27,7 +23,7 @@ def dense(matrix):
     ],
 )
 def test_indicators(data, name, shape, cardinality, n_sets, mean_ir, n_empty):
-    y = dense(read_labels(data / name))
+    y = np.array(cells(read_labels(data / name)))
     counts = y.sum(axis=0)
     assert y.shape == shape
     assert y.sum(axis=1).mean() == pytest.approx(cardinality, abs=1e-6)
@@ -39,7 +35,7 @@ def test_indicators(data, name, shape, cardinality, n_sets, mean_ir, n_empty):
 def test_goemotions_counts_by_name(data):
     folder = data / "goemotions"
     truth = read_labels(folder / "test.tsv", column=1, labels=folder / "labels.txt")
-    counts = dict(zip(truth.label_names, dense(truth).sum(axis=0), strict=True))
+    counts = dict(zip(truth.label_names, truth.values.sum(axis=0), strict=True))
     assert (counts["admiration"], counts["grief"], counts["neutral"]) == (504, 6, 1787)
 
 

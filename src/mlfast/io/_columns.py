@@ -176,21 +176,19 @@ def locate(names: Sequence[str | None], key: str | int, what: str) -> int:
 
 
 def _list_column(columns: Sequence[Column], free: list[int], request: Request) -> int | None:
+    """Find the column that lists labels, unless the table is a matrix."""
+
     def those(test: Callable[[Column], object]) -> list[int]:
         return [place for place in free if test(columns[place])]
 
-    numeric = those(lambda column: column.kind is Kind.NUMBERS)
-    if request.weights:
-        return None
-    if len(numeric) == 1 and not request.scores and columns[numeric[0]].lists_ids():
-        # Beside a column of lists, a lone column of whole numbers is a count or an id.
-        numeric = (
-            those(lambda column: column.kind is not Kind.NUMBERS and _is_listing(column)) or numeric
-        )
-        return numeric[0] if len(numeric) == 1 else None
-    if any(columns[place].holds_values() for place in numeric) or (numeric and request.scores):
-        return None
     found = those(_is_listing) or those(lambda column: column.kind is Kind.LISTS)
+    numeric = [at for at in those(lambda column: column.kind is Kind.NUMBERS) if at not in found]
+    if request.weights or any(columns[place].holds_values() for place in numeric):
+        return None
+    if request.scores and (numeric or any(columns[at].kind is Kind.NUMBERS for at in found)):
+        return None
+    if not found and len(numeric) == 1 and columns[numeric[0]].lists_ids():
+        return numeric[0]
     if not found and not numeric:
         found = those(lambda column: column.kind is Kind.TEXT and column.name is not None)
     if len(found) > 1:
@@ -204,7 +202,8 @@ def _list_column(columns: Sequence[Column], free: list[int], request: Request) -
 def _is_listing(column: Column) -> bool:
     if not is_list_name(column.name or ""):
         return False
-    return column.kind is not Kind.NUMBERS or column.lists_ids()
+    several = any(len(cell.split()) > 1 for cell in column.sample)
+    return column.kind is not Kind.NUMBERS or several or column.lists_ids()
 
 
 def _numeric_columns(columns: Sequence[Column], free: list[int]) -> list[int]:

@@ -48,6 +48,7 @@ class _Table:
         self.texts: dict[int, list[str]] = {
             place: [] for place in range(len(layout.columns)) if place in kept
         }
+        self._size = source.size
         self._layout = layout
         self._chosen = chosen
         self._scores = request.scores
@@ -75,18 +76,25 @@ class _Table:
 
     def numbers(self) -> NDArray[Any]:
         """Read the whole matrix."""
-        # One buffer that grows in place spares a second copy of the matrix.
-        cells = bytearray()
-        dtype = np.dtype(np.float64 if self._scores else np.int8)
+        values = np.empty((0, len(self._order)), dtype=np.float64 if self._scores else np.int8)
+        n_rows = n_bytes = 0
         for block in self.blocks:
             part = self._plain_block(block)
             if part is None:
                 part = self._any_block(block)
-            if dtype == np.int8 and (part := narrow(part)).dtype != np.int8:
-                dtype = part.dtype
-                cells = bytearray(np.frombuffer(cells, dtype=np.int8).astype(dtype).data)
-            cells += part.ravel().data
-        if not cells:
+            if values.dtype == np.int8:
+                part = narrow(part)
+            end = n_rows + len(part)
+            n_bytes += len(block)
+            if end > len(values) or part.dtype != values.dtype:
+                # Room for the whole file, judging by what was read, spares a second copy.
+                room = int(end * max(1.05 * self._size / n_bytes, 1.5))
+                grown = np.empty((room, values.shape[1]), dtype=part.dtype)
+                grown[:n_rows] = values[:n_rows]
+                values = grown
+            values[n_rows:end] = part
+            n_rows = end
+        if not n_rows:
             raise BadFile("it holds no rows.")
         if self._comma and (self._point_line or not self._comma_is_decimal):
             cell, line = self._comma
@@ -98,7 +106,7 @@ class _Table:
                 f"column lists labels, choose it with {option('column')}.",
                 line,
             )
-        return np.frombuffer(cells, dtype=dtype).reshape(-1, len(self._order))
+        return values[:n_rows]
 
     def rows(self, block: bytes) -> Iterator[Record]:
         """Yield the rows that start in a block, each of the table's width."""

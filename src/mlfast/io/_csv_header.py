@@ -30,7 +30,9 @@ def is_header(columns: list[Column], request: Request) -> bool | None:
     numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
     if not numeric:
         return any(map(is_list_name, first))
-    if not first[0] and columns[0].is_key() and all(first[1:]):
+    numbered = first[1:] == list(map(str, range(len(first) - 1)))
+    distinct = len(set(columns[0].sample)) == len(columns[0].sample)
+    if not first[0] and all(first[1:]) and (columns[0].is_key() or (numbered and distinct)):
         return True
     if len(numeric) == 1 and not request.scores and numeric[0].lists_ids():
         return _heads_lists(columns, numeric[0], request)
@@ -67,8 +69,9 @@ def _heads_numbers(names: list[str], cells: set[str], request: Request) -> bool 
         return True
     if words := [name for name in names if not is_numeric(name)]:
         # One mistyped cell must not turn the first row into a header.
-        slack = 0 if set(below) <= TRUTH_VALUES else high - low
-        like_a_row = all(low - slack <= number <= high + slack for number in numbers)
+        like_a_row = all(low <= number <= high for number in numbers) or any(
+            number < 1 and number != 0 for number in numbers
+        )
         numbered = len(numbers) > 2 and numbers == list(range(len(numbers)))
         few = len(words) <= len(numbers)
         if all(map(_is_mistyped, words)) or (few and like_a_row and not numbered):

@@ -58,8 +58,6 @@ def find_layout(head: bytes, request: Request) -> Layout:
     ):
         return Layout(delimiter, line - 1, _columns(["", *filled[start - 1][1]], body(start)))
     if len(first) == width and _is_header(first, body(start + 1), request, line):
-        if len(filled) == start + 1:
-            raise BadFile("it has a header and no rows.")
         first[0] = re.sub(r"^#\s+", "", first[0])  # as numpy.savetxt writes it
         skip = line + sum(cell.count("\n") for cell in filled[start][1])
         return Layout(delimiter, skip, _columns(first, body(start + 1)))

@@ -163,8 +163,9 @@ def _vectors(rows: list[Any]) -> Any:
     items = list(chain.from_iterable(rows))
     if all(isinstance(item, str) for item in items):
         # Codes such as 401.9 are names, and they recur where scores would not.
-        is_scores = (known % 1).any() and (known.min() < 1 or 2 * len(set(items)) > len(items))
-        return values if np.isfinite(known).all() and is_scores else None
+        fractions = (known != np.trunc(known)).any()
+        is_scores = fractions and (known.min() < 1 or 2 * len(set(items)) > len(items))
+        return values if is_scores else None
     return values if any(isinstance(item, float) for item in items) else None
 
 

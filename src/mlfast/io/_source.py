@@ -41,6 +41,8 @@ class Source:
     ----------
     stem, suffix : str
         The path in two parts, less any compression suffix. The suffix is in lower case.
+    size : int
+        The bytes on disk, or 0 for a pipe.
     start : bytes
         The first bytes after decompression.
     """
@@ -59,6 +61,7 @@ class Source:
             if re.match(signature, magic):
                 self._codec, self._stream = name, opener(raw)
         self.is_plain = not self._codec and raw.seekable()
+        self.size = os.fstat(raw.fileno()).st_size
         self.start = self._read(1024)
         self._unread = self._blocks()
 
