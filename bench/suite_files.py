@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import Line, peak_mb, race, workload
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from harness import Line, peak_mb, race, workload
 from mlfast.io import read_labels, read_scores
 
 # Spelling numbers is slower than reading them, so files repeat one stretch of rows.

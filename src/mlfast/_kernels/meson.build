@@ -44,6 +44,7 @@ has_from_chars = add_languages('cpp', native: false, required: false) and meson.
 py.extension_module(
   'sparse_text',
   ['sparse_text.pyx'] + (has_from_chars ? ['parse_double.cpp'] : []),
+  cython_args: ['--shared=mlfast._kernels._runtime'],
   c_args: has_from_chars ? ['-DMLF_HAVE_FROM_CHARS'] : [],
   cpp_args: ['-std=c++17'],
   install: true,

@@ -183,12 +183,12 @@ def _list_column(columns: Sequence[Column], free: list[int], request: Request) -
 
     found = those(_is_listing) or those(lambda column: column.kind is Kind.LISTS)
     numeric = [at for at in those(lambda column: column.kind is Kind.NUMBERS) if at not in found]
+    if not (request.scores or found) and len(numeric) == 1 and columns[numeric[0]].lists_ids():
+        return numeric[0]
     if request.weights or any(columns[place].holds_values() for place in numeric):
         return None
     if request.scores and (numeric or any(columns[at].kind is Kind.NUMBERS for at in found)):
         return None
-    if not found and len(numeric) == 1 and columns[numeric[0]].lists_ids():
-        return numeric[0]
     if not found and not numeric:
         found = those(lambda column: column.kind is Kind.TEXT and column.name is not None)
     if len(found) > 1:

@@ -50,7 +50,7 @@ def read_lists(cells: Sequence[Any], lines: Sequence[int] | None, request: Reque
     if texts and not known:
         _check_one_separator(cells, parts, fault)
 
-    if (vectors := _vectors(rows)) is not None:
+    if (vectors := _vectors(rows, request.scores)) is not None:
         return FileMatrix(vectors if request.scores else narrow(vectors))
     values = None
     if any(isinstance(row, dict) for row in rows) or (request.scores and _are_pairs(rows)):
@@ -147,7 +147,7 @@ def as_value(item: Any) -> float | None:
         return None
 
 
-def _vectors(rows: list[Any]) -> Any:
+def _vectors(rows: list[Any], scores: bool) -> Any:
     """Return rows of one length as a matrix, if they hold a value per label and not ids."""
     if not all(isinstance(row, list) and len(row) == len(rows[0]) > 1 for row in rows):
         return None
@@ -162,10 +162,9 @@ def _vectors(rows: list[Any]) -> Any:
         return values
     items = list(chain.from_iterable(rows))
     if all(isinstance(item, str) for item in items):
-        # Codes such as 401.9 are names, and they recur where scores would not.
+        # Among truth, codes such as 401.9 are names.
         fractions = (known != np.trunc(known)).any()
-        is_scores = fractions and (known.min() < 1 or 2 * len(set(items)) > len(items))
-        return values if is_scores else None
+        return values if fractions and (scores or known.min() < 1) else None
     return values if any(isinstance(item, float) for item in items) else None
 
 
