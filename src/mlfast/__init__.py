@@ -1,7 +1,10 @@
 """Exact, fast evaluation for multi-label learning."""
 
+from mlfast._evaluation.compare import compare
+from mlfast._evaluation.comparison import Comparison
 from mlfast._evaluation.describe import describe
 from mlfast._evaluation.evaluate import evaluate
+from mlfast._evaluation.evaluator import Evaluator
 from mlfast._evaluation.report import Report
 from mlfast._inputs.containers import LabelSets, TopK
 from mlfast._metrics.auc import pr_auc, roc_auc
@@ -36,11 +39,14 @@ from mlfast._metrics.sets import (
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "ConfusionCounts",
+    "Evaluator",
     "LabelSets",
     "Report",
     "TopK",
     "average_precision",
+    "compare",
     "confusion_counts",
     "coverage",
     "describe",

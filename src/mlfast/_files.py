@@ -51,9 +51,12 @@ def spell_number(number: float) -> float | str:
     return number if math.isfinite(number) else str(float(number))
 
 
-def dump_json(document: Mapping[str, Any]) -> str:
-    """Return strict JSON text."""
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+def dump_json(document: Mapping[str, Any], path: PathLike | None = None) -> str:
+    """Return strict JSON text, and write it atomically to `path` if one is given."""
+    text = json.dumps(document, indent=2, allow_nan=False) + "\n"
+    if path is not None:
+        write_text(path, text)
+    return text
 
 
 def load_json(text: str | bytes, what: str, version: int) -> dict[str, Any]:

@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mlfast import _parallel
+from mlfast._evaluation.bootstrap import Bootstrap, keep_facts, resample_values
+from mlfast._evaluation.cluster import evaluate_chunks, is_dask
 from mlfast._evaluation.progress import watched
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Layout, Request
+from mlfast._evaluation.resampling import Resampler
+from mlfast._inputs.dataset import Dataset
+from mlfast._kernels import Floats
 from mlfast._metrics.docs import documented
 from mlfast._metrics.settings import Ties, Undefined, settings
+from mlfast._metrics.totals import Totals
 
 
 @documented
@@ -35,6 +43,8 @@ def evaluate(
     workers: int | None = None,
 ) -> Report:
     """Return many metrics at once, doing the work that they share only once.
+
+    Dask arrays are evaluated where their chunks are.
 
     Parameters
     ----------
@@ -67,11 +77,39 @@ def evaluate(
     request = Request(
         settings(ties, undefined, ignore, inverse_propensity), threshold, metrics, k, label_names
     )
-    dataset = request.dataset(y_true, y_score, y_pred, sample_weight)
+    bootstrap = None if ci is None else Bootstrap.of(ci, n_resamples, seed)
+    inputs = (y_true, y_score, y_pred, sample_weight)
+    if not any(map(is_dask, inputs)):
+        return run(request, request.dataset(*inputs), bootstrap, workers, progress)[0]
+    if bootstrap:
+        raise ValueError("ci= needs the data in one process. Call compute() on the Dask arrays.")
+    return evaluate_chunks(request, inputs, workers, progress)
+
+
+def run(
+    request: Request,
+    dataset: Dataset,
+    bootstrap: Bootstrap | None,
+    workers: int | None,
+    progress: bool,
+) -> tuple[Report, dict[str, Floats]]:
+    """Return the report and, with a bootstrap, each metric's value in each resample."""
     layout = Layout.of(dataset)
     plan = request.plan(layout)
-    passes = 1 + sum(family.extra_passes for family in plan.families)
-    with watched(plan.blocks(dataset), passes, progress) as blocks:
-        tally = plan.tally(dataset, blocks, workers, request.decider(plan, dataset))
-        sums = plan.complete(tally, blocks, workers)
-    return request.report(plan, layout, sums, dataset.notes)
+    blocks, decide = plan.blocks(dataset), request.decider(plan, dataset)
+    with watched(blocks, 1 + len(plan.poolings), progress) as shown:
+        tally = plan.tally(dataset, shown, workers, decide, keep_facts if bootstrap else None)
+        sums = plan.complete(tally, shown, workers)
+    report = request.report(plan, layout, sums, dataset.notes)
+    if bootstrap is None:
+        return report, {}
+
+    resampled = dict.fromkeys(report, np.full(bootstrap.n_resamples, np.nan))
+    if sums:
+        resampler = Resampler(tally, blocks, plan.poolings, workers)
+        full = Totals(sums, plan.settings.undefined, layout.n_labels)
+        resampled, notes = resample_values(plan, resampler, full, bootstrap, workers, progress)
+        report.notes += notes
+    report.intervals = {key: bootstrap.interval(resampled[key]) for key in report}
+    report.settings |= bootstrap._asdict()
+    return report, resampled

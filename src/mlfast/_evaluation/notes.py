@@ -37,7 +37,8 @@ def on_input(totals: Totals, ties: str, default_threshold: bool, scored: bool) -
         return
     n_tied, n_unstored = totals.sums.get("ties", (0, 0))
     if n_tied:
-        yield f"In {counted(n_tied, 'row')} a relevant label ties with another; ties={ties!r} applied."
+        rows = counted(n_tied, "row")
+        yield f"In {rows} a relevant label ties with another; ties={ties!r} settled it."
     if n_unstored:
         yield (
             f"In {counted(n_unstored, 'row')} a relevant label has no stored score. Such labels "

@@ -162,10 +162,7 @@ class Report(Mapping[str, float]):
 
     def to_json(self, path: _files.PathLike | None = None) -> str:
         """Return `to_dict` as strict JSON, and write it atomically to `path` if one is given."""
-        text = _files.dump_json(self.to_dict())
-        if path is not None:
-            _files.write_text(path, text)
-        return text
+        return _files.dump_json(self.to_dict(), path)
 
     @classmethod
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Report:

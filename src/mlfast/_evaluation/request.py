@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -80,6 +81,16 @@ class Request:
             self.metrics = list(dict.fromkeys(map(parse, keys)))
             if not self.metrics:
                 raise ValueError("metrics is empty. Name some keys, or pass None for all.")
+
+    def with_threshold(self, threshold: Any) -> Request:
+        request = copy.copy(self)
+        request.threshold = decide.check_threshold(threshold)
+        return request
+
+    def pin(self, keys: Iterable[str], layout: Layout) -> None:
+        """Hold to the keys of stored sums, should "all metrics" have come to mean more."""
+        if (metrics := list(map(parse, keys))) != self.metrics_for(layout):
+            self.metrics = metrics
 
     def dataset(
         self, y_true: Any, y_score: Any, y_pred: Any, sample_weight: Any, first_row: int = 0

@@ -31,7 +31,7 @@ class ListCells:
     def total(self) -> int:
         return len(self.columns)
 
-    def as_lists(self) -> ListCells:
+    def as_lists(self, keep: bool = True) -> ListCells:
         return self
 
     def as_bits(self) -> BitCells:
@@ -92,10 +92,12 @@ class BitCells:
             self._total = int(self.row_counts().sum())
         return self._total
 
-    def as_lists(self) -> ListCells:
-        if self._lists is None:
-            self._lists = ListCells(*bits.to_lists(self.words, self.total), self.n_labels)
-        return self._lists
+    def as_lists(self, keep: bool = True) -> ListCells:
+        """Return the cells as lists, which are kept for the next caller unless told otherwise."""
+        listed = self._lists or ListCells(*bits.to_lists(self.words, self.total), self.n_labels)
+        if keep:
+            self._lists = listed
+        return listed
 
     def as_bits(self) -> BitCells:
         return self

@@ -105,7 +105,7 @@ class ScoreReader:
 
         levels = self.levels.tolist()  # Python compares ints with floats exactly; NumPy does not
         places = [bisect_right(levels, cut) for cut in thresholds.ravel().tolist()]
-        return np.reshape(places, thresholds.shape) - 0.5
+        return np.array([place - 0.5 for place in places]).reshape(thresholds.shape)
 
     def read(self, rows: Rows, unknown: Cells | None) -> Scores:
         """Return a block that `check` has yet to see. Unknown dense cells hold 0 until then."""

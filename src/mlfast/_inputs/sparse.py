@@ -57,7 +57,7 @@ def _first_outside(indices: Ints, size: int) -> int | None:
 
 
 def _as_int64(indices: Array) -> Ints:
-    return np.require(indices, np.int64, "CA")
+    return np.require(indices, np.int64, ["C", "A"])
 
 
 class Compressed(Sparse):
@@ -98,7 +98,7 @@ class Padded(Sparse):
         return [] if self.scores is None else list(self.scores.parts())
 
     def entries_before(self) -> Array:
-        return np.arange(self.shape[0] + 1) * self.indices.shape[1]
+        return np.arange(self.shape[0] + 1) * int(self.indices.shape[1])
 
     def widen(self, values: Array) -> Array:
         return values  # `scores` has done so

@@ -33,7 +33,6 @@ class Areas(Family):
         super().__init__(metrics, settings)
         self.lines = {m: AREAS.index(m.name) for m in metrics if m.average == "samples"}
         self.poolings = sorted({m.average == "micro" for m in metrics if m not in self.lines})
-        self.extra_passes = len(self.poolings)
 
     def check(self, dataset: Dataset) -> None:
         if dataset.scores and dataset.scores.ranked_only:
@@ -68,6 +67,18 @@ class Areas(Family):
             return {}
         roc, pr, support = totals.sums[AREA_SUMS[False]]
         return {"support": support, "roc_auc": totals.fill(roc), "pr_auc": totals.fill(pr)}
+
+
+class SplitAreas(Areas):
+    """For data that comes in batches, whose owner keeps what the curves need."""
+
+    def check(self, dataset: Dataset) -> None:
+        super().check(dataset)
+        if dataset.scores and self.poolings:
+            dataset.scores.require_floats("An AUC across batches")
+
+    def observe_curves(self, view: View) -> dict[str, Fact]:
+        return curves.observe_unstored(view.block)
 
 
 def _row_areas(view: View) -> Floats:

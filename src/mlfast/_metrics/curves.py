@@ -17,7 +17,7 @@ from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Blocks
 from mlfast._inputs.dense import copy_in_c_order
-from mlfast._kernels import Floats, Ints, Reals, lists
+from mlfast._kernels import Flags, Floats, Ints, Reals, lists
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.curves import Ladders
 from mlfast._kernels.sums import add_at
@@ -132,48 +132,63 @@ def build_ladders(
     if all(part.weights is None for part in parts):
         return ladders, positives
 
-    def locate(index: int) -> tuple[Ints, Floats | None]:
+    def levels_of(index: int) -> tuple[Ints, Floats | None]:
         labels, scores, weights = parts[index]
         slots = ladders.locate(scores.astype(dtype, copy=False), None if pooled else labels)
         return slots >> 1, weights
 
     positives[:] = 0
-    _parallel.run(len(parts), locate, lambda found: add_at(positives, *found), workers)
+    _parallel.run(len(parts), levels_of, lambda found: add_at(positives, *found), workers)
     return ladders, positives
 
 
-def locate_negatives(ladders: Ladders, block: Block, pooled: bool) -> Ints:
-    """Return the slot of each of a block's scores, or -1 if its cell is relevant or unknown."""
-    scores, truth = block.scores, block.truth.as_lists()
-    labels = None
-    if not pooled and scores.stored is not None:
-        labels = scores.stored.columns
-    elif not pooled:
-        labels = np.tile(np.arange(block.n_labels), block.n_rows)
-    slots = ladders.locate(scores.values.astype(ladders.levels.dtype, copy=False), labels)
-    if scores.stored is None:
-        slots[truth.rows() * block.n_labels + truth.columns] = -1
-    else:
-        slots[scores.stored.flag(truth)] = -1
-    return slots
+def rows_of(block: Block) -> Ints:
+    """Return the row of each of a block's scores."""
+    stored = block.scores.stored
+    return np.arange(block.n_rows).repeat(block.n_labels) if stored is None else stored.rows()
+
+
+def labels_of(block: Block) -> Ints:
+    stored = block.scores.stored
+    return np.tile(np.arange(block.n_labels), block.n_rows) if stored is None else stored.columns
+
+
+def weights_of(block: Block) -> Floats | None:
+    if block.weights is None:
+        return None
+    stored = block.scores.stored
+    return block.weights.repeat(block.n_labels) if stored is None else stored.spread(block.weights)
+
+
+def flag_relevant(block: Block) -> Flags:
+    stored, truth = block.scores.stored, block.truth.as_lists()
+    if stored is not None:
+        return stored.flag(truth)
+    flags = np.zeros((block.n_rows, block.n_labels), bool)
+    flags[truth.rows(), truth.columns] = True
+    return flags.ravel()
+
+
+def locate(ladders: Ladders, block: Block, pooled: bool) -> Ints:
+    """Return the slot of each of a block's scores, or -1 if its cell is unknown."""
+    scores = block.scores.values.astype(ladders.levels.dtype, copy=False)
+    return ladders.locate(scores, None if pooled else labels_of(block))
 
 
 def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int | None) -> Floats:
     """Return the weight of the negatives in each slot."""
     counts = np.zeros(2 * len(ladders.levels))
-    if not pooled and blocks.dense:
+    if not pooled and blocks.dense and blocks.sizes:
         _count_by_column(ladders, blocks, counts, workers)
         return counts
 
-    def locate(index: int) -> tuple[Ints, Floats | None]:
+    def negatives(index: int) -> tuple[Ints, Floats | None]:
         block = blocks.read(index)
-        slots, stored = locate_negatives(ladders, block, pooled), block.scores.stored
-        if block.weights is None:
-            return slots, None
-        sizes = block.n_labels if stored is None else np.diff(stored.starts)
-        return slots, np.repeat(block.weights, sizes)
+        slots = locate(ladders, block, pooled)
+        slots[flag_relevant(block)] = -1
+        return slots, weights_of(block)
 
-    _parallel.run(len(blocks.sizes), locate, lambda found: add_at(counts, *found), workers)
+    _parallel.run(len(blocks.sizes), negatives, lambda found: add_at(counts, *found), workers)
     return counts
 
 

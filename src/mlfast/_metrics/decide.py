@@ -48,7 +48,7 @@ def check_threshold(threshold: Any) -> Threshold:
         raise ValueError(f"threshold has shape {cuts.shape}. Give a number, or one per label.")
     if np.isnan(cuts).any():
         raise ValueError("threshold holds NaN. Use inf for a label that is never to be predicted.")
-    return cuts
+    return cuts.copy()
 
 
 def bind(threshold: Threshold, dataset: Dataset) -> Decide:

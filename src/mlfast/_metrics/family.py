@@ -11,6 +11,7 @@ from mlfast._inputs.block import Block
 from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
+from mlfast._kernels.ranks import Ranks
 from mlfast._metrics.decide import Decide
 from mlfast._metrics.settings import Settings
 from mlfast._metrics.table import Metric
@@ -27,16 +28,16 @@ class View:
         self.block = block
         self.by_column = by_column
         self.decide = decide
-        self._ranks: ranks.Ranks | None = None
+        self._ranks: Ranks | None = None
 
     @property
-    def ranks(self) -> ranks.Ranks:
+    def ranks(self) -> Ranks:
         """The ranks of the relevant labels."""
         if self._ranks is None:
             self._ranks = self.block.scan(self._rank)
         return self._ranks
 
-    def _rank(self, scores: Scores) -> ranks.Ranks:
+    def _rank(self, scores: Scores) -> Ranks:
         block, truth = self.block, self.block.truth.as_lists()
         known = unstored_before = None
         if block.unknown is not None:
@@ -70,7 +71,7 @@ class Family:
     """
 
     name: ClassVar[str]
-    extra_passes = 0  # over the data, in `complete`
+    poolings: Sequence[bool] = ()  # see `Plan.poolings`
     outputs = 0  # numbers per row, where that is enough to call for smaller blocks
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:

@@ -39,6 +39,11 @@ class Plan:
         self.families = families
         self.settings = settings
 
+    @property
+    def poolings(self) -> list[bool]:
+        """The curves that need a further pass each: per label (False), pooled (True), or both."""
+        return [pooled for family in self.families for pooled in family.poolings]
+
     def blocks(self, dataset: Dataset) -> Blocks:
         for family in self.families:
             family.check(dataset)

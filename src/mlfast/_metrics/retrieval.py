@@ -26,7 +26,7 @@ class Retrieval(Family):
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.attainable: dict[Metric, int] = {}  # the line that each normalised metric divides by
-        wanted = []
+        wanted: list[tuple[int, int]] = []
         for metric in sorted(set(metrics), key=lambda metric: (metric.k, metric.name)):
             measure = metric.name.rstrip("@")
             self.lines[metric] = len(wanted)

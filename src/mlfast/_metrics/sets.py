@@ -310,7 +310,7 @@ def confusion_counts(
     Returns
     -------
     ConfusionCounts
-        ``tp``, ``fp``, ``fn`` and ``tn``, each of shape (n_labels,): int64, or float64 with weights.
+        ``tp``, ``fp``, ``fn`` and ``tn``, each of shape (n_labels,): int64, or float64 if weighted.
 
     Examples
     --------

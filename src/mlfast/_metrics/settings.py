@@ -101,4 +101,4 @@ def _check_gains(inverse_propensity: Any) -> Floats | None:
             f"inverse_propensity holds {gains[label]} for label {label}. "
             "Each must be finite and not negative."
         )
-    return gains
+    return gains.copy()

@@ -120,15 +120,14 @@ class Tally:
             else:
                 self.sums[name] = part
 
-    def merge(self, other: Tally) -> Tally:
+    def merge(self, other: Tally, where: str = "in different batches") -> None:
         """Add another tally, which stays as it is. On an error, so does this one."""
         if self.sums and other.sums:
-            check_spelling(self.sums["seen"] + other.sums["seen"], "in different batches")
+            check_spelling(self.sums["seen"] + other.sums["seen"], where)
         for name, items in other.kept.items():
             self.kept.setdefault(name, []).extend(list(items))
         for name, part in other.sums.items():
             self.sums[name] = self.sums[name] + part if name in self.sums else part.copy()
-        return self
 
 
 def check_spelling(seen: Floats, where: str) -> None:

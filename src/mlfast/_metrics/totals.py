@@ -57,6 +57,7 @@ class Totals:
         self.n_labels = n_labels
         self.label_names = label_names
         self.n_undefined: dict[Metric, tuple[int, str]] = {}
+        self.by_label: dict[Metric, tuple[Floats, Floats]] = {}  # values and support
         self._shared: dict[Callable[[Totals], Any], Any] = {}
 
     def shared(self, derive: Callable[[Totals], T]) -> T:
@@ -92,6 +93,8 @@ class Totals:
     def label_mean(self, metric: Metric, values: Floats, support: Floats) -> Any:
         """Average per-label values, in which NaN means undefined, as the metric says."""
         missing = np.isnan(values)
+        if values.ndim == 1:
+            self.by_label[metric] = (values, support)
         if values.ndim == 1 and missing.any():
             self.n_undefined[metric] = (int(missing.sum()), "label")
             if self.undefined == "raise":

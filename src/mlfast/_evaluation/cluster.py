@@ -1,0 +1,161 @@
+"""Dask arrays: the kernels run where the chunks are, and only tallies travel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from mlfast._evaluation.report import Report
+from mlfast._evaluation.request import Layout, Request
+from mlfast._inputs.adapt import is_a
+from mlfast._inputs.align import check_shapes
+from mlfast._inputs.dataset import Dataset
+from mlfast._inputs.source import Source
+from mlfast._kernels import Floats
+from mlfast._kernels.curves import Ladders
+from mlfast._metrics import curves
+from mlfast._metrics.auc import AREA_SUMS
+from mlfast._metrics.tally import Tally
+
+_NAMES = ("y_true", "y_score", "y_pred", "sample_weight")
+_FAN_IN = 4
+
+
+def is_dask(value: object) -> bool:
+    return is_a(value, "dask.array", "Array")
+
+
+class Part:
+    """The first pass over some chunks."""
+
+    def __init__(self, layout: Layout, tally: Tally, notes: list[str]) -> None:
+        self.layout = layout
+        self.tally = tally
+        self.notes = notes
+
+
+class Job:
+    """The tasks of one evaluation. None changes its arguments, since Dask may run it again."""
+
+    def __init__(self, request: Request, workers: int) -> None:
+        self.request = request
+        self.workers = workers
+
+    def dataset(self, first_row: int, *inputs: Any) -> Dataset:
+        y_true, y_score, y_pred, sample_weight = inputs
+        return self.request.dataset(y_true, y_score, y_pred, sample_weight, first_row)
+
+    def tally(self, first_row: int, *inputs: Any) -> Part:
+        dataset = self.dataset(first_row, *inputs)
+        layout = Layout.of(dataset)
+        plan = self.request.plan(layout)
+        if dataset.scores and plan.poolings:
+            dataset.scores.require_floats("An AUC across chunks")
+        decide = self.request.decider(plan, dataset)
+        tally = plan.tally(dataset, plan.blocks(dataset), self.workers, decide)
+        return Part(layout, tally, dataset.notes)
+
+    def merge(self, *parts: Part) -> Part:
+        tally = Tally()
+        for part in parts:
+            tally.merge(part.tally, "in different chunks")
+        return Part(parts[0].layout, tally, parts[0].notes)
+
+    def summary(self, whole: Part) -> tuple[Layout, dict[str, Floats], list[str]]:
+        return whole.layout, whole.tally.sums, whole.notes
+
+    def ladders(self, whole: Part, pooled: bool) -> tuple[Ladders, Floats]:
+        positives = whole.tally.kept["positives"]
+        return curves.build_ladders(positives, whole.layout.n_labels, pooled, self.workers)
+
+    def negatives(self, ladders: Ladders, pooled: bool, first_row: int, *inputs: Any) -> Floats:
+        blocks = self.dataset(first_row, *inputs).blocks()
+        return curves.count_negatives(ladders, blocks, pooled, self.workers)
+
+    def add(self, *counts: Floats) -> Floats:
+        return sum(counts[1:], counts[0])
+
+    def areas(
+        self, whole: Part, built: tuple[Ladders, Floats], counts: Floats, pooled: bool
+    ) -> Floats:
+        unstored = curves.unstored_of(whole.tally.sums, whole.layout.n_labels, pooled)
+        return curves.Curves(*built, counts, unstored).areas()
+
+
+def evaluate_chunks(
+    request: Request, inputs: Sequence[Any], workers: int | None, progress: bool
+) -> Report:
+    """Evaluate (y_true, y_score, y_pred, sample_weight), at least one being a Dask array."""
+    from dask import delayed
+    from tqdm.dask import TqdmCallback
+
+    job = Job(request, workers or 1)  # Dask already runs a task per core
+    chunks = _chunks(inputs)
+    with TqdmCallback(desc="Evaluating") if progress else nullcontext():
+        # Each pass is a graph of its own, so that no chunk is held from one to the next.
+        whole = _tree(job.merge, [delayed(job.tally)(*chunk) for chunk in chunks]).persist()
+        layout, sums, notes = delayed(job.summary)(whole).compute()
+        plan, sums = request.plan(layout), dict(sums)
+        for pooled in plan.poolings if sums else ():
+            built = delayed(job.ladders)(whole, pooled).persist()
+            ladders = built[0]
+            counts = [delayed(job.negatives)(ladders, pooled, *chunk) for chunk in chunks]
+            areas = delayed(job.areas)(whole, built, _tree(job.add, counts), pooled)
+            sums[AREA_SUMS[pooled]] = areas.compute()
+    return request.report(plan, layout, sums, notes)
+
+
+def _tree(combine: Callable[..., Any], tasks: list[Any]) -> Any:
+    from dask import delayed
+
+    while len(tasks) > 1:
+        tasks = [delayed(combine)(*tasks[i : i + _FAN_IN]) for i in range(0, len(tasks), _FAN_IN)]
+    return tasks[0]
+
+
+def _chunks(inputs: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Return the first row and the inputs of each chunk, cut where the scores are."""
+    from dask import delayed
+
+    inputs = [_sized(value, name) for value, name in zip(inputs, _NAMES, strict=True)]
+    shaped = []
+    for value, name in zip(inputs[:3], _NAMES, strict=False):
+        if value is not None:
+            shaped.append(source := Source())
+            source.name, source.shape = name, tuple(value.shape)
+    check_shapes(shaped)
+    if inputs[3] is not None and tuple(inputs[3].shape) != shaped[0].shape[:1]:
+        raise ValueError(f"sample_weight has shape {inputs[3].shape}. Give one weight per row.")
+
+    leader = next(inputs[i] for i in (1, 2, 0, 3) if is_dask(inputs[i]))
+    sizes = tuple(size for size in leader.chunks[0] if size)
+    bounds = list(pairwise(accumulate(sizes, initial=0)))
+
+    def cut(value: Any) -> Sequence[Any]:
+        if value is None:
+            return [None] * len(sizes)
+        if is_dask(value):
+            return list(value.rechunk((sizes, -1)[: value.ndim]).to_delayed().ravel())
+        return [delayed(value[start:stop], traverse=False) for start, stop in bounds]
+
+    return list(zip((start for start, _ in bounds), *map(cut, inputs), strict=True))
+
+
+def _sized(value: Any, name: str) -> Any:
+    """Return an input whose shape is known and whose rows can be sliced."""
+    if is_dask(value):
+        return value.copy().compute_chunk_sizes() if np.isnan(value.shape).any() else value
+    if isinstance(value, list | tuple):
+        return np.asarray(value)
+    if value is None or (
+        hasattr(value, "__getitem__") and getattr(value, "format", "csr") == "csr"
+    ):
+        return value
+    raise TypeError(
+        f"Beside a Dask array, {name} must be an array, a frame, a tensor or a CSR matrix, "
+        f"not {type(value).__name__}. Convert it."
+    )
