@@ -72,6 +72,8 @@ def test_saved_as_people_save(tmp_path, content):
         ("image,name,fake_id\n1,0,0\n0,1,1\n0,0,0\n", ("image", "name", "fake_id"), None, TRUTH),
         ("text,a,b\nso what,1,0\nand then,0,1\n", ("a", "b"), None, [[1, 0], [0, 1]]),
         (",a,id\n0,1,07\n1,0,08\n", ("a",), ["07", "08"], [[1], [0]]),
+        ("id,a\n1,1\n1,0\n", ("a",), ["1", "1"], [[1], [0]]),
+        ("a,sample\n1,s1\n0,s2\n", ("a",), ["s1", "s2"], [[1], [0]]),
         ("id,a\nx,1\nx,0\n", ("a",), ["x", "x"], [[1], [0]]),
         ("a,b\n-1,+1\n-100,1\n", ("a", "b"), None, [[-1, 1], [-100, 1]]),
         ("a,b\n1,0\n1,300\n", ("a", "b"), None, [[1, 0], [1, 300]]),
@@ -112,6 +114,8 @@ def test_missing_cells_are_nan(tmp_path):
         ("a,b\n1,1_0\n1,0\n", "line 2: '1_0'"),
         ("a,b\n1,5%\n1,6%\n", "line 2: '5%'"),
         ('a,b,c\n1,0,"x\n1,0,y\n', "line 2: a quoted cell"),
+        ("x1,1\nx2,1,0\nx3,0,1\n", "line 1: this row has 2 cells"),
+        ("a,b\n1,0,1\n0,1,1\n1,1,1\n", "line 1: this line has 2 cells"),
         ("a,a\n1,0\n", "more than one label is named 'a'"),
         ("a,b\n1,x\n0,\n", "marks such as 'x'"),
         ("a;b\n0,5;1\n1.234;1\n", "line 2: '0,5' has a comma, but line 3"),
@@ -154,6 +158,12 @@ def test_quoted_text_may_span_blocks_and_be_long(tmp_path):
     rows = [f'"{"word, 1,0 " * 9}\nmore",{number % 2},1\n' for number in range(100)]
     text = "".join(["text,a,b\n", *rows, f'"{"long " * 30_000}",0,0\n'])
     assert cells(read_labels(save(tmp_path, "t.csv", text))) == [[0, 1], [1, 1]] * 50 + [[0, 0]]
+
+
+def test_a_long_preamble(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    text = "# a note, and a long one\n" * 300 + CLEAN
+    assert cells(read_labels(save(tmp_path, "t.csv", text))) == TRUTH
 
 
 def test_a_long_line_is_refused(tmp_path, monkeypatch):

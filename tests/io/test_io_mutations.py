@@ -88,7 +88,7 @@ def test_the_quick_and_the_full_csv_parser_agree(tmp_path, monkeypatch):
 
     rng = random.Random(0)
     for _ in range(3 * ROUNDS):
-        rows = mutate(b'x,"a b",0.5,1\ny,c,-2e3,+3\nz,d e,.5,inf\n', rng)
+        rows = mutate(b'x,"a b",0.5,1\ny,c,-2e3,+3\nv,g,True,FALSE\nz,d e,.5,inf\n', rng)
         text = b"id,text,a,b\n" + b"w,f,1,2\n" * 4 + rows
         path = save(tmp_path, "s.csv", text.replace(b",", rng.choice([b",", b"\t", b" ", b", "])))
         quick = outcome(path)

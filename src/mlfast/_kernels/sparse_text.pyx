@@ -112,6 +112,12 @@ cdef inline const byte* parse(const byte* p, const byte* end, double* value) exc
     return <const byte*>stop if stop != NULL else parse_slowly(p, value)
 
 
+cdef const byte* parse_boolean(const byte* p, double* value) noexcept nogil:
+    cdef const byte* stop = after_word(p, "true")
+    value[0] = stop != NULL
+    return stop if stop != NULL else after_word(p, "false")
+
+
 cdef inline byte* put_line(byte* out, const byte* p, const byte* stop) noexcept nogil:
     memcpy(out, p, stop - p)
     out[stop - p] = NEWLINE
@@ -166,6 +172,8 @@ def split_table(bytes block, byte delimiter, bytes roles):
                 p += 1
             if role[column] == NUMBER:
                 stop = parse(p, end, number)
+                if stop == NULL:
+                    stop = parse_boolean(p, number)
                 if stop == NULL:
                     break
                 number += 1

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from mlfast._extras import require
+from mlfast.io._columns import SAMPLE_ROWS
 from mlfast.io._errors import BadFile, check_shape, decoding
 from mlfast.io._matrix import FileMatrix
-from mlfast.io._records import SAMPLE_ROWS, describe_column, read_records
+from mlfast.io._records import describe_column, read_records
 from mlfast.io._request import Request
 from mlfast.io._source import Source
 

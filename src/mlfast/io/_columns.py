@@ -12,6 +12,7 @@ from mlfast.io._matrix import FileMatrix
 from mlfast.io._numbers import is_missing, is_numeric, numbers_in
 from mlfast.io._request import Request, check_distinct
 
+SAMPLE_ROWS = 200
 TRUTH_VALUES = frozenset([0, 1, -1, -100])  # the last two may mark unknown cells
 
 _is_unnamed = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1|#").fullmatch
@@ -52,9 +53,11 @@ class Column:
     @classmethod
     def of_text(cls, name: str | None, sample: Sequence[str]) -> Column:
         """Judge by the majority, so that a typing error is refused and drops no label."""
-        filled = [cell for cell in sample if not is_missing(cell)]
         if not name and not any(sample):
             return cls(name, Kind.BLANK, sample)
+        if all(map(is_numeric, set(sample))):
+            return cls(name, Kind.NUMBERS, sample)
+        filled = [cell for cell in sample if not is_missing(cell)]
         numeric = 2 * sum(map(is_numeric, filled)) >= len(filled)
         return cls(name, Kind.NUMBERS if numeric else Kind.TEXT, sample)
 
@@ -71,7 +74,7 @@ class Column:
         """Tell whether the name says that this column identifies rows."""
         if self.name is None or self.kind in (Kind.BLANK, Kind.LISTS) or is_list_name(self.name):
             return False
-        if _is_unnamed(self.name) and first:
+        if first and (_is_unnamed(self.name) or self.name.lower() == "id"):
             return True
         if _is_unnamed(self.name) or _is_id_name(self.name):
             return not self.holds_values()
@@ -156,7 +159,7 @@ def plan(columns: Sequence[Column], request: Request) -> Plan:
             and columns[place].kind is Kind.TEXT
             and all(len(cell.split()) == 1 for cell in columns[place].sample)
             and len(columns[place].sample) > 1
-            and (place == 0 or names[place] is None)
+            and (place == 0 or names[place] is None or _is_key_name(str(names[place])))
         ]
     return Plan(names, matrix, lists, ids, named)
 
@@ -185,6 +188,12 @@ def _list_column(columns: Sequence[Column], free: list[int], request: Request) -
     numeric = [at for at in those(lambda column: column.kind is Kind.NUMBERS) if at not in found]
     if not (request.scores or found) and len(numeric) == 1 and columns[numeric[0]].lists_ids():
         return numeric[0]
+    if found and len(numeric) == 1 and columns[numeric[0]].holds_values() and not request.scores:
+        raise BadFile(
+            f"the labels could be listed in {show(columns[found[0]].name)}, or be the one column "
+            f"{show(columns[numeric[0]].name)}. Choose with {option('column')} or "
+            f"{option('labels')}."
+        )
     if request.weights or any(columns[place].holds_values() for place in numeric):
         return None
     if request.scores and (numeric or any(columns[at].kind is Kind.NUMBERS for at in found)):

@@ -122,7 +122,8 @@ class _Table:
             if len(cells) < self._width or any(cells[self._width :]):
                 raise BadFile(
                     f"this row has {len(cells)} cells where the others have {self._width}. Fill "
-                    f"it in, or quote the cells that hold {show(self._layout.delimiter)}.",
+                    f"it in, or quote the cells that hold {show(self._layout.delimiter)}. If each "
+                    f"line is one list of labels, set {option('column')} to 0.",
                     line,
                 )
             yield from self._take(line, cells)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from mlfast.io._columns import Column, Kind, is_list_name
+from mlfast.io._columns import SAMPLE_ROWS, Column, Kind, is_list_name
 from mlfast.io._csv_header import is_header
 from mlfast.io._csv_records import Record, Splitter
 from mlfast.io._errors import BadFile, show
@@ -16,8 +16,9 @@ from mlfast.io._numbers import as_number, is_numeric
 from mlfast.io._request import Request
 from mlfast.io._source import HEAD_LINES
 
-SAMPLE_ROWS = 200
+SAMPLE_LINES = 2_000
 SAMPLE_CELLS = 5_000
+FEWEST_ROWS = 12
 
 
 @dataclass
@@ -66,6 +67,12 @@ def find_layout(head: bytes, request: Request) -> Layout:
     if start and _columns(None, body(start))[0].kind is not Kind.NUMBERS:
         while start and _could_be_row(filled[start - 1], width, filled[start][0]):
             start -= 1
+    elif start and len(_fit(filled[start - 1][1], 1)) > 1 and not _is_comment(filled[start - 1][1]):
+        raise BadFile(
+            f"this line has {len(filled[start - 1][1])} cells where the rows have {width}. If it "
+            "is a header, give it a name for each column; if it is a title, start it with #.",
+            filled[start - 1][0],
+        )
     elif start and (delimiter, width) == (",", 2) and len(filled[start - 1][1][0].split()) == 1:
         raise BadFile(
             "this could be a title above two columns, or the header of one column with decimal "
@@ -80,25 +87,29 @@ def find_layout(head: bytes, request: Request) -> Layout:
 
 
 def _sample(head: bytes, delimiter: str, n_rows: int) -> list[Record]:
-    lines = head.split(b"\n", 2 * n_rows)[:-1]
-    width = None
-    if delimiter == "\t" and lines:
-        width = Counter(line.count(b"\t") + 1 for line in lines if line).most_common(1)
-    splitter = Splitter(iter(()), delimiter, width[0][0] if width else None)
+    """Return the first records, fewer if they are wide. Comments and gaps come on top."""
+    lines = head.split(b"\n", SAMPLE_LINES)[:-1]
+    widths = Counter(line.count(b"\t") + 1 for line in lines[: 2 * n_rows] if line)
+    splitter = Splitter(iter(()), delimiter, max(widths, key=widths.__getitem__, default=None))
     records: list[Record] = []
-    n_cells = 0
+    n_taken = n_cells = 0
     with suppress(BadFile):  # the sample may end inside a cell; a real fault is met again later
-        for record in splitter.records(b"\n".join([*lines, b""])):
-            records.append(record)
-            n_cells += len(record[1])
-            if len(records) >= (n_rows if n_cells < SAMPLE_CELLS else HEAD_LINES):
+        for line, cells in splitter.records(b"\n".join([*lines, b""])):
+            records.append((line, cells))
+            n_taken += any(cells) and not _is_comment(cells)
+            n_cells += len(cells)
+            if n_taken >= n_rows or (n_cells > SAMPLE_CELLS and n_taken >= FEWEST_ROWS):
                 break
     return records
 
 
+def _telling_rows(records: Sequence[Record]) -> list[list[str]]:
+    rows = [cells for _, cells in records if any(cells)]
+    return [cells for cells in rows if not _is_comment(cells)] or rows
+
+
 def _usual_width(records: Sequence[Record]) -> int:
-    rows = [cells for _, cells in records if any(cells) and not _is_comment(cells)]
-    counts = Counter(map(len, rows))
+    counts = Counter(map(len, _telling_rows(records)))
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
@@ -113,7 +124,7 @@ def _find_delimiter(head: bytes, request: Request) -> str:
             continue
         records = _sample(head, delimiter, HEAD_LINES)
         width = _usual_width(records)
-        rows = [cells for _, cells in records if any(cells) and not _is_comment(cells)]
+        rows = _telling_rows(records)
         even = [cells for cells in rows if len(cells) == width]
         if width == 1:
             continue
@@ -121,7 +132,6 @@ def _find_delimiter(head: bytes, request: Request) -> str:
         numeric = sum(as_number(cell.replace(",", ".")) is not None for cell in cells) / len(cells)
         if delimiter == " " and numeric < 0.5:
             continue
-        # A title is no evidence against a delimiter, unless another one splits it evenly too.
         merit = (len(even) / len(rows), numeric)
         if merit > best_merit:
             best, best_merit = delimiter, merit
@@ -160,7 +170,8 @@ def _lacks_index_name(header: list[str], rows: list[list[str]]) -> bool:
         return False
     first, second = _columns(None, rows)[:2]
     is_row = is_numeric(rows[0][1]) and second.kind is Kind.NUMBERS
-    return is_row and first.is_key() and not header[0].startswith("#")
+    is_names = not (header[0].startswith("#") or any(map(is_numeric, header)))
+    return is_row and is_names and first.is_key()
 
 
 def _columns(names: list[str] | None, rows: list[list[str]]) -> list[Column]:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mlfast.io._columns import Column, Kind, plan
+from mlfast.io._columns import SAMPLE_ROWS, Column, Kind, plan
 from mlfast.io._errors import BadFile, show
 from mlfast.io._lists import as_value, read_lists
 from mlfast.io._matrix import FileMatrix, narrow
 from mlfast.io._request import Request
-
-SAMPLE_ROWS = 200
 
 
 def describe_column(name: str | None, cells: Sequence[Any]) -> Column:

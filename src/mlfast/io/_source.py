@@ -79,11 +79,12 @@ class Source:
     def head(self) -> bytes:
         """The first lines of text, enough to tell its layout. `blocks` still yields them."""
         taken: list[bytes] = []
-        n_lines = 0
+        n_lines = n_bytes = 0
         for block in self._unread:
             taken.append(block)
             n_lines += block.count(b"\n")
-            if n_lines >= HEAD_LINES:
+            n_bytes += len(block)
+            if n_lines >= HEAD_LINES and n_bytes >= BLOCK_BYTES // 2:
                 break
         return b"".join(taken)
 
