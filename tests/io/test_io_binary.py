@@ -110,6 +110,17 @@ def test_wide_sparse_mat(tmp_path, write):
     assert (cells(truth), truth.values.format) == (TRUTH.tolist(), "csr")
 
 
+@pytest.mark.parametrize("matrix", [TRUTH, sparse.csc_array(1.0 * TRUTH)])
+def test_a_damaged_mat_file_does_not_crash(tmp_path, matrix):
+    savemat(tmp_path / "a.mat", {"y": matrix, "note": "text", "z": {"a": 1}})
+    content = (tmp_path / "a.mat").read_bytes()
+    assert cells(read_labels(tmp_path / "a.mat")) == TRUTH.tolist()
+    for place, byte in [(144, 5 + sparse.issparse(matrix)), (145, 0x08), (176, 0), (176, 200)]:
+        damaged = content[:place] + bytes([byte]) + content[place + 1 :]
+        with pytest.raises(ValueError, match="damaged"):
+            read_labels(save(tmp_path, "b.mat", damaged))
+
+
 @pytest.mark.parametrize("method", ["to_parquet", "to_feather"])
 def test_arrow_tables(tmp_path, method):
     pytest.importorskip("pyarrow")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import struct
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,6 +20,14 @@ from mlfast.io._variables import choose_variable
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 _NUMERIC = ("double", "single", "logical", "sparse", "int", "uint")
+
+# Codes of the version 5 format.
+_MATRIX_TYPE = 14
+_CELL_TYPES = frozenset([1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16])
+_SPARSE_CLASS = 5
+_NUMERIC_CLASSES = range(5, 16)
+_COMPLEX_FLAG = 0x800
+_LOGICAL_FLAG = 0x200
 
 
 def read(source: Source, request: Request) -> FileMatrix:
@@ -34,6 +45,7 @@ def read(source: Source, request: Request) -> FileMatrix:
 
 
 def _read_classic(stream: Any, request: Request) -> Any:
+    _check_tags(stream)
     found = {name: (shape, kind) for name, shape, kind in whosmat(stream)}
 
     def load(name: str) -> Any:
@@ -45,6 +57,37 @@ def _read_classic(stream: Any, request: Request) -> Any:
 
     shapes = {name: shape for name, (shape, kind) in found.items() if kind.startswith(_NUMERIC)}
     return choose_variable(shapes, load, request)
+
+
+def _check_tags(stream: BinaryIO) -> None:
+    """Refuse damage that would crash SciPy's reader. Compressed variables have a checksum."""
+    header = stream.read(128)
+    if 0 in header[:4]:  # version 4 has no tags
+        return
+    words = struct.Struct("<2I" if header.endswith(b"IM") else ">2I")
+
+    def elements(start: int, end: int) -> Iterator[tuple[int, int, int]]:
+        while start + words.size <= end:
+            stream.seek(start)
+            kind, size = words.unpack(stream.read(words.size))
+            start += words.size
+            if kind >> 16:  # a small element lies within its tag
+                kind, size = kind & 0xFFFF, 0
+            yield kind, start, start + size
+            start += size + (-size % 8 if kind in _CELL_TYPES else 0)
+
+    for kind, start, end in elements(len(header), stream.seek(0, io.SEEK_END)):
+        if kind != _MATRIX_TYPE:
+            continue
+        stream.seek(start + words.size)
+        flags = words.unpack(stream.read(words.size))[0]
+        if flags & 0xFF not in _NUMERIC_CLASSES and not flags & _LOGICAL_FLAG:
+            continue
+        # Flags, shape, name and cells; two more if sparse, and one more if complex.
+        expected = 4 + 2 * (flags & 0xFF == _SPARSE_CLASS) + bool(flags & _COMPLEX_FLAG)
+        kinds = [part[0] for part in elements(start, end)]
+        if len(kinds) != expected or not _CELL_TYPES.issuperset(kinds):
+            raise BadFile("one of its variables is damaged. Save it again.")
 
 
 def _read_hdf5(stream: BinaryIO, request: Request) -> Any:
