@@ -1,0 +1,120 @@
+"""Where results, warnings and errors go."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from mlfast import _files
+from mlfast._cli.wording import Wording
+from mlfast._evaluation.report import Report
+from mlfast._evaluation.tables import Table, printable, with_notes
+
+FORMS = ("table", "json", "csv", "markdown", "latex")
+_SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+
+
+def say(message: str) -> None:
+    """Write one line to standard error."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(_fitted(f"mlfast: {printable(message)}", sys.stderr.encoding), file=sys.stderr)
+
+
+def _fitted(text: str, encoding: str | None) -> str:
+    encoding = encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def is_stdout(path: str | None) -> bool:
+    return path is None or path == "-"
+
+
+def show(text: str) -> None:
+    """Write to standard output: UTF-8 for a file or a pipe, and for a terminal what it can show."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "Standard output is closed")
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write(_fitted(text, sys.stdout.encoding))
+    else:
+        # An unbuffered stream may take only a part.
+        rest = memoryview(text.encode())
+        while rest:
+            rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.flush()
+
+
+def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work is done, a file that cannot or must not be written."""
+    taken = {path: "an input" for path in inputs if path is not None and os.path.isfile(path)}
+    for flag, path in outputs.items():
+        if path is None or is_stdout(path):
+            continue
+        if os.path.isdir(path) or not os.path.basename(path):
+            raise ValueError(f"{flag} needs the name of a file, and {path!r} is a directory.")
+        if os.path.exists(path) and not os.path.isfile(path):
+            continue  # a pipe or a device
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.path.isdir(folder):
+            raise ValueError(f"{flag} {path}: its directory does not exist. Create it first.")
+        for other, use in taken.items():
+            if _is_same_file(path, other):
+                raise ValueError(f"{flag} {path} would overwrite {use}. Choose another name.")
+        taken[path] = f"the file of {flag}"
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def form_for(form: str | None, path: str | None) -> str:
+    return form or _SUFFIXES.get(os.path.splitext(path or "")[1].lower(), "table")
+
+
+class Console:
+    """The output of one run. It says each thing once, in the terms of the command line."""
+
+    def __init__(self) -> None:
+        self.wording = Wording()
+        self._said: set[str] = set()
+
+    def warn(self, message: str, kind: str = "warning") -> None:
+        if (message := self.wording.reword(message)) not in self._said:
+            self._said.add(message)
+            say(f"{kind}: {message}")
+
+    def reword(self, notes: list[str]) -> None:
+        notes[:] = map(self.wording.reword, notes)
+
+    def report(self, report: Report, form: str, path: str | None, per_label: bool) -> None:
+        tables = [report._table(), *([report._table(per_label=True)] if per_label else [])]
+        self.result(tables, report.notes, report.to_json, form, path)
+
+    def result(
+        self,
+        tables: Sequence[Table],
+        notes: Sequence[str],
+        to_json: Callable[[], str],
+        form: str,
+        path: str | None,
+    ) -> None:
+        """Write a result. CSV has room for the last table only, so its notes go to the side."""
+        if form == "json":
+            text = to_json()
+        elif form == "csv":
+            text = tables[-1].csv() + "\n"
+        else:
+            text = with_notes(tables, notes, "text" if form == "table" else form) + "\n"
+        if path is None or is_stdout(path):
+            show(text)
+            if form == "table":
+                self._said.update(notes)
+        else:
+            _files.write_text(path, text)
+        for note in notes if form == "csv" else ():
+            self.warn(note, "note")

@@ -1,0 +1,59 @@
+"""mlfast evaluate."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+import mlfast
+from mlfast._cli import options
+from mlfast._cli.console import Console, form_for
+from mlfast._cli.inputs import Inputs, threshold
+from mlfast._cli.reading import add_reading
+
+SUMMARY = "measure scores or predictions against the truth"
+EXAMPLES = """\
+examples:
+  mlfast evaluate truth.arff scores.csv
+  mlfast evaluate truth.csv --pred predictions.csv --per-label
+  mlfast evaluate truth.npy logits.npy --threshold 0 --ignore -100 -o report.json
+  mlfast evaluate test.txt scores.npz --train train.txt --metrics ndcg@5,ps_ndcg@5
+  mlfast evaluate test.tsv scores.npy --column 1 --labels labels.txt
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TRUTH [SCORES] [--pred FILE] [options]"
+    parser.description = "Measure scores, hard predictions or both against the truth."
+    parser.epilog = f"{options.metric_help()}\n\n{EXAMPLES}"
+    parser.add_argument("truth", metavar="TRUTH", help="the relevant labels of each row")
+    parser.add_argument("scores", metavar="SCORES", nargs="?", help="a score per row and label")
+    parser.add_argument("--pred", metavar="FILE", help="hard predictions, for the set metrics")
+    parser.add_argument("--threshold", metavar="CUT", help=options.THRESHOLD_HELP)
+    options.add_running(parser)
+    options.add_metrics(parser)
+    options.add_rows(parser)
+    options.add_output(parser)
+    add_reading(parser, ["truth", "scores", "pred", "train"])
+
+
+def run(args: Namespace, console: Console) -> None:
+    if args.scores is None and args.pred is None:
+        raise ValueError("There is nothing to evaluate. Give SCORES after TRUTH, --pred, or both.")
+    if args.threshold is not None and args.pred is not None:
+        raise ValueError("--pred and --threshold both say what is predicted. Give one of them.")
+    cuts = threshold(args.threshold)
+    inputs = Inputs(
+        args, console, truth=args.truth, scores=args.scores, pred=args.pred, train=args.train
+    )
+    report = mlfast.evaluate(
+        inputs.one("truth"),
+        inputs.one("scores"),
+        y_pred=inputs.one("pred"),
+        threshold=cuts,
+        inverse_propensity=inputs.inverse_propensity(),
+        progress=options.shows_progress(args, inputs.is_large),
+        **options.metric_options(args),
+        **inputs.row_options(),
+    )
+    console.reword(report.notes)
+    console.report(report, form_for(args.format, args.output), args.output, args.per_label)

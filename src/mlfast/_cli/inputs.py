@@ -1,0 +1,203 @@
+"""The files of a command, read and fitted to each other."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import mlfast
+from mlfast import io
+from mlfast._cli import parser as kinds
+from mlfast._cli.console import Console, check_outputs
+from mlfast._cli.reading import File, Reader, label_files
+from mlfast._evaluation.notes import counted
+from mlfast._evaluation.tables import escape_spreadsheet
+from mlfast._inputs.align import match_names, some
+from mlfast._kernels import Floats
+from mlfast.io._read import read_weights
+
+_ARGUMENTS = {"truth": "y_true", "scores": "y_score", "pred": "y_pred", "train": "y_train"}
+_LONG_CELLS = 20_000_000  # about a second's work
+
+
+class Inputs:
+    """The matrices of a command, in one label space. The first file is the reference."""
+
+    def __init__(self, args: Namespace, console: Console, **paths: str | list[str] | None) -> None:
+        self.args = args
+        self.files = [
+            File(role, path)
+            for role, given in paths.items()
+            for path in ([given] if isinstance(given, str) else given or [])
+        ]
+        weights = getattr(args, "weights", None)
+        console.wording.files |= {_ARGUMENTS[role]: path for role, path in reversed(self.files)}
+        console.wording.files |= {"sample_weight": weights} if weights else {}
+        self._check_paths(weights)
+        self._reader = Reader(args, self.files, console.wording)
+        first = self._reader.read(self.files[0])
+        self.matrices = io.align(first, *(self._read(file, first) for file in self.files[1:]))
+        self._check_shapes()
+
+    def _check_paths(self, weights: str | None) -> None:
+        paths = [file.path for file in self.files]
+        if paths.count("-") > 1:
+            raise ValueError("Standard input can be read only once. Name the other file.")
+        outputs = {"-o": self.args.output, "--html": getattr(self.args, "html", None)}
+        check_outputs(outputs, [*paths, weights, *label_files(self.args, self.files)])
+        for path in paths:
+            if path != "-":
+                os.stat(path)  # a mistyped name should not wait for a long read
+
+    def _read(self, file: File, first: io.LabelMatrix) -> io.LabelMatrix:
+        try:
+            matrix = self._reader.read(file)
+        except ValueError as refusal:
+            matrix = self._read_under_other_names(file, first, refusal)
+        matrix.label_names = _unescaped(matrix.label_names, first.label_names)
+        if file.role in ("truth", "train"):
+            matrix.row_ids = None  # these are other instances
+        elif matrix.row_ids is not None:
+            matrix.row_ids = _unescaped(matrix.row_ids, first.row_ids)
+        return matrix
+
+    def _read_under_other_names(
+        self, file: File, first: io.LabelMatrix, refusal: ValueError
+    ) -> io.LabelMatrix:
+        """--labels picks columns by name, yet a file with just the right columns needs no help."""
+        if first.label_names and self._reader.options(file)["labels"] and os.path.isfile(file.path):
+            try:
+                matrix = self._reader.read(file, labels=None)
+            except ValueError:
+                raise refusal from None
+            names, wanted = _unescaped(matrix.label_names, first.label_names), first.label_names
+            is_full = isinstance(matrix.values, np.ndarray) and matrix.shape[1] == len(wanted)
+            if is_full and names and (set(names) == set(wanted) or set(names).isdisjoint(wanted)):
+                return matrix
+        raise refusal
+
+    def _check_shapes(self) -> None:
+        first, shape = self.files[0], self.matrices[0].shape
+        for file, matrix in zip(self.files[1:], self.matrices[1:], strict=True):
+            same_rows = file.role in ("scores", "pred")
+            if matrix.shape[1] == shape[1] and (matrix.shape[0] == shape[0] or not same_rows):
+                continue
+            if same_rows and matrix.shape == shape[::-1]:
+                flags = f"--{first.role}-transpose or --{file.role}-transpose"
+                advice = f"Say which one has a row per label, with {flags} alone."
+            elif matrix.shape[1] != shape[1]:
+                advice = _other_labels(self.matrices[0], matrix)
+            elif matrix.row_ids is not None and self.matrices[0].row_ids is not None:
+                continue  # the library names the ids that are missing
+            else:
+                advice = "Give both the same rows."
+            raise ValueError(
+                f"{first.path} has {_size(self.matrices[0])}, but {file.path} has "
+                f"{_size(matrix)}. {advice}"
+            )
+
+    def all(self, role: str) -> list[io.LabelMatrix]:
+        pairs = zip(self.files, self.matrices, strict=True)
+        return [matrix for file, matrix in pairs if file.role == role]
+
+    def one(self, role: str) -> io.LabelMatrix | None:
+        return next(iter(self.all(role)), None)
+
+    @property
+    def is_large(self) -> bool:
+        return bool(max(matrix.values.size for matrix in self.matrices) > _LONG_CELLS)
+
+    def row_options(self, truth: io.LabelMatrix | None = None) -> dict[str, Any]:
+        """Return the library's options about rows, cells and threads."""
+        args = self.args
+        weights = None
+        if args.weights is not None:
+            truth = truth or self.matrices[0]
+            weights = read_weights(args.weights, truth)
+            if len(weights) != truth.shape[0]:
+                raise ValueError(
+                    f"{args.weights} has {len(weights):,} weights for {truth.shape[0]:,} rows. "
+                    "Give one weight per row."
+                )
+        return {"ignore": args.ignore, "sample_weight": weights, "workers": args.workers}
+
+    def inverse_propensity(self) -> Floats | None:
+        args = self.args
+        if args.propensity is not None and (args.train is None or len(args.propensity) != 2):
+            raise ValueError("--propensity takes two numbers, A,B, and needs --train.")
+        if (train := self.one("train")) is None:
+            return None
+        gains = mlfast.inverse_propensity(
+            train, *(args.propensity or ()), ignore=args.ignore, workers=args.workers
+        )
+        return np.asarray(gains[self._column_order(self.matrices.index(train))])
+
+    def pooled_truth(self) -> io.LabelMatrix:
+        """Return the rows of all the files as one matrix."""
+        if len(self.matrices) == 1:
+            return self.matrices[0]
+        values, unknown = [], []
+        for place, matrix in enumerate(self.matrices):
+            order = self._column_order(place)
+            values.append(matrix.values[:, order])
+            nothing = sparse.csr_array(matrix.shape, dtype=bool)
+            unknown.append(nothing if matrix.unknown is None else matrix.unknown[:, order])
+        names = next((matrix.label_names for matrix in self.matrices if matrix.label_names), None)
+        is_known = all(matrix.unknown is None for matrix in self.matrices)
+        return io.LabelMatrix(
+            _stacked(values), label_names=names, unknown=None if is_known else _stacked(unknown)
+        )
+
+    def _column_order(self, place: int) -> Any:
+        """Return the index that puts a matrix's columns in the order of the first with names."""
+        names = self.matrices[place].label_names
+        if names is None:
+            return slice(None)
+        model = next(at for at, matrix in enumerate(self.matrices) if matrix.label_names)
+        reference = self.matrices[model].label_names or ()
+        order, note = match_names(names, reference, self.files[place].path, self.files[model].path)
+        if note:
+            warnings.warn(note, stacklevel=1)
+        return slice(None) if order is None else order
+
+
+def threshold(text: str | None) -> Any:
+    """Return what --threshold stands for."""
+    if text is None:
+        return 0.5
+    if not kinds.is_numbers(text):
+        raise ValueError(f"--threshold takes a number, or one per label, not {text!r}.")
+    cuts = kinds.numbers(text)
+    return cuts[0] if len(cuts) == 1 else cuts
+
+
+def _unescaped(texts: Any, originals: Any) -> Any:
+    """Undo what keeps a name in a written table from being taken for a formula."""
+    if texts is None or originals is None or not any("'" in t or "\\" in t for t in texts):
+        return texts
+    back = {escape_spreadsheet(text): text for text in originals} | {t: t for t in originals}
+    return tuple(back.get(text, text) for text in texts)
+
+
+def _stacked(parts: Sequence[Any]) -> Any:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+
+
+def _size(matrix: io.LabelMatrix) -> str:
+    return f"{counted(matrix.shape[0], 'row')} of {counted(matrix.shape[1], 'label')}"
+
+
+def _other_labels(first: io.LabelMatrix, second: io.LabelMatrix) -> str:
+    names = [first.label_names or (), second.label_names or ()]
+    shared = set(names[0]) & set(names[1])
+    extra = [name for listed in names for name in listed if name not in shared]
+    found = f"Only one has {some(extra)}. " if shared else ""
+    return f"{found}Give both the same labels, or choose the label columns with --labels."

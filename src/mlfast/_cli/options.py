@@ -1,0 +1,131 @@
+"""Flags that several commands share, and the library's arguments that they stand for."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from itertools import groupby
+from typing import Any
+
+from mlfast._cli import parser as kinds
+from mlfast._cli.console import FORMS
+from mlfast._kernels.ranks import TIES
+from mlfast._metrics.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
+
+DEPTHS = (1, 3, 5)
+THRESHOLD_HELP = (
+    "predict the labels that score strictly above a number, or above one number per label "
+    "(default: 0.5)"
+)
+
+
+def add_metrics(parser: ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("metrics")
+    group.add_argument(
+        "--metrics",
+        type=kinds.items,
+        action="extend",
+        metavar="KEY,...",
+        help="the keys listed below (default: all that the files allow)",
+    )
+    group.add_argument(
+        "-k",
+        type=kinds.wholes,
+        action="extend",
+        metavar="K,...",
+        help="the depths of the @K metrics (default: 1,3,5)",
+    )
+    group.add_argument(
+        "--ties",
+        choices=TIES,
+        default="grouped",
+        help="how labels with equal scores are ranked (default: grouped)",
+    )
+    group.add_argument(
+        "--train", metavar="FILE", help="the training labels, which add the ps_ metrics"
+    )
+    group.add_argument(
+        "--propensity",
+        type=kinds.numbers,
+        metavar="A,B",
+        help="the constants of the propensity model for --train (default: 0.55,1.5)",
+    )
+    return group
+
+
+def add_rows(parser: ArgumentParser, *, undefined: bool = True) -> None:
+    group = parser.add_argument_group("rows and cells")
+    group.add_argument(
+        "--ignore",
+        type=kinds.mark,
+        metavar="VALUE",
+        help="the value that marks an unknown cell in TRUTH: -1, -100, or nan for an empty one",
+    )
+    group.add_argument("--weights", metavar="FILE", help="one weight per row")
+    if undefined:
+        group.add_argument(
+            "--undefined",
+            type=kinds.undefined,
+            default="skip",
+            metavar="RULE",
+            help="for a row or label that has no value: skip (default), raise, or a number",
+        )
+
+
+def add_output(parser: ArgumentParser, *, per_label: bool = True) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("output")
+    group.add_argument(
+        "--format", choices=FORMS, help="default: by the suffix of -o, and otherwise table"
+    )
+    group.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
+    if per_label:
+        group.add_argument(
+            "--per-label",
+            action="store_true",
+            help="add a table with a row per label (in csv, give that table alone)",
+        )
+    return group
+
+
+def add_running(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers", type=kinds.whole, metavar="N", help="threads to use (default: every core)"
+    )
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show progress bars (default: for long jobs, when standard error is a terminal)",
+    )
+
+
+def metric_options(args: Namespace) -> dict[str, Any]:
+    depths = DEPTHS if args.k is None else args.k
+    keys = args.metrics and [full for key in args.metrics for full in kinds.at_depths(key, depths)]
+    return {"metrics": keys, "k": depths, "ties": args.ties, "undefined": args.undefined}
+
+
+def shows_progress(args: Namespace, long: bool = True) -> bool:
+    if args.progress is not None:
+        return bool(args.progress)
+    return long and sys.stderr is not None and sys.stderr.isatty()
+
+
+def metric_help(*, indicators: bool = False) -> str:
+    """List the keys of `evaluate`, or those of `describe`."""
+    rows = [row for row in DEFINITIONS.items() if (row[1].family == "indicators") == indicators]
+    lines = []
+    for family, members in groupby(rows, key=lambda row: row[1].family):
+        lines.append(f"  {FAMILY_TITLES[family]}")
+        for name, definition in members:
+            key = name + "K" * definition.at_k + "_AVERAGE" * definition.averaged
+            better = " (-)" * (definition.higher_is_better is False)
+            lines.append(f"    {key:<21}{definition.summary}{better}")
+    if not indicators:
+        legend = (
+            f"AVERAGE is one of {', '.join(AVERAGES)}. K is a number, or the letter itself for "
+            "each depth of -k. Higher is better, except where marked (-)."
+        )
+        lines += textwrap.wrap(legend, 80, initial_indent="  ", subsequent_indent="  ")
+    return "\n".join(["keys:", *lines])

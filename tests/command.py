@@ -1,0 +1,53 @@
+"""Runs the command line inside the test's own process."""
+
+import io
+import json
+import shlex
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from mlfast._cli import main
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run(line, *more):
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = main([*shlex.split(line), *map(str, more)])
+    return Run(status, out.getvalue(), err.getvalue())
+
+
+def output(line, *more):
+    status, out, err = run(line, *more)
+    assert status == 0, err
+    return out
+
+
+def document(line, *more):
+    return json.loads(output(line, *more, "--format", "json"))
+
+
+def metrics(line, *more):
+    return document(line, *more)["metrics"]
+
+
+def refusal(line, *more):
+    """Return the message of a mistake, which must be all that is printed."""
+    status, out, err = run(line, *more)
+    assert (status, out, err.count("\n")) == (2, "", 1), err
+    assert err.startswith("mlfast: error: ")
+    return err.removeprefix("mlfast: error: ").strip()
+
+
+def write(**files):
+    """Write files into the current directory: truth_csv="..." becomes truth.csv."""
+    for name, text in files.items():
+        Path(".".join(name.rsplit("_", 1))).write_text(text, encoding="utf-8")
