@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 import mlfast
 import reference
 from awkward import LENGTHS, RANKING, TIES, close, given, plain, problem, weights
+from mlfast._metrics import ranking
 from mlfast.compat import classic
 from reference import UNKNOWN
 
@@ -109,3 +110,29 @@ def test_classic_functions_break_ties_as_a_stable_sort():
 def test_classic_errors_name_the_users_column():
     with pytest.raises(ValueError, match="row 0, column 2"):
         classic.compute_coverage([[0.1, 0.2, np.nan]], [[1, -1, -1]])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_labels", range(1, 17))
+def test_short_rows_by_pattern_equal_those_by_rank(simd, monkeypatch, n_labels, dtype):
+    y_true, y_score = problem(4100 + n_labels, n_labels, dtype=dtype)
+    y_true[3:] |= np.random.default_rng(0).random(y_true[3:].shape) < 0.2
+    options = {"metrics": RANKING, "ties": TIES[n_labels % 5], "undefined": 0}
+    looked_up, look_up = [], ranking.look_up
+    monkeypatch.setattr(ranking, "look_up", lambda *args: looked_up.append(1) or look_up(*args))
+    by_pattern = mlfast.evaluate(y_true, y_score, **options).to_json()
+    monkeypatch.setattr(ranking, "PATTERN_ROWS", 10**9)
+    assert mlfast.evaluate(y_true, y_score, **options).to_json() == by_pattern
+    assert looked_up == [1]
+    monkeypatch.undo()
+    for row in (0, 2000, -1):
+        damaged = y_score.copy()
+        damaged[row, -1] = np.nan
+        with pytest.raises(ValueError, match=f"NaN at row {row % len(y_true)},"):
+            mlfast.coverage(y_true, damaged)
+
+
+@pytest.mark.parametrize("n_labels", [8191, 20_000])
+def test_long_constant_rows_do_not_overflow_a_counter(simd, n_labels):
+    y_true = np.eye(2, n_labels, dtype=bool)
+    assert mlfast.coverage(y_true, np.ones(y_true.shape, np.float32)) == n_labels - 1

@@ -69,7 +69,7 @@ class Block:
     def scan(self, kernel: Callable[[Scores], T]) -> T:
         """Run a kernel that NaN cannot crash, and check the scores afterwards.
 
-        The kernel's work hides the wait for memory, and the check finds the block in cache.
+        The kernel's work hides the wait for memory, and it may inspect the scores on its way.
         """
         if self._checked:
             assert self._scores is not None

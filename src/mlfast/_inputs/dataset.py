@@ -97,6 +97,8 @@ class Dataset:
             for start, stop in self._bounds(outputs)
             if (rows := self._present(start, stop)).size
         ]
+        if len(spans) > 1:
+            _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         sizes = [rows.size for rows in spans]
         return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense)
@@ -138,6 +140,15 @@ class Dataset:
             block.predicted = pred.relevant
             block.spelling = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
         return block
+
+
+def _keep_heap() -> None:
+    """Have glibc keep each block's temporaries for the next, which halves the time of a pass.
+
+    It gives freed memory back to the system, to be faulted in again, until it has seen an
+    allocation this large freed. The pages are never touched, so this costs two system calls.
+    """
+    np.empty(16 << 20, np.uint8)
 
 
 def check_ignore(ignore: Any) -> float | None:

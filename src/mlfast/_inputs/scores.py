@@ -20,11 +20,12 @@ class Scores:
     `stored`, are at most `width` long, and leave unknown cells out.
     """
 
-    __slots__ = ("starts", "stored", "values", "width")
+    __slots__ = ("found", "starts", "stored", "values", "width")
 
     def __init__(self, values: Reals, n_labels: int, stored: ListCells | None = None) -> None:
         self.values = values
         self.stored = stored
+        self.found: int | None = None  # what `bits.inspect` would say, if a kernel saw on its way
         self.starts = None if stored is None else stored.starts
         self.width = n_labels if stored is None else int(np.diff(stored.starts).max())
 
@@ -54,7 +55,8 @@ class Scores:
             return self.stored.select(np.greater(self.values, own_cuts, signature="dd->?"))
         padded = np.zeros(self.width + bits.SLACK, self.values.dtype)
         padded[: self.width] = cuts if self.values.itemsize == 8 else _floor_to_float32(cuts)
-        return BitCells(bits.exceed(self.matrix, padded), self.width)
+        words, self.found = bits.exceed(self.matrix, padded)
+        return BitCells(words, self.width)
 
     def only_zero_and_one(self) -> bool:
         head = self.values[:8].tolist()  # settles it for nearly all real scores
@@ -132,13 +134,13 @@ class ScoreReader:
 
     def check(self, scores: Scores, rows: Rows, unknown: Cells | None) -> bool:
         """Refuse NaN, then let NaN mark the unknown cells. Tell if any score is outside [0, 1]."""
-        has_nan, outside = bits.inspect(scores.values)
-        if has_nan:
+        found = bits.inspect(scores.values) if scores.found is None else scores.found
+        if found & bits.HAS_NAN:
             self._refuse_nan(scores, rows)
         if unknown is not None and scores.stored is None:
             listed = unknown.as_lists()
             lists.fill(scores.matrix, listed.starts, listed.columns, np.nan)
-        return outside
+        return bool(found & bits.OUTSIDE_UNIT)
 
     def _convert(self, values: Array) -> Reals:
         if self.levels is not None:

@@ -15,6 +15,7 @@ from mlfast._kernels.dispatch cimport (
 import numpy as np
 
 SLACK = MLF_SLACK
+HAS_NAN, OUTSIDE_UNIT = MLF_HAS_NAN, MLF_OUTSIDE_UNIT
 
 
 def match(const uint8_t[:, ::1] cells, int itemsize, uint64_t a, uint64_t b):
@@ -31,23 +32,27 @@ def match(const uint8_t[:, ::1] cells, int itemsize, uint64_t a, uint64_t b):
 
 
 def exceed(const real[:, ::1] scores, const real[::1] cuts):
-    """Return the bits of the scores above their label's cut. `cuts` needs `SLACK` spare items."""
+    """Return the bits of the scores above their label's cut, and what `inspect` would.
+
+    `cuts` needs `SLACK` spare items.
+    """
     out = np.empty((scores.shape[0], (scores.shape[1] + 63) // 64), np.uint64)
     cdef uint64_t[:, ::1] bits = out
+    cdef int found
     with nogil:
-        simd_for(sizeof(real)).exceed(
+        found = simd_for(sizeof(real)).exceed(
             &scores[0, 0], scores.shape[0], scores.shape[1], &cuts[0], &bits[0, 0]
         )
-    return out
+    return out, found
 
 
 def inspect(const real[::1] scores):
-    """Return whether any score is NaN, and whether any is outside [0, 1]."""
+    """Return which of the flags `HAS_NAN` and `OUTSIDE_UNIT` hold for some score."""
     cdef int found = 0
     if scores.shape[0]:
         with nogil:
             found = simd_for(sizeof(real)).inspect(&scores[0], scores.shape[0])
-    return found & MLF_HAS_NAN != 0, found & MLF_OUTSIDE_UNIT != 0
+    return found
 
 
 def to_lists(const uint64_t[:, ::1] bits, int64_t total):

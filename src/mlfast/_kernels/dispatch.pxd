@@ -12,6 +12,7 @@ ctypedef fused item:
 cdef extern from "primitives.h" nogil:
     enum:
         MLF_SLACK
+        MLF_SHORT
         MLF_HAS_NAN
         MLF_OUTSIDE_UNIT
 
@@ -34,8 +35,10 @@ cdef extern from "primitives.h" nogil:
 
     ctypedef struct mlf_score_primitives:
         int (*inspect)(const void *, int64_t) noexcept nogil
-        void (*exceed)(const void *, int64_t, int64_t, const void *, uint64_t *) noexcept nogil
-        void (*count)(const mlf_rows *) noexcept nogil
+        int (*exceed)(const void *, int64_t, int64_t, const void *, uint64_t *) noexcept nogil
+        int (*count)(const mlf_rows *) noexcept nogil
+        int (*patterns)(const void *, int64_t, int64_t, const uint64_t *, int32_t *) noexcept nogil
+        int64_t (*count_equal)(const void *, int64_t) noexcept nogil
         void (*index)(mlf_ladder *, const void *, uint32_t *) noexcept nogil
         void (*locate)(
             const mlf_ladder *, const int64_t *, const void *, const uint32_t *, const void *,

@@ -2,6 +2,7 @@
 
 from libc.math cimport NAN, log1p
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from mlfast._kernels.ranks cimport (
     EXPECTED,
@@ -18,6 +19,9 @@ from mlfast._kernels.ranks cimport (
 import numpy as np
 
 METRICS = ("coverage", "ranking_loss", "average_precision", "one_error")
+
+cdef enum:
+    BATCH = 512
 
 
 cdef struct Row:
@@ -94,6 +98,27 @@ cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
     return row
 
 
+cdef void order_by_length(const int64_t *starts, int64_t n, int32_t *order) noexcept nogil:
+    """Put rows of equal length together, so that the end of each row's loop can be guessed."""
+    cdef int32_t[17] ends
+    cdef int64_t i, length
+    memset(ends, 0, sizeof(ends))
+    for i in range(n):
+        ends[min(starts[i + 1] - starts[i], 15) + 1] += 1
+    for i in range(16):
+        ends[i + 1] += ends[i]
+    for i in range(n):
+        length = min(starts[i + 1] - starts[i], 15)
+        order[ends[length]] = <int32_t>i
+        ends[length] += 1
+
+
+cdef inline void divide(double *values, const double *by, int64_t n) noexcept nogil:
+    cdef int64_t i
+    for i in range(n):
+        values[i] /= by[i]
+
+
 def ranking_rows(Ranks ranks, Ties ties):
     """Return `METRICS` by row (NaN where undefined), and two counts of rows.
 
@@ -102,30 +127,53 @@ def ranking_rows(Ranks ranks, Ties ties):
     cdef Ranked r = ranks.ranked
     out = np.empty((4, r.n_rows))
     cdef double[:, ::1] values = out
-    cdef int64_t index, first, relevant, irrelevant, i, n_tied = 0, n_unstored = 0
+    cdef int64_t batch, size, at, index, first, relevant, i, n_tied = 0, n_unstored = 0
+    cdef int32_t[BATCH] order
+    cdef double[BATCH] pairs, sizes
     cdef int32_t tied
     cdef Row row
     with nogil:
-        for index in range(r.n_rows):
-            first = r.starts[index]
-            relevant = r.starts[index + 1] - first
-            irrelevant = known_in(&r, index) - relevant
-            row = Row(NAN, 0, 0, 0)
-            if relevant:
-                tied = 0
-                for i in range(relevant):
-                    add_label(&row, i, r.above[first + i])
-                    tied |= r.tied[first + i]
-                row.top_wrong = r.above[first] != 0
-                if tied > 1 or r.tied[first + relevant - 1] == 0:
-                    row = tied_row(&r, index, ties)
-                    n_tied += tied > 1
-                    n_unstored += r.tied[first + relevant - 1] == 0
-            values[0, index] = row.deepest
-            if relevant and irrelevant:
-                values[1, index] = row.misordered / (<double>relevant * irrelevant)
-                values[2, index] = row.precision / relevant
+        for batch in range((r.n_rows + BATCH - 1) // BATCH):
+            size = min(<int64_t>BATCH, r.n_rows - batch * BATCH)
+            order_by_length(r.starts + batch * BATCH, size, order)
+            for at in range(size):
+                index = batch * BATCH + order[at]
+                first = r.starts[index]
+                relevant = r.starts[index + 1] - first
+                row = Row(NAN, 0, 0, 0)
+                if relevant:
+                    tied = 0
+                    for i in range(relevant):
+                        add_label(&row, i, r.above[first + i])
+                        tied |= r.tied[first + i]
+                    row.top_wrong = r.above[first] != 0
+                    if tied > 1 or r.tied[first + relevant - 1] == 0:
+                        row = tied_row(&r, index, ties)
+                        n_tied += tied > 1
+                        n_unstored += r.tied[first + relevant - 1] == 0
+                pairs[order[at]] = <double>relevant * (known_in(&r, index) - relevant)
+                sizes[order[at]] = relevant
+                if pairs[order[at]] == 0:
+                    row.misordered = row.precision = row.top_wrong = NAN
+                values[0, index] = row.deepest
+                values[1, index] = row.misordered
+                values[2, index] = row.precision
                 values[3, index] = row.top_wrong
-            else:
-                values[1, index] = values[2, index] = values[3, index] = NAN
+            divide(&values[1, batch * BATCH], pairs, size)
+            divide(&values[2, batch * BATCH], sizes, size)
     return out, n_tied, n_unstored
+
+
+def look_up(const double[:, ::1] table, const int32_t[::1] patterns):
+    """Return `METRICS` by row from a table with a line per pattern, and the rows that have none."""
+    out, left = np.empty((4, patterns.shape[0])), np.empty(patterns.shape[0], np.int64)
+    cdef double[:, ::1] values = out
+    cdef int64_t[::1] rows = left
+    cdef int64_t row, metric, n = 0
+    with nogil:
+        for row in range(patterns.shape[0]):
+            for metric in range(4):
+                values[metric, row] = table[max(patterns[row], 0), metric]
+            rows[n] = row
+            n += patterns[row] < 0
+    return out, left[:n]

@@ -1,7 +1,8 @@
 from typing import final
 
-from mlfast._kernels import Ints, Reals
+from mlfast._kernels import Array, Bits, Ints, Reals
 
+SHORT: int
 TIES: tuple[str, ...]
 
 @final
@@ -18,4 +19,5 @@ def rank(
     by_column: bool = ...,
     unstored_before: Ints | None = ...,
     most: int = ...,
-) -> Ranks: ...
+) -> tuple[Ranks, int]: ...
+def patterns(scores: Reals, relevant: Bits) -> tuple[Array, int]: ...

@@ -5,13 +5,23 @@ once. Both give the same integers. NaN marks an unknown cell, and counts for not
 """
 
 cimport cython
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from mlfast._kernels.dispatch cimport MLF_SLACK, first_or_null, mlf_rows, real, simd, simd_for
+from mlfast._kernels.dispatch cimport (
+    MLF_SHORT,
+    MLF_SLACK,
+    first_or_null,
+    mlf_rows,
+    real,
+    simd,
+    simd_for,
+)
 
 import numpy as np
 
 TIES = ("grouped", "worst", "best", "expected", "first")
+SHORT = MLF_SHORT
 
 cdef int64_t SORT_BATCH = 1 << 15  # scores per call of NumPy's sort, which takes the GIL
 
@@ -33,7 +43,7 @@ def rank(
     const int64_t[::1] unstored_before=None,
     int64_t most=-1,
 ):
-    """Rank the cells at `positions` within their rows.
+    """Rank the cells at `positions` within their rows, and return what `inspect` would as well.
 
     Rows are `width` long, or delimited by `row_starts` and at most that long; there a negative
     position means that the cell has no score. `by_column` prepares for the rule "first", for which
@@ -63,12 +73,15 @@ def rank(
     rows.cell_starts = &starts[0]
     rows.positions = &positions[0]
     rows.most = most if most >= 0 else simd().count_limit * (<object>width).bit_length()
+    if most < 0 and width < 128:  # so short a row is never worth a call of NumPy's sort
+        rows.most = max(rows.most, width)
     rows.above = &counts[3, 0]
     rows.tied = &counts[4, 0]
 
     cdef int64_t row, longest = 0
+    cdef int found
     with nogil:
-        simd_for(sizeof(real)).count(&rows)
+        found = simd_for(sizeof(real)).count(&rows)
         simd().order(&rows, r.above, r.tied, r.source)
         for row in range(n_rows if rows.most < n_labels else 0):
             longest = max(longest, starts[row + 1] - starts[row])
@@ -82,7 +95,22 @@ def rank(
         with nogil:
             for row in range(n_rows):
                 count_earlier(&scores[0], &rows, r, row, unstored, &seen[0])
-    return ranks
+    return ranks, found
+
+
+def patterns(const real[:, ::1] scores, const uint64_t[:, ::1] relevant):
+    """Return each row's relevant ranks as the bits of a number, and what `inspect` would.
+
+    Rows are at most `SHORT` long. Those with ties, and the last few, get -1.
+    """
+    out = np.empty(scores.shape[0], np.int32)
+    cdef int32_t[::1] numbers = out
+    cdef int found
+    with nogil:
+        found = simd_for(sizeof(real)).patterns(
+            &scores[0, 0], scores.shape[0], scores.shape[1], &relevant[0, 0], &numbers[0]
+        )
+    return out, found
 
 
 cdef inline int64_t start_of(const mlf_rows *rows, int64_t row) noexcept nogil:
@@ -187,27 +215,17 @@ cdef void count_earlier(
     int64_t *seen,
 ) noexcept nogil:
     cdef int64_t first = r.starts[row], last = r.starts[row + 1], cell, source, stored = 0
-    cdef int64_t[2] only = [0, 1]
-    cdef int32_t above, tied
     cdef bint any_tied = False, few = last - first <= rows.most
-    cdef mlf_rows prefix  # one cell against the part of its row that precedes it
-    prefix.scores = scores + start_of(rows, row)
-    prefix.row_starts = NULL
-    prefix.cell_starts = &only[0]
-    prefix.n_rows = prefix.most = 1
-    prefix.above, prefix.tied = &above, &tied
+    scores += start_of(rows, row)
     for cell in range(first, last):
         source = first + r.source[cell]
         r.earlier[cell] = unstored_before[source] if rows.positions[source] < 0 else 0
         stored += rows.positions[source] >= 0
         any_tied |= r.tied[cell] > 1
         if few and r.tied[cell] > 1:
-            prefix.positions = rows.positions + source
-            prefix.width = prefix.positions[0]
-            simd_for(sizeof(real)).count(&prefix)
-            r.earlier[cell] = tied
+            r.earlier[cell] = simd_for(sizeof(real)).count_equal(scores, rows.positions[source])
     if any_tied and not few:
-        walk_earlier(scores + start_of(rows, row), rows, r, row, stored, seen)
+        walk_earlier(scores, rows, r, row, stored, seen)
 
 
 cdef void walk_earlier(

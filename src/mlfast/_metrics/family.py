@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlfast._inputs.block import Block
+from mlfast._inputs.cells import Cells, ListCells
 from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
@@ -38,29 +39,34 @@ class View:
         return self._ranks
 
     def _rank(self, scores: Scores) -> Ranks:
-        block, truth = self.block, self.block.truth.as_lists()
-        known = unstored_before = None
-        if block.unknown is not None:
-            known = block.n_labels - np.diff(block.unknown.as_lists().starts)
-        if self.by_column and scores.stored is not None:
-            scores = scores.in_column_order()
-            unstored_before = truth.columns.copy()
-            for taken in filter(None, (scores.stored, block.unknown)):
-                listed = taken.as_lists()
-                unstored_before -= lists.count_before(
-                    listed.starts, listed.columns, truth.starts, truth.columns
-                )
-        return ranks.rank(
-            scores.values,
-            scores.starts,
-            scores.width,
-            block.n_labels,
-            truth.starts,
-            scores.positions(truth),
-            known,
-            self.by_column,
-            unstored_before,
-        )
+        return rank(scores, self.block.truth.as_lists(), self.block.unknown, self.by_column)
+
+
+def rank(scores: Scores, truth: ListCells, unknown: Cells | None, by_column: bool) -> Ranks:
+    """Rank the relevant cells; `by_column` prepares for the tie rule "first"."""
+    known = unstored_before = None
+    if unknown is not None:
+        known = truth.n_labels - np.diff(unknown.as_lists().starts)
+    if by_column and scores.stored is not None:
+        scores = scores.in_column_order()
+        unstored_before = truth.columns.copy()
+        for taken in filter(None, (scores.stored, unknown)):
+            listed = taken.as_lists()
+            unstored_before -= lists.count_before(
+                listed.starts, listed.columns, truth.starts, truth.columns
+            )
+    ranked, scores.found = ranks.rank(
+        scores.values,
+        scores.starts,
+        scores.width,
+        truth.n_labels,
+        truth.starts,
+        scores.positions(truth),
+        known,
+        by_column,
+        unstored_before,
+    )
+    return ranked
 
 
 class Family:

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import Any
 
-from mlfast._kernels.ranking import METRICS, ranking_rows
+import numpy as np
+
+from mlfast._inputs.cells import BitCells
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import Bits, Floats, Reals, bits, ranks
+from mlfast._kernels.ranking import METRICS, look_up, ranking_rows
 from mlfast._metrics.docs import documented
-from mlfast._metrics.family import Family, View
+from mlfast._metrics.family import Family, View, rank
 from mlfast._metrics.plan import compute
 from mlfast._metrics.settings import Settings, Ties, Undefined, settings
 from mlfast._metrics.table import Metric
 from mlfast._metrics.tally import Fact, RowValues, Seen
+
+PATTERN_ROWS = 4096  # a block this long repays a table of patterns
 
 
 class Ranking(Family):
@@ -24,8 +32,44 @@ class Ranking(Family):
         self.lines = {metric: METRICS.index(metric.name) for metric in metrics}
 
     def observe(self, view: View) -> dict[str, Fact]:
-        values, n_tied, n_unstored = ranking_rows(view.ranks, self.settings.tie_rule)
-        return {self.name: RowValues(values), "ties": Seen((n_tied, n_unstored))}
+        block = view.block
+        is_short = block.n_labels <= ranks.SHORT and block.n_rows >= PATTERN_ROWS
+        values, *ties = (
+            is_short and block.unknown is None and block.scan(partial(self._by_pattern, view))
+        ) or ranking_rows(view.ranks, self.settings.tie_rule)
+        return {self.name: RowValues(values), "ties": Seen(tuple(ties))}
+
+    def _by_pattern(self, view: View, scores: Scores) -> tuple[Floats, int, int] | None:
+        """Look short rows up: without ties, their values depend only on which ranks are relevant."""
+        if scores.stored is not None:
+            return None
+        words, matrix = view.block.truth.as_bits().words, scores.matrix
+        if np.count_nonzero(ranks.patterns(matrix[:128], words)[0] >= 0) < 32:
+            return None  # mostly ties, by the first rows
+        patterns, found = ranks.patterns(matrix, words)
+        if found & bits.HAS_NAN:
+            return None
+        scores.found = found
+        values, left = look_up(_pattern_table(scores.width), patterns)
+        if not len(left):
+            return values, 0, 0
+        values[:, left], n_tied, _ = _values_of(matrix[left], words[left], self.settings)
+        return values, n_tied, 0
+
+
+def _values_of(matrix: Reals, relevant: Bits, chosen: Settings) -> tuple[Floats, int, int]:
+    n_labels = matrix.shape[1]
+    truth = BitCells(relevant, n_labels).as_lists()
+    ranked = rank(Scores(matrix.ravel(), n_labels), truth, None, chosen.ties == "first")
+    return ranking_rows(ranked, chosen.tie_rule)
+
+
+@lru_cache(maxsize=4)
+def _pattern_table(n_labels: int) -> Floats:
+    """Return the values of every set of relevant labels, when column order is rank order."""
+    every_set = np.arange(1 << n_labels, dtype=np.uint64)[:, None]
+    falling = np.tile(-np.arange(n_labels, dtype=np.float32), (len(every_set), 1))
+    return _values_of(falling, every_set, settings())[0].T.copy()
 
 
 @documented

@@ -21,6 +21,7 @@ INLINE __m256i lanes(void) { return _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); }
 INLINE void prefetch(uintptr_t address) { _mm_prefetch((const char *)address, _MM_HINT_T0); }
 INLINE int64_t popcount(uint64_t word) { return (int64_t)_mm_popcnt_u64(word); }
 INLINE int64_t lowest_bit(uint64_t word) { return (int64_t)_tzcnt_u64(word); }
+INLINE uint32_t power_of_two(int32_t exponent) { return 1u << exponent; }
 
 INLINE void spread_bits(uint64_t sums[4], uint64_t word)
 {
@@ -134,20 +135,43 @@ INLINE uint32_t greater_f64(const double *scores, const double *cuts)
 
 /* One subtraction answers both questions: pivot - score is negative above the pivot and zero at
  * it. That fails for an infinite pivot and for -0.0, and relies on unknown cells holding +NaN. */
+INLINE __m256i gaps(const float *scores, __m256 pivot)
+{
+    __m256i wide[4];
+    for (int j = 0; j < 4; j++)
+        wide[j] = as_ints(_mm256_sub_ps(pivot, _mm256_loadu_ps(scores + 8 * j)));
+    return narrow(wide);
+}
+
+INLINE int64_t sum_bytes(__m256i bytes)
+{
+    __m256i sums = _mm256_sad_epu8(bytes, _mm256_setzero_si256());
+    __m128i two = _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    return _mm_cvtsi128_si64(_mm_add_epi64(two, _mm_unpackhi_epi64(two, two)));
+}
+
 INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above, int32_t *tied,
                         uintptr_t *ahead, uintptr_t stride)
 {
+    const __m256i zero = _mm256_setzero_si256();
     __m256 p = _mm256_add_ps(_mm256_set1_ps(pivot), _mm256_setzero_ps());
     int64_t higher = 0, same = 0, i = 0;
-    if (fabsf(pivot) < INFINITY) {
+    if (__builtin_expect(fabsf(pivot) < INFINITY, 1)) {
+        while (ahead && i + 64 <= n) {
+            __m256i equal = zero; /* counted in bytes, so for at most 255 turns */
+            for (int64_t stop = least(n - 64, i + 126 * 64); i <= stop; i += 64) {
+                __m256i first = gaps(row + i, p), second = gaps(row + i + 32, p);
+                higher += popcount(signs8(first)) + popcount(signs8(second));
+                equal = _mm256_sub_epi8(equal, _mm256_cmpeq_epi8(first, zero));
+                equal = _mm256_sub_epi8(equal, _mm256_cmpeq_epi8(second, zero));
+                prefetch(*ahead += 2 * stride);
+            }
+            same += sum_bytes(equal);
+        }
         for (; i + 32 <= n; i += 32) {
-            __m256i gaps[4];
-            for (int j = 0; j < 4; j++)
-                gaps[j] = as_ints(_mm256_sub_ps(p, _mm256_loadu_ps(row + i + 8 * j)));
-            __m256i bytes = narrow(gaps);
+            __m256i bytes = gaps(row + i, p);
             higher += popcount(signs8(bytes));
-            same += popcount(signs8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256())));
-            prefetch(*ahead += stride);
+            same += popcount(signs8(_mm256_cmpeq_epi8(bytes, zero)));
         }
     }
     for (; i + 8 <= n; i += 8) {
@@ -179,7 +203,7 @@ INLINE void compare_f64(const double *row, int64_t n, double pivot, int32_t *abo
         __m256d v = _mm256_loadu_pd(row + i);
         over = _mm256_sub_epi64(over, _mm256_castpd_si256(_mm256_cmp_pd(v, p, _CMP_GT_OQ)));
         equal = _mm256_sub_epi64(equal, _mm256_castpd_si256(_mm256_cmp_pd(v, p, _CMP_EQ_OQ)));
-        if (i % 16 == 0)
+        if (ahead && i % 16 == 0)
             prefetch(*ahead += stride / 2);
     }
     __m256i both = _mm256_or_si256(over, _mm256_slli_epi64(equal, 32));
@@ -192,6 +216,32 @@ INLINE void compare_f64(const double *row, int64_t n, double pivot, int32_t *abo
     }
     *above = higher;
     *tied = same;
+}
+
+INLINE void rank_lanes_f32(const float *columns, int64_t n, const float *own, int32_t *ranks)
+{
+    __m256i sums[4] = {0};
+    for (; n--; columns += 32)
+        for (int i = 0; i < 4; i++) {
+            __m256 over = _mm256_cmp_ps(_mm256_loadu_ps(own + 8 * i),
+                                        _mm256_loadu_ps(columns + 8 * i), _CMP_LT_OQ);
+            sums[i] = _mm256_sub_epi32(sums[i], as_ints(over));
+        }
+    for (int i = 0; i < 4; i++)
+        store(ranks + 8 * i, sums[i]);
+}
+
+INLINE void rank_lanes_f64(const double *columns, int64_t n, const double *own, int64_t *ranks)
+{
+    __m256i sums[4] = {0};
+    for (; n--; columns += 16)
+        for (int i = 0; i < 4; i++) {
+            __m256d over = _mm256_cmp_pd(_mm256_loadu_pd(own + 4 * i),
+                                         _mm256_loadu_pd(columns + 4 * i), _CMP_LT_OQ);
+            sums[i] = _mm256_sub_epi64(sums[i], _mm256_castpd_si256(over));
+        }
+    for (int i = 0; i < 4; i++)
+        store(ranks + 4 * i, sums[i]);
 }
 
 INLINE int64_t leading_f32(const float *levels, float score)
@@ -228,6 +278,31 @@ INLINE void order_few(const int32_t *above_in, const int32_t *tied_in, int32_t n
     store(above, _mm256_srli_epi32(keys, 3));
     store(tied, _mm256_permutevar8x32_epi32(load(tied_in), keys));
     store(source, _mm256_and_si256(keys, _mm256_set1_epi32(7)));
+}
+
+/* Any number of cells, each placed by counting the keys below its own. */
+INLINE void order_many(const int32_t *above_in, const int32_t *tied_in, int32_t n, int32_t *above,
+                       int32_t *tied, int32_t *source)
+{
+    for (int32_t first = 0; first < n; first += 16) {
+        __m256i own[2], places[2] = {0};
+        int32_t place[16];
+        for (int half = 0; half < 2; half++)
+            own[half] = _mm256_add_epi32(_mm256_slli_epi32(load(above_in + first + 8 * half), 9),
+                                         _mm256_add_epi32(lanes(), _mm256_set1_epi32(first + 8 * half)));
+        for (int32_t j = 0; j < n; j++) {
+            __m256i other = _mm256_set1_epi32(above_in[j] << 9 | j);
+            for (int half = 0; half < 2; half++)
+                places[half] = _mm256_sub_epi32(places[half], _mm256_cmpgt_epi32(own[half], other));
+        }
+        store(place, places[0]);
+        store(place + 8, places[1]);
+        for (int32_t i = first; i < least(n, first + 16); i++) {
+            above[place[i - first]] = above_in[i];
+            tied[place[i - first]] = tied_in[i];
+            source[place[i - first]] = i;
+        }
+    }
 }
 
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define AHEAD 2048 /* bytes between a stream's reads and its prefetches */
+#define BATCH 8192 /* bytes of scores that are inspected while still in the nearest cache */
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 

@@ -25,6 +25,15 @@ INLINE int64_t lowest_bit(uint64_t word)
     return (int64_t)(word >> 52 & 0x7FF) - 1023;
 }
 
+/* Through a float, since not every baseline can shift each lane by its own amount. */
+INLINE uint32_t power_of_two(int32_t exponent)
+{
+    int32_t bits = (exponent + 127) << 23;
+    float power;
+    memcpy(&power, &bits, sizeof power);
+    return (uint32_t)(int32_t)power;
+}
+
 INLINE void spread_bits(uint64_t sums[4], uint64_t word)
 {
     for (int i = 0; i < 4; i++)
@@ -107,6 +116,14 @@ DEFINE_EQUAL(equal_u64, uint64_t)
         *tied = as_high - higher;                                                                  \
         (void)ahead, (void)stride;                                                                 \
     }                                                                                              \
+    INLINE void rank_lanes_##suffix(const real *columns, int64_t n, const real *own, sint *ranks)  \
+    {                                                                                              \
+        for (unsigned i = 0; i < 128 / sizeof(real); i++)                                          \
+            ranks[i] = 0;                                                                          \
+        for (; n--; columns += 128 / sizeof(real))                                                 \
+            for (unsigned i = 0; i < 128 / sizeof(real); i++)                                      \
+                ranks[i] += columns[i] > own[i];                                                   \
+    }                                                                                              \
     INLINE int64_t leading_##suffix(const real *levels, real score)                                \
     {                                                                                              \
         int64_t count = 0, below = 1;                                                              \
@@ -118,6 +135,7 @@ DEFINE_SCORE_OPERATIONS(f32, float, int32_t, uint32_t)
 DEFINE_SCORE_OPERATIONS(f64, double, int64_t, uint64_t)
 
 #define order_few order_plainly
+#define order_many order_plainly
 #define flip flip_plainly
 
 INLINE void widen8(const uint16_t *halves, float *out)

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define MLF_SLACK 32 /* elements */
+#define MLF_SHORT 16 /* the longest rows that `patterns` takes */
 
 /* What `inspect` found. */
 enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
@@ -42,12 +43,19 @@ typedef struct {
     int32_t bits;  /* the coarse part of the index has 2**bits bins */
 } mlf_ladder;
 
+/* The first four also return what `inspect` finds in their scores. */
 typedef struct {
     int (*inspect)(const void *scores, int64_t n);
     /* Sets the bits of the cells whose score is above their column's cut. `cuts` needs slack. */
-    void (*exceed)(const void *scores, int64_t n_rows, int64_t n_labels, const void *cuts,
-                   uint64_t *bits);
-    void (*count)(const mlf_rows *rows);
+    int (*exceed)(const void *scores, int64_t n_rows, int64_t n_labels, const void *cuts,
+                  uint64_t *bits);
+    int (*count)(const mlf_rows *rows);
+    /* For each row, a number whose bit r says whether the label with r others above it is among
+     * `bits`; or -1 if the row has ties or is too near the end. */
+    int (*patterns)(const void *scores, int64_t n_rows, int64_t width, const uint64_t *bits,
+                    int32_t *patterns);
+    /* How many of the first n scores equal the next. */
+    int64_t (*count_equal)(const void *scores, int64_t n);
     void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
     /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
      * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.

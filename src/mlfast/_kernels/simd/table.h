@@ -4,6 +4,7 @@
  *   prefetch(address)             a hint; the address need not be valid
  *   popcount(word)
  *   lowest_bit(word)              its position; anything for 0
+ *   power_of_two(n)               for n from 0 to 16
  *   spread_bits(sums, word)       sums[i] += word >> i & 0x1111111111111111, for i below 4
  *   add_scaled(sums, values, x)   sums[i] += values[i] * x, for i below 4
  *   add_defined(sums, values, weights)
@@ -14,10 +15,13 @@
  *   greater_f32, _f64(p, cuts)    bit i is p[i] > cuts[i], for 32 items
  *   compare_f32, _f64(row, n, pivot, &above, &tied, &ahead, stride)
  *                                 counts the scores above and equal to the pivot; may prefetch
- *                                 `ahead` and move it on by `stride` for every 32 scores
+ *                                 `ahead`, unless NULL, moving it on by `stride` per 32 scores
+ *   rank_lanes_f32, _f64(columns, n, own, ranks)
+ *                                 for 128 bytes of lanes, how many of n columns are above `own`
  *   leading_f32, _f64(p, x)       how many of the next LEADING items are below x, up to the first
  *                                 that is not
  *   order_few(...)                `order` for one row of at most FEW cells
+ *   order_many(...)               the same for at most 512
  *   flip(lines, offset, itemsize, out, stride)
  *                                 transposes 8 x 8 adjacent items, at any alignment
  *   widen8(halves, out)           8 float16 to float32
@@ -48,8 +52,10 @@
 const mlf_primitives TABLE = {
     .name = NAME,
     .count_limit = COUNT_LIMIT,
-    .f32 = {inspect_f32, exceed_f32, count_f32, index_f32, locate_f32},
-    .f64 = {inspect_f64, exceed_f64, count_f64, index_f64, locate_f64},
+    .f32 = {inspect_f32, exceed_f32, count_f32, patterns_f32, count_equal_f32,
+            index_f32, locate_f32},
+    .f64 = {inspect_f64, exceed_f64, count_f64, patterns_f64, count_equal_f64,
+            index_f64, locate_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,
