@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from command import EXAMPLES, output
+from command import EXAMPLES, output, run
 
 COMMAND = [sys.executable, "-m", "mlfast"]
 TRUTH, SCORES = EXAMPLES / "truth.csv", EXAMPLES / "scores.csv"
@@ -90,3 +90,14 @@ def test_the_examples_are_what_their_script_writes(tmp_path):
     runpy.run_path(str(EXAMPLES / "make_data.py"))["main"](tmp_path)
     for example in (TRUTH, SCORES):
         assert (tmp_path / example.name).read_text() == example.read_text()
+
+
+@posix
+def test_bars_are_for_long_jobs_on_a_terminal():
+    line = ["evaluate", TRUTH, SCORES, "--metrics", "coverage"]
+    assert b"%|" not in on_a_terminal(*line)
+    assert b"%|" in on_a_terminal(*line, "--ci")
+    assert b"%|" in on_a_terminal("compare", TRUTH, f"a={SCORES}", f"b={SCORES}", *line[3:])
+    assert b"%|" not in on_a_terminal(*line, "--ci", "--no-progress")
+    assert run("", *line, "--ci").err == ""
+    assert "%|" in run("", *line, "--progress").err

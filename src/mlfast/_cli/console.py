@@ -5,11 +5,13 @@ from __future__ import annotations
 import errno
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from mlfast import _files
 from mlfast._cli.wording import Wording
+from mlfast._evaluation.comparison import Comparison
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.tables import Table, printable, with_notes
 
@@ -81,11 +83,12 @@ class Console:
 
     def __init__(self) -> None:
         self.wording = Wording()
-        self._said: set[str] = set()
+        self._shown: list[str] = []
 
     def warn(self, message: str, kind: str = "warning") -> None:
-        if (message := self.wording.reword(message)) not in self._said:
-            self._said.add(message)
+        message = self.wording.reword(message)
+        if not any(shown.endswith(message) for shown in self._shown):
+            self._shown.append(message)
             say(f"{kind}: {message}")
 
     def reword(self, notes: list[str]) -> None:
@@ -93,28 +96,28 @@ class Console:
 
     def report(self, report: Report, form: str, path: str | None, per_label: bool) -> None:
         tables = [report._table(), *([report._table(per_label=True)] if per_label else [])]
-        self.result(tables, report.notes, report.to_json, form, path)
+        self.result(report, partial(with_notes, tables, report.notes), tables[-1], form, path)
 
     def result(
         self,
-        tables: Sequence[Table],
-        notes: Sequence[str],
-        to_json: Callable[[], str],
+        result: Report | Comparison,
+        render: Callable[[str], str],
+        flat: Table,
         form: str,
         path: str | None,
     ) -> None:
-        """Write a result. CSV has room for the last table only, so its notes go to the side."""
+        """Write a result. CSV has room for one `flat` table only, so its notes go to the side."""
         if form == "json":
-            text = to_json()
+            text = result.to_json()
         elif form == "csv":
-            text = tables[-1].csv() + "\n"
+            text = flat.csv() + "\n"
         else:
-            text = with_notes(tables, notes, "text" if form == "table" else form) + "\n"
+            text = render("text" if form == "table" else form) + "\n"
         if path is None or is_stdout(path):
             show(text)
             if form == "table":
-                self._said.update(notes)
+                self._shown += result.notes
         else:
             _files.write_text(path, text)
-        for note in notes if form == "csv" else ():
+        for note in result.notes if form == "csv" else ():
             self.warn(note, "note")

@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, console: Console) -> None:
     inputs = Inputs(args, console, truth=args.truth)
     truth = inputs.pooled_truth()
-    console.wording.files["y_true"] = " + ".join(args.truth)
+    console.wording.arguments["y_true"] = " + ".join(args.truth)
     report = mlfast.describe(truth, undefined=args.undefined, **inputs.row_options(truth))
     console.reword(report.notes)
     console.report(report, form_for(args.format, args.output), args.output, args.per_label)

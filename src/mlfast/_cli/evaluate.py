@@ -15,6 +15,7 @@ EXAMPLES = """\
 examples:
   mlfast evaluate truth.arff scores.csv
   mlfast evaluate truth.csv --pred predictions.csv --per-label
+  mlfast evaluate truth.csv scores.csv --metrics f1_macro,coverage --ci 0.95
   mlfast evaluate truth.npy logits.npy --threshold 0 --ignore -100 -o report.json
   mlfast evaluate test.txt scores.npz --train train.txt --metrics ndcg@5,ps_ndcg@5
   mlfast evaluate test.tsv scores.npy --column 1 --labels labels.txt
@@ -31,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--threshold", metavar="CUT", help=options.THRESHOLD_HELP)
     options.add_running(parser)
     options.add_metrics(parser)
+    options.add_resampling(parser)
     options.add_rows(parser)
     options.add_output(parser)
     add_reading(parser, ["truth", "scores", "pred", "train"])
@@ -51,8 +53,9 @@ def run(args: Namespace, console: Console) -> None:
         y_pred=inputs.one("pred"),
         threshold=cuts,
         inverse_propensity=inputs.inverse_propensity(),
-        progress=options.shows_progress(args, inputs.is_large),
+        progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
         **options.metric_options(args),
+        **options.resampling_options(args),
         **inputs.row_options(),
     )
     console.reword(report.notes)

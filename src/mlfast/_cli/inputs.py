@@ -37,8 +37,11 @@ class Inputs:
             for path in ([given] if isinstance(given, str) else given or [])
         ]
         weights = getattr(args, "weights", None)
-        console.wording.files |= {_ARGUMENTS[role]: path for role, path in reversed(self.files)}
-        console.wording.files |= {"sample_weight": weights} if weights else {}
+        console.wording.arguments |= {_ARGUMENTS[role]: path for role, path in reversed(self.files)}
+        console.wording.paths += [file.path for file in self.files]
+        if weights is not None:
+            console.wording.arguments["sample_weight"] = weights
+            console.wording.paths.append(weights)
         self._check_paths(weights)
         self._reader = Reader(args, self.files, console.wording)
         first = self._reader.read(self.files[0])
@@ -110,6 +113,11 @@ class Inputs:
         return next(iter(self.all(role)), None)
 
     @property
+    def label_names(self) -> tuple[str, ...] | None:
+        """The names of the first file that has any. They set the order of the columns."""
+        return next((matrix.label_names for matrix in self.matrices if matrix.label_names), None)
+
+    @property
     def is_large(self) -> bool:
         return bool(max(matrix.values.size for matrix in self.matrices) > _LONG_CELLS)
 
@@ -148,10 +156,11 @@ class Inputs:
             values.append(matrix.values[:, order])
             nothing = sparse.csr_array(matrix.shape, dtype=bool)
             unknown.append(nothing if matrix.unknown is None else matrix.unknown[:, order])
-        names = next((matrix.label_names for matrix in self.matrices if matrix.label_names), None)
         is_known = all(matrix.unknown is None for matrix in self.matrices)
         return io.LabelMatrix(
-            _stacked(values), label_names=names, unknown=None if is_known else _stacked(unknown)
+            _stacked(values),
+            label_names=self.label_names,
+            unknown=None if is_known else _stacked(unknown),
         )
 
     def _column_order(self, place: int) -> Any:

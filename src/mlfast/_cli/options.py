@@ -15,13 +15,14 @@ from mlfast._kernels.ranks import TIES
 from mlfast._metrics.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 
 DEPTHS = (1, 3, 5)
+LEVEL = 0.95
 THRESHOLD_HELP = (
     "predict the labels that score strictly above a number, or above one number per label "
     "(default: 0.5)"
 )
 
 
-def add_metrics(parser: ArgumentParser) -> argparse._ArgumentGroup:
+def add_metrics(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("metrics")
     group.add_argument(
         "--metrics",
@@ -52,7 +53,30 @@ def add_metrics(parser: ArgumentParser) -> argparse._ArgumentGroup:
         metavar="A,B",
         help="the constants of the propensity model for --train (default: 0.55,1.5)",
     )
-    return group
+
+
+def add_resampling(parser: ArgumentParser, default: float | None = None) -> None:
+    group = parser.add_argument_group("intervals")
+    group.add_argument(
+        "--ci",
+        type=kinds.number,
+        nargs="?",
+        const=LEVEL,
+        default=default,
+        metavar="LEVEL",
+        help=f"give bootstrap intervals at this level ({LEVEL} if none is named)",
+    )
+    group.add_argument(
+        "--resamples",
+        "--n-resamples",
+        type=kinds.whole,
+        default=1000,
+        metavar="N",
+        help="how often the rows are drawn anew (default: 1000)",
+    )
+    group.add_argument(
+        "--seed", type=kinds.whole, default=0, metavar="N", help="for the draws (default: 0)"
+    )
 
 
 def add_rows(parser: ArgumentParser, *, undefined: bool = True) -> None:
@@ -104,6 +128,10 @@ def metric_options(args: Namespace) -> dict[str, Any]:
     depths = DEPTHS if args.k is None else args.k
     keys = args.metrics and [full for key in args.metrics for full in kinds.at_depths(key, depths)]
     return {"metrics": keys, "k": depths, "ties": args.ties, "undefined": args.undefined}
+
+
+def resampling_options(args: Namespace) -> dict[str, Any]:
+    return {"ci": args.ci, "n_resamples": args.resamples, "seed": args.seed}
 
 
 def shows_progress(args: Namespace, long: bool = True) -> bool:

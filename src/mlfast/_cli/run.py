@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import mlfast
-from mlfast._cli import describe, evaluate
+from mlfast._cli import compare, describe, evaluate
 from mlfast._cli.console import Console, say
 from mlfast._cli.parser import Parser, joined
 from mlfast._kernels import dispatch
 
-COMMANDS = {"evaluate": evaluate, "describe": describe}
+COMMANDS = {"evaluate": evaluate, "describe": describe, "compare": compare}
 
 FAILURE, MISTAKE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
@@ -25,6 +25,7 @@ EXAMPLES = """\
 examples:
   mlfast evaluate truth.arff scores.csv
   mlfast describe truth.csv --per-label
+  mlfast compare truth.csv forest.csv network.npy
 
 'mlfast COMMAND --help' lists a command's options.
 """

@@ -1,0 +1,128 @@
+"""mlfast compare."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+import mlfast
+from mlfast._cli import options
+from mlfast._cli.console import Console, form_for
+from mlfast._cli.inputs import Inputs, threshold
+from mlfast._cli.reading import add_reading
+from mlfast._inputs.align import some
+
+SUMMARY = "tell whether models really differ"
+EXAMPLES = """\
+examples:
+  mlfast compare truth.csv forest.csv network.npy --metrics f1_macro,ranking_loss
+  mlfast compare truth.csv old=run1/scores.npy new=run2/scores.npy -o table.tex
+  mlfast compare truth.csv svm.csv network.npy --threshold svm=0
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TRUTH SCORES SCORES... [options]"
+    parser.description = (
+        "Give each model's metrics, and for each pair of models the difference, its\n"
+        "interval and a p-value, from the same resamples of the rows."
+    )
+    parser.epilog = f"{options.metric_help()}\n\n{EXAMPLES}"
+    parser.add_argument("truth", metavar="TRUTH", help="the relevant labels of each row")
+    parser.add_argument(
+        "scores", metavar="SCORES", nargs="+", help="a model's scores, as FILE or NAME=FILE"
+    )
+    parser.add_argument(
+        "--threshold",
+        metavar="[NAME=]CUT",
+        action="append",
+        default=[],
+        help=f"{options.THRESHOLD_HELP}. With NAME=, or given once per model, it is for one model",
+    )
+    options.add_running(parser)
+    options.add_metrics(parser)
+    options.add_resampling(parser, default=options.LEVEL)
+    options.add_rows(parser)
+    options.add_output(parser, per_label=False)
+    add_reading(parser, ["truth", "scores", "train"])
+
+
+def run(args: Namespace, console: Console) -> None:
+    models = _models(args.scores)
+    cuts = _cuts(args.threshold, list(models))
+    thresholds = {name: threshold(cut) for name, cut in cuts.items()}
+    inputs = Inputs(args, console, truth=args.truth, scores=[*models.values()], train=args.train)
+    try:
+        comparison = mlfast.compare(
+            inputs.one("truth"),
+            dict(zip(models, inputs.all("scores"), strict=True)),
+            threshold=thresholds,
+            label_names=inputs.label_names,
+            inverse_propensity=inputs.inverse_propensity(),
+            progress=options.shows_progress(args),
+            **options.metric_options(args),
+            **options.resampling_options(args),
+            **inputs.row_options(),
+        )
+    except (TypeError, ValueError) as error:
+        for name, path in models.items():
+            if str(error).startswith(f"Model {name!r}:"):
+                console.wording.arguments["y_score"] = path
+        raise
+    # There is no --pred here: 0/1 predictions serve as scores.
+    console.wording.phrases[", and hard predictions as y_pred"] = ""
+    for name, report in comparison.reports.items():
+        console.wording.arguments["y_score"] = models[name]
+        console.reword(report.notes)
+    console.wording.arguments["y_score"] = "the scores"
+    console.reword(comparison.notes)
+    form = form_for(args.format, args.output)
+    console.result(comparison, comparison._render, comparison._table(), form, args.output)
+
+
+def _named(text: str) -> tuple[str | None, str]:
+    """Split NAME=VALUE, unless the whole is a file's name, such as rate=0.1/scores.npy."""
+    name, sign, value = text.partition("=")
+    return (name, value) if name and sign and not os.path.exists(text) else (None, text)
+
+
+def _models(texts: Sequence[str]) -> dict[str, str]:
+    """Return the models' files by name: the one given, or the shortest that tells them apart."""
+    if len(texts) < 2:
+        raise ValueError("compare needs two models or more. For one, use 'mlfast evaluate --ci'.")
+    given = list(map(_named, texts))
+    for shorten in (_stem, os.path.basename, str):
+        models = {name or shorten(path): path for name, path in given}
+        if len(models) == len(given):
+            return models
+    raise ValueError("Two models have the same name. Tell them apart as NAME=FILE.")
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(re.sub(r"(?i)\.(gz|bz2|xz)$", "", os.path.basename(path)))[0]
+
+
+def _cuts(texts: Sequence[str], models: Sequence[str]) -> dict[str, Any]:
+    """Return the text of each model's threshold, or None for the default."""
+    own: dict[str, str] = {}
+    shared: list[str | None] = []
+    for text in texts:
+        # A model's name may itself hold "=".
+        if owners := [name for name in models if text.startswith(f"{name}=")]:
+            name = max(owners, key=len)
+            own[name] = text.removeprefix(f"{name}=")
+        elif _named(text)[0]:
+            raise ValueError(f"--threshold {text} names no model. The models are {some(models)}.")
+        else:
+            shared.append(text)
+    if len(shared) < 2:
+        shared = (shared or [None]) * len(models)
+    if len(shared) != len(models):
+        raise ValueError(
+            f"--threshold is given {len(shared)} times for {len(models)} models. "
+            "Give it once, once per model, or as NAME=CUT."
+        )
+    return dict(zip(models, shared, strict=True)) | own
