@@ -1,3 +1,4 @@
+import os
 from functools import partial
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import pytest
 from mlfast._inputs import dataset
 from mlfast._kernels import dispatch, ranks
 from mlfast._metrics import curves
+
+os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
 
 
 @pytest.fixture

@@ -50,6 +50,13 @@ _SHARED = {
         The same seed gives the same resamples, whatever `workers` is.
     progress : bool, default False
         Show a progress bar on standard error.""",
+    "curves": """labels : str, int or a sequence of them, optional
+        Draw a curve for each of these labels, given by name or column. By default there is one
+        curve, of all cells pooled, as in the micro average.
+    name : str, optional
+        What the legend calls these scores, to tell several models apart on the same axes.""",
+    "ax": """ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.""",
     "mean": """float or ndarray of shape (n_samples,)
         The mean over rows, or with `per_sample` each row's value.""",
     "mean_at_k": """float or ndarray
