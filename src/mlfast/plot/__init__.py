@@ -1,0 +1,21 @@
+"""Pictures of an evaluation. They need Matplotlib, which the extra ``plot`` installs.
+
+Each function draws onto the axes given as `ax`, or onto a new figure, and returns the axes.
+`write_html` puts a report and its pictures on one page.
+"""
+
+from mlfast.plot._curves import pr_curve, roc_curve, threshold_curve
+from mlfast.plot._differences import differences
+from mlfast.plot._labels import cooccurrence, f1_against_support, label_frequencies
+from mlfast.plot._page import write_html
+
+__all__ = [
+    "cooccurrence",
+    "differences",
+    "f1_against_support",
+    "label_frequencies",
+    "pr_curve",
+    "roc_curve",
+    "threshold_curve",
+    "write_html",
+]

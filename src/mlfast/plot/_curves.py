@@ -1,0 +1,265 @@
+"""Pictures of what happens as the threshold moves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlfast._inputs.adapt import as_vector
+from mlfast._kernels import Floats
+from mlfast._metrics.auc import AREAS
+from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
+from mlfast._metrics.curves import Curves
+from mlfast._metrics.docs import documented
+from mlfast._metrics.settings import Undefined
+from mlfast._metrics.table import DEFINITIONS, parse
+from mlfast._metrics.totals import warn
+from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
+from mlfast.plot._data import Data
+from mlfast.plot._steps import corners, thinned
+
+SWEPT = ("f1_micro", "f1_macro", "precision_micro", "recall_micro")
+_N_THRESHOLDS = 51
+
+
+@documented
+def pr_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    labels: Any = None,
+    name: str | None = None,
+    label_names: Iterable[Any] | None = None,
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw precision against recall, as the steps whose area is `mlfast.pr_auc`.
+
+    A label without relevant rows has no curve, and is left out with a warning. Sparse cells
+    without a score form the last step.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    $curves
+    $label_names
+    $ignore
+    $sample_weight
+    $workers
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from mlfast import plot
+    >>> ax = plot.pr_curve([[1, 0, 0], [0, 1, 1]], [[0.9, 0.4, 0.1], [0.5, 0.7, 0.2]])
+    >>> ax.lines[0].get_label()
+    '0.867  all labels'
+    """
+    data = Data(
+        y_true,
+        y_score,
+        label_names=label_names,
+        ignore=ignore,
+        sample_weight=sample_weight,
+        workers=workers,
+    )
+    return _trace_and_draw("pr_auc", data, labels, name, ax)
+
+
+@documented
+def roc_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    labels: Any = None,
+    name: str | None = None,
+    label_names: Iterable[Any] | None = None,
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the true against the false positive rate, as the line whose area is `mlfast.roc_auc`.
+
+    A label that lacks relevant or irrelevant rows has no curve, and is left out with a warning.
+    Tied scores, and sparse cells without a score, give a slope.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    $curves
+    $label_names
+    $ignore
+    $sample_weight
+    $workers
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from mlfast import plot
+    >>> y_true, y_score = [[1, 0], [0, 1], [1, 1]], [[0.9, 0.4], [0.5, 0.7], [0.2, 0.6]]
+    >>> ax = plot.roc_curve(y_true, y_score, label_names=["cat", "dog"], labels=["cat", "dog"])
+    >>> [line.get_label() for line in ax.lines]
+    ['0.500  cat', '1.000  dog']
+    """
+    data = Data(
+        y_true,
+        y_score,
+        label_names=label_names,
+        ignore=ignore,
+        sample_weight=sample_weight,
+        workers=workers,
+    )
+    return _trace_and_draw("roc_auc", data, labels, name, ax)
+
+
+def _trace_and_draw(area: str, data: Data, labels: Any, name: str | None, ax: Axes | None) -> Axes:
+    data.require_scores("A curve")
+    if labels is None:
+        names = {0: "all labels" if name is None else plain(name)}
+    else:
+        prefix = "" if name is None else f"{plain(name)}, "
+        names = {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
+    return draw_curves(area, data, data.curves(labels is None), names, given_or_new(ax))
+
+
+def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax: Axes) -> Axes:
+    """Draw the curves in `names`, of the kind that has this `area`."""
+    is_roc = area == "roc_auc"
+    areas = curves.areas()[AREAS.index(area)]
+    for which, name in names.items():
+        if np.isnan(areas[which]):
+            warn(f"There is no curve for {name}: {DEFINITIONS[area].undefined_when}.")
+            continue
+        points = (_roc_points if is_roc else _pr_points)(corners(curves, which), data)
+        # The area leads, since Matplotlib keeps names that start with "_" out of a legend.
+        label = f"{areas[which]:.3f}  {name}"
+        ax.plot(*thinned(*points), drawstyle="default" if is_roc else "steps-pre", label=label)
+    if ax.get_legend_handles_labels()[0]:
+        title, place = ("ROC AUC", "lower right") if is_roc else ("PR AUC", "lower left")
+        ax.legend(title=title, loc=place, alignment="left")
+    across, up = (
+        ("false positive rate", "true positive rate") if is_roc else ("recall", "precision")
+    )
+    ax.set(xlabel=across, ylabel=up, xlim=UNIT, ylim=UNIT)
+    return ax
+
+
+def _roc_points(counts: ConfusionCounts, data: Data) -> tuple[Floats, Floats]:
+    specificity = from_counts("specificity", counts, data.settings)
+    return 1 - specificity, from_counts("recall", counts, data.settings)
+
+
+def _pr_points(counts: ConfusionCounts, data: Data) -> tuple[Floats, Floats]:
+    rises = np.flatnonzero(np.diff(counts.tp)) + 1
+    steps = [count[rises] for count in counts]
+    recall, precision = (from_counts(key, steps, data.settings) for key in ("recall", "precision"))
+    return np.append(0, recall), np.append(precision[0], precision)
+
+
+@documented
+def threshold_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    metrics: str | Iterable[str] = SWEPT,
+    thresholds: Any = None,
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw set metrics against one threshold for all labels.
+
+    Each point is what `mlfast.evaluate` gives at that threshold, and costs one pass over the data.
+    Where a metric is undefined its line has a gap.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    metrics : str or sequence of str, default micro and macro F1, micro precision and recall
+        Keys of metrics that depend on the threshold, such as ``"jaccard_samples"``.
+    thresholds : array-like, shape (n_thresholds,), optional
+        Where to evaluate. By default at 51 even steps: from 0 to 1 if the relevant cells' scores
+        spread over that range, and otherwise across those scores.
+    $undefined
+    $ignore
+    $sample_weight
+    $workers
+    $ax
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from mlfast import plot
+    >>> y_true, y_score = [[1, 0, 0], [0, 1, 1]], [[0.9, 0.4, 0.1], [0.5, 0.7, 0.2]]
+    >>> ax = plot.threshold_curve(y_true, y_score, metrics="f1_micro", thresholds=[0.1, 0.5, 0.8])
+    >>> ax.lines[0].get_ydata()
+    array([0.75, 0.8 , 0.5 ])
+    """
+    keys = list(dict.fromkeys([metrics] if isinstance(metrics, str) else metrics))
+    for key in keys:
+        if parse(key).definition.family != Sets.name:
+            raise ValueError(f"{key} does not depend on a threshold. Name one such as f1_macro.")
+    data = Data(
+        y_true,
+        y_score,
+        undefined=undefined,
+        ignore=ignore,
+        sample_weight=sample_weight,
+        workers=workers,
+    )
+    data.require_scores("A threshold")
+    cuts = even_thresholds(data) if thresholds is None else as_vector(thresholds, "thresholds")
+    if cuts.ndim != 1 or not cuts.size or not np.isfinite(cuts).all():
+        raise ValueError("thresholds must be a list of one or more finite numbers.")
+    return draw_sweep(data, keys, np.unique(cuts), ax)
+
+
+def even_thresholds(data: Data) -> Floats:
+    """Return thresholds across the range in which labels are found and lost."""
+    scores = data.relevant_scores()
+    scores = scores[np.abs(scores) < 1e300]  # Matplotlib cannot scale an axis to more
+    low, high = 0.0, 1.0
+    if len(scores):
+        # A few outliers must not squeeze all the others between two thresholds.
+        first, last = np.quantile(scores, (0.005, 0.995), method="nearest")
+        if first < 0 or last > 1 or 0 < last - first < 0.1:
+            margin = (last - first or abs(last)) / 10
+            low, high = first - margin, last + margin
+    # Dividing last gives 0.14 and not 0.14000000000000001, which a score of 0.14 would notice.
+    return low + (high - low) * np.arange(_N_THRESHOLDS) / (_N_THRESHOLDS - 1)
+
+
+def draw_sweep(data: Data, keys: Sequence[str], cuts: Floats, ax: Axes | None) -> Axes:
+    """Draw a line for each key."""
+    lines: dict[str, list[float]] = {key: [] for key in keys}
+    for cut in cuts:
+        plan, totals = data.decided(keys, cut)
+        for metric, value in plan.values(totals).items():
+            lines[metric.key].append(float(value))
+    ax = given_or_new(ax)
+    for key, values in lines.items():
+        ax.plot(cuts, np.array(values), label=plain(key), marker="o" if len(cuts) == 1 else "")
+    ax.set(xlabel="threshold", ylabel=plain(keys[0]) if len(keys) == 1 else "value")
+    ax.legend(loc="best")
+    return ax

@@ -1,0 +1,168 @@
+"""The numbers behind the pictures, each had by taking one checked data set down the road."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mlfast import _parallel
+from mlfast._evaluation.request import Layout, Request, per_label_table
+from mlfast._inputs.cells import Cells
+from mlfast._inputs.dataset import Dataset
+from mlfast._kernels import Array, Floats, Ints
+from mlfast._metrics import curves
+from mlfast._metrics.auc import Areas
+from mlfast._metrics.indicators import Indicators
+from mlfast._metrics.plan import Plan
+from mlfast._metrics.settings import Undefined, settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import Tally
+from mlfast._metrics.totals import Totals, ratio
+
+
+class Data:
+    """Truth, and perhaps scores. What several pictures need of them is computed once."""
+
+    def __init__(
+        self,
+        y_true: Any,
+        y_score: Any = None,
+        *,
+        label_names: Iterable[Any] | None = None,
+        undefined: Undefined = "skip",
+        ignore: float | None = None,
+        sample_weight: Any = None,
+        workers: int | None = None,
+    ) -> None:
+        self.workers = _parallel.check_workers(workers)
+        self.settings = settings(undefined=undefined, ignore=ignore)
+        self.dataset = Dataset(
+            y_true,
+            y_score,
+            sample_weight=sample_weight,
+            ignore=self.settings.ignore,
+            label_names=label_names,
+        )
+        self.n_labels = self.dataset.n_labels
+        self.names: Sequence[Any] = self.dataset.label_names or range(self.n_labels)
+        self.blocks = self.dataset.blocks()
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether there are scores that compare across rows."""
+        return self.dataset.scores is not None and not self.dataset.scores.ranked_only
+
+    def require_scores(self, purpose: str) -> None:
+        """Refuse data without such scores."""
+        if self.dataset.scores is None:
+            raise TypeError(f"{purpose} needs y_score beside y_true, not None.")
+        if not self.has_scores:
+            self.dataset.scores.require_floats(purpose)
+
+    def columns(self, labels: Any) -> list[int]:
+        """Return the columns of one label or several, given by name or by number."""
+        several = isinstance(labels, Iterable) and not isinstance(labels, str)
+        named = {name: column for column, name in enumerate(self.dataset.label_names or ())}
+        columns = []
+        for label in labels if several else [labels]:
+            if isinstance(label, str) and label in named:
+                columns.append(named[label])
+            elif np.issubdtype(type(label), np.integer) and 0 <= label < self.n_labels:
+                columns.append(int(label))
+            else:
+                raise ValueError(
+                    f"There is no label {label!r:.80}. Give a column from 0 to {self.n_labels - 1}"
+                    + (" or a label's name." if named else ", or pass label_names.")
+                )
+        if not columns:
+            raise ValueError("labels is empty. Name some labels, or leave it out.")
+        return list(dict.fromkeys(columns))
+
+    def _tally(self, plan: Plan, decide: Any = None) -> Tally:
+        if not self.blocks.sizes:
+            raise ValueError("Every row has weight 0, so there is nothing to draw.")
+        return plan.tally(self.dataset, plan.blocks(self.dataset), self.workers, decide)
+
+    def _totals(self, tally: Tally) -> Totals:
+        return Totals(tally.sums, self.settings.undefined, self.n_labels, self.dataset.label_names)
+
+    @cached_property
+    def truth(self) -> Totals:
+        """The sums "rows" and "support"."""
+        family = Indicators([Metric("max_ir")], self.settings)
+        return self._totals(self._tally(Plan([family], self.settings)))
+
+    @property
+    def support(self) -> Floats:
+        """The weight of each label's relevant rows."""
+        return self.truth.weights("support")
+
+    @cached_property
+    def by_support(self) -> Ints:
+        """The columns, commonest label first."""
+        return np.argsort(-self.support, kind="stable")
+
+    @cached_property
+    def _positives(self) -> Tally:
+        family = Areas([Metric("pr_auc", "micro")], self.settings)
+        return self._tally(Plan([family], self.settings))
+
+    def curves(self, pooled: bool) -> curves.Curves:
+        """Return the exact curve of each label, or that of all cells."""
+        return curves.trace(self._positives, self.blocks, pooled, self.workers)
+
+    def relevant_scores(self) -> Floats:
+        """Return the scores of the relevant cells."""
+        parts = self._positives.kept["positives"]
+        return self.as_given(np.concatenate([part.scores for part in parts]))
+
+    def as_given(self, scores: Array) -> Floats:
+        """Undo the blocks' stand-ins for scores that float64 would merge."""
+        assert self.dataset.scores is not None
+        if (levels := self.dataset.scores.levels) is None:
+            return scores.astype(np.float64)
+        given = levels[np.nan_to_num(scores).astype(np.intp)].astype(np.float64)
+        return np.where(scores == scores, given, np.nan)
+
+    def decided(self, keys: Sequence[str], threshold: Any) -> tuple[Plan, Totals]:
+        """Return the plan and the sums of some set metrics at a threshold or rule."""
+        request = Request(self.settings, threshold, keys, 1, None)
+        plan = request.plan(Layout.of(self.dataset))
+        return plan, self._totals(self._tally(plan, request.decider(plan, self.dataset)))
+
+    def per_label_at(self, threshold: Any) -> dict[str, Array]:
+        """Return the per-label table of the set metrics."""
+        return per_label_table(*self.decided(["f1_macro"], threshold))
+
+    def together(self, columns: Sequence[int], normalize: bool) -> Floats:
+        """Return the weight of the rows that have both of two labels.
+
+        `normalize` divides by that of the rows with the first in which the second is known.
+        """
+        from scipy.sparse import csr_array
+
+        places = np.full(self.n_labels, -1)
+        places[columns] = range(len(columns))
+
+        def chosen(cells: Cells, n_rows: int) -> Any:
+            listed = cells.as_lists()
+            listed = listed.select(places[listed.columns] >= 0)
+            entries = (np.ones(listed.total), places[listed.columns], listed.starts)
+            return csr_array(entries, shape=(n_rows, len(columns)))
+
+        def work(index: int) -> Floats:
+            block = self.blocks.read(index)
+            relevant = chosen(block.truth, block.n_rows)
+            weighed = relevant.T if block.weights is None else relevant.T * block.weights
+            known = np.ones((block.n_rows, 1))
+            if block.unknown is not None:
+                known = known - chosen(block.unknown, block.n_rows).toarray()
+            return np.array(np.broadcast_arrays((weighed @ relevant).toarray(), weighed @ known))
+
+        sums = np.zeros((2, len(columns), len(columns)))
+        _parallel.run(len(self.blocks.sizes), work, sums.__iadd__, self.workers)
+        matrix: Floats = ratio(*sums) if normalize else sums[0]
+        return matrix
