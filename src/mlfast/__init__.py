@@ -35,6 +35,8 @@ from mlfast._metrics.sets import (
     specificity,
     subset_accuracy,
 )
+from mlfast._thresholds.calibrate import calibrate
+from mlfast._thresholds.rule import Rule, load_rule
 
 __version__ = "0.1.0"
 
@@ -44,8 +46,10 @@ __all__ = [
     "Evaluator",
     "LabelSets",
     "Report",
+    "Rule",
     "TopK",
     "average_precision",
+    "calibrate",
     "compare",
     "confusion_counts",
     "coverage",
@@ -60,6 +64,7 @@ __all__ = [
     "label_density",
     "label_diversity",
     "label_diversity_density",
+    "load_rule",
     "ndcg_at_k",
     "one_error",
     "pr_auc",

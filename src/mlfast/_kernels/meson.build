@@ -17,8 +17,8 @@ runtime = custom_target(
 py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
 
 foreach kernel : [
-  'bits', 'curves', 'dispatch', 'histograms', 'label_sets', 'layout', 'lists', 'ranking', 'ranks',
-  'resample', 'retrieval', 'selection', 'sums',
+  'bits', 'curves', 'cuts', 'dispatch', 'histograms', 'label_sets', 'layout', 'lists', 'ranking',
+  'ranks', 'resample', 'retrieval', 'selection', 'sums',
 ]
   py.extension_module(
     kernel,

@@ -1,0 +1,1 @@
+"""Fitting thresholds, and the rules that it yields."""

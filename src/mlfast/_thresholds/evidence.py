@@ -1,0 +1,164 @@
+"""The data that a rule is fitted on, and the passes over them that methods share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mlfast import _parallel
+from mlfast._inputs.block import Block
+from mlfast._inputs.cells import without
+from mlfast._inputs.dataset import Dataset
+from mlfast._kernels import Floats, Ints, Reals
+from mlfast._kernels import cuts as kernel
+from mlfast._kernels.curves import Ladders
+from mlfast._metrics import curves
+from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
+from mlfast._metrics.decide import Decide
+from mlfast._metrics.family import Family, View
+from mlfast._metrics.plan import Plan, cautions
+from mlfast._metrics.settings import Settings
+from mlfast._metrics.table import Metric
+from mlfast._metrics.tally import WEIGHT, Fact, LabelCounts, Tally
+from mlfast._metrics.totals import Totals
+from mlfast._thresholds import rows
+from mlfast._thresholds.entries import Entries
+
+T = TypeVar("T")
+
+
+class Steps(NamedTuple):
+    """The cuts worth trying on each curve: one just below each level, in ascending order.
+
+    Between two levels, a lower cut gains false positives alone. Each curve ends with a NaN level,
+    for predicting nothing.
+    """
+
+    starts: Ints
+    levels: Reals
+    tp: Floats  # NaN for a level of -inf, which no cut is below
+    fp: Floats
+    support: Floats  # by curve
+
+    def spread(self, per_curve: Floats) -> Floats:
+        return np.repeat(per_curve, np.diff(self.starts))
+
+    def fn(self) -> Floats:
+        return self.spread(self.support) - self.tp
+
+    def best(self, merits: Floats, lowest: bool = False) -> Ints:
+        """Return each curve's best step: the highest of equals, and silence if all are NaN."""
+        places = kernel.best(self.starts, merits, lowest)
+        return np.where(places < 0, self.starts[1:] - 1, places)
+
+
+class _Survey(Family):
+    name = "survey"
+
+    def observe(self, view: View) -> dict[str, Fact]:
+        return {**curves.observe(view.block), "support": LabelCounts(view.block.truth)}
+
+
+class Evidence:
+    """Truth and scores, with what has been learned from them so far."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, workers: int | None) -> None:
+        self.dataset = dataset
+        self.settings = settings
+        self.workers = workers
+        self.n_labels = dataset.n_labels
+        self.blocks = dataset.blocks()
+        if not self.blocks.sizes:
+            raise ValueError("sample_weight is 0 for every row, so there is nothing to fit on.")
+        self._curves: dict[bool, curves.Curves] = {}
+
+    def each(self, work: Callable[[Block], T], fold: Callable[[T], object]) -> None:
+        """Work on every block, on any thread, and fold the results in order."""
+        blocks = self.blocks
+        _parallel.run(len(blocks.sizes), lambda i: work(blocks.read(i)), fold, self.workers)
+
+    @cached_property
+    def _survey(self) -> Tally:
+        plan = Plan([_Survey([], self.settings)], self.settings)
+        return plan.tally(self.dataset, self.blocks, self.workers)
+
+    @property
+    def support(self) -> Floats:
+        """The weight of each label's positives."""
+        return np.asarray(self._survey.sums["support"][WEIGHT])
+
+    @property
+    def n_supported(self) -> int:
+        return int(np.count_nonzero(self.support))
+
+    @property
+    def positives(self) -> Floats:
+        """Each label's support, or its number of positives if that is more."""
+        return np.asarray(self._survey.sums["support"].max(axis=0))
+
+    @cached_property
+    def ladder(self) -> Ladders:
+        """The distinct scores of all positives."""
+        parts = [part._replace(weights=None) for part in self._survey.kept["positives"]]
+        return curves.build_ladders(parts, self.n_labels, True, self.workers)[0]
+
+    def curves(self, pooled: bool) -> curves.Curves:
+        if pooled not in self._curves:
+            self._curves[pooled] = curves.trace(self._survey, self.blocks, pooled, self.workers)
+        return self._curves[pooled]
+
+    def steps(self, pooled: bool) -> Steps:
+        ladders, positives, negatives, unstored = self.curves(pooled)
+        tp, fp, stored = kernel.descend(ladders.starts, ladders.levels, positives, negatives)
+        return Steps(ladders.starts, ladders.levels, tp, fp, stored + unstored[0])
+
+    def window(self, low: Floats, high: Floats, pooled: bool = False) -> Entries:
+        """Return by label, or pooled, the cells that pass the cuts `low` and not `high`."""
+
+        def work(block: Block) -> tuple[Ints, Reals, Floats]:
+            scores = block.scores.in_column_order()
+            inside = without(scores.above(low), scores.above(high)).as_lists()
+            _, values, weights = Entries.of(block, inside)
+            return np.zeros_like(inside.columns) if pooled else inside.columns, values, weights
+
+        parts: list[tuple[Ints, Reals, Floats]] = []
+        self.each(work, parts.append)
+        return Entries.gather(parts, 1 if pooled else self.n_labels)
+
+    def cuts_below(self, lowest: Reals) -> Floats:
+        """Return the cuts between each label's `lowest` score to predict and the next below.
+
+        One score stands for all labels and gives one cut. NaN means none, and gives inf.
+        """
+        tops = np.broadcast_to(lowest, self.n_labels).copy()
+        lower = np.full_like(tops, -np.inf)
+
+        def work(block: Block) -> tuple[Ints, Reals]:
+            scores = block.scores
+            if scores.stored is None:
+                return np.arange(len(tops)), kernel.next_lower_in_columns(scores.matrix, tops)
+            is_below = scores.values < tops[scores.stored.columns]
+            return scores.stored.columns.compress(is_below), scores.values.compress(is_below)
+
+        self.each(work, lambda found: np.maximum.at(lower, *found))
+        return rows.between(lower.max(keepdims=True) if len(lowest) == 1 else lower, lowest)
+
+    def counts(self, cuts: Floats) -> ConfusionCounts:
+        """Return the counts by label that one cut, or one per label, gives."""
+        sets = Sets([Metric("f1", "micro")], self.settings)
+        return label_counts(self._totals(sets, lambda scores: scores.above(cuts)))
+
+    def measure(self, metric: Metric, decide: Decide) -> float:
+        """Return the figure that `evaluate` gives for these predictions, with its warnings."""
+        sets = Sets([metric], self.settings)
+        totals = self._totals(sets, decide)
+        value = float(sets.value(metric, totals))
+        cautions(totals, {metric: value})
+        return value
+
+    def _totals(self, sets: Sets, decide: Decide) -> Totals:
+        tally = Plan([sets], self.settings).tally(self.dataset, self.blocks, self.workers, decide)
+        return Totals(tally.sums, self.settings.undefined, self.n_labels, self.dataset.label_names)

@@ -1,0 +1,85 @@
+"""Cuts that each row finds in its own scores, and the bounds on its number of labels.
+
+An array "by cell" broadcasts against `grid(scores)`, whether the scores are dense or sparse.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mlfast._inputs.cells import BitCells, Cells
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import Array, Flags, Floats, Reals
+from mlfast._kernels.cuts import next_lower_in_rows
+from mlfast._kernels.selection import kth_scores
+
+
+def just_below(scores: Reals) -> Floats:
+    """Return the highest cut that each score passes: inf for NaN, and -inf for -inf."""
+    with np.errstate(over="ignore", under="ignore"):
+        return np.where(scores == scores, np.nextafter(scores, -np.inf, dtype=np.float64), np.inf)
+
+
+def between(lower: Reals, upper: Reals) -> Floats:
+    """Return cuts that `upper` passes and `lower` does not: midway, or beside the finite one."""
+    with np.errstate(invalid="ignore", under="ignore"):
+        middle = np.divide(lower, 2, dtype=np.float64) + np.divide(upper, 2, dtype=np.float64)
+    cuts = np.where((lower <= middle) & (middle < upper), middle, lower)
+    return np.where(lower == -np.inf, just_below(upper), cuts) + 0.0  # not -0.0
+
+
+def grid(scores: Scores) -> Reals:
+    return scores.matrix if scores.stored is None else scores.values
+
+
+def by_row(scores: Scores, per_row: Array) -> Array:
+    return per_row[:, None] if scores.stored is None else scores.stored.spread(per_row)
+
+
+def by_label(scores: Scores, per_label: Array) -> Array:
+    return per_label if scores.stored is None else per_label[scores.stored.columns]
+
+
+def as_cells(scores: Scores, flags: Flags) -> Cells:
+    return BitCells.from_flags(flags) if scores.stored is None else scores.stored.select(flags)
+
+
+def top_k(scores: Scores, k: int) -> Floats:
+    """Return each row's lowest cut that at most k labels pass."""
+    return _cut_above(scores, scores.values, np.fmax(_kth(scores, scores.values, k + 1), -np.inf))
+
+
+def max_gap(scores: Scores) -> Floats:
+    """Return the middle of each dense row's widest gap: the highest of equals."""
+    ranked = -np.sort(-scores.matrix, axis=1)  # descending, with unknown cells last
+    # The top score stands twice, so that a row without a gap is cut there.
+    ranked = np.column_stack((ranked[:, 0], ranked)).astype(np.float64)
+    with np.errstate(over="ignore"):
+        widest = np.fmax(ranked[:, :-1] - ranked[:, 1:], 0).argmax(axis=1)
+    rows = np.arange(len(ranked))
+    return between(ranked[rows, widest + 1], ranked[rows, widest])
+
+
+def at_least(scores: Scores, cuts: Floats, count: int) -> Floats:
+    """Lower cuts by cell until `count` labels pass in each row, the highest scores first."""
+    passed = grid(scores) > cuts
+    is_short = as_cells(scores, passed).row_counts() < count
+    ranked = np.where(passed, np.inf, grid(scores)).ravel()
+    last = np.fmax(_kth(scores, ranked, count), -np.inf)
+    ceilings = between(next_lower_in_rows(ranked, scores.starts, scores.width, last), last)
+    return np.fmin(cuts, by_row(scores, np.where(is_short, ceilings, np.inf)))
+
+
+def at_most(scores: Scores, cuts: Floats, count: int) -> Floats:
+    """Raise cuts by cell until at most `count` labels pass in each row, the highest scores."""
+    ranked = np.where(grid(scores) > cuts, grid(scores), np.nan).ravel()
+    first_out = _kth(scores, ranked, count + 1)  # NaN where the row is within the bound
+    return np.fmax(cuts, by_row(scores, _cut_above(scores, ranked, first_out)))
+
+
+def _kth(scores: Scores, values: Reals, k: int) -> Reals:
+    return kth_scores(values, scores.starts, scores.width, min(k, scores.width + 1))
+
+
+def _cut_above(scores: Scores, values: Reals, lower: Reals) -> Floats:
+    return between(lower, -next_lower_in_rows(-values, scores.starts, scores.width, -lower))
