@@ -27,12 +27,12 @@ def ratio(numerator: Any, denominator: Any) -> Any:
         return numerator / denominator
 
 
-def warn(message: str) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's code that called the library."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "mlfast":
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def refuse_undefined(metric: Metric, where: str) -> NoReturn:
