@@ -1,0 +1,153 @@
+"""Any key of `evaluate` as the `scoring=` of scikit-learn's model selection."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+import mlfast
+from mlfast._extras import require
+from mlfast._metrics.decide import check_threshold
+from mlfast._metrics.settings import Ties, Undefined, settings
+from mlfast._metrics.table import parse
+from mlfast._parallel import check_workers
+
+_METHODS = ("predict_proba", "decision_function", "predict")
+
+
+class Scorer:
+    """What `scorer` returns."""
+
+    def __init__(
+        self, key: str, methods: tuple[str, ...], role: str, options: dict[str, Any]
+    ) -> None:
+        self._key = key
+        self._methods = methods  # of the estimator, in order of preference
+        self._role = role  # of their output: "y_pred" or "y_score"
+        self._options = options
+        self._weight_request: bool | str | None = None
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, *, sample_weight: Any = None) -> float:
+        """Return the metric of a fitted estimator on these rows, negated if lower is better."""
+        report = mlfast.evaluate(
+            y_true,
+            metrics=[self._key],
+            sample_weight=sample_weight,
+            **{self._role: self._respond(estimator, X)},
+            **self._options,
+        )
+        value = float(report[self._key])
+        return value if parse(self._key).definition.higher_is_better else -value
+
+    def _respond(self, estimator: Any, X: Any) -> Any:
+        method = next((name for name in self._methods if hasattr(estimator, name)), None)
+        if method is None:
+            raise TypeError(
+                f"{self!r} needs {' or '.join(self._methods)}, which {type(estimator).__name__} "
+                "lacks. Name the method that gives its scores with response_method=."
+            )
+        output = getattr(estimator, method)(X)
+        if (
+            method == "predict_proba"
+            and isinstance(output, list)
+            and hasattr(estimator, "classes_")
+        ):
+            # A label that training saw in one state only has one column, which may be either.
+            columns = [
+                entry[:, np.asarray(classes) == 1].sum(axis=1)
+                for entry, classes in zip(output, estimator.classes_, strict=True)
+            ]
+            return np.column_stack(columns)
+        return output
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether, or under which name, metadata routing is to pass weights."""
+        self._weight_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return that request in scikit-learn's terms."""
+        routing = require("sklearn.utils.metadata_routing", "scikit-learn", "Metadata routing")
+        request = routing.MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=self._weight_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """A search with weights asks this of every scorer in a dict."""
+        return True
+
+    def __repr__(self) -> str:
+        return f"scorer({self._key!r})"
+
+
+def scorer(
+    key: str,
+    *,
+    response_method: str | None = None,
+    threshold: Any = None,
+    inverse_propensity: Any = None,
+    ties: Ties = "grouped",
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    workers: int | None = None,
+) -> Scorer:
+    """Return a metric of `mlfast.evaluate` as a ``scoring=`` for scikit-learn's model selection.
+
+    Higher is always better: coverage, ranking loss, one-error and Hamming loss are negated. The
+    conventions are mlfast's, so undefined rows and labels are skipped by default.
+
+    Parameters
+    ----------
+    key : str
+        Such as ``"f1_macro"``, ``"ranking_loss"`` or ``"ndcg@5"``.
+    response_method : {"predict_proba", "decision_function", "predict"}, optional
+        The estimator's method to call. By default set metrics use ``predict``, and all others
+        ``predict_proba`` or, failing that, ``decision_function``. Where ``predict_proba`` gives
+        an array per label, the estimator's ``classes_`` say which column is relevance.
+    threshold : float, array-like of shape (n_labels,) or rule, optional
+        For a set metric: predict by cutting ``predict_proba``, or `response_method`, here.
+    inverse_propensity, ties, undefined, ignore, workers
+        As in `mlfast.evaluate`.
+
+    Returns
+    -------
+    callable
+        ``(estimator, X, y_true, *, sample_weight=None) -> float``. It pickles, and has
+        ``set_score_request`` for metadata routing.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from mlfast.compat.sklearn import scorer
+    >>> model = DecisionTreeClassifier().fit([[0], [1]], [[1, 0], [0, 1]])
+    >>> scorer("hamming_loss")(model, [[0], [1]], [[1, 0], [1, 1]])
+    -0.25
+    """
+    # A search turns a scorer's errors into NaN after all the fitting, so they are raised here.
+    predicts = parse(key).definition.family == "sets"
+    gains = settings(ties, undefined, ignore, inverse_propensity).inverse_propensity
+    check_workers(workers)
+    if key.startswith("ps_") and gains is None:
+        raise ValueError(f"{key} needs inverse_propensity=. See mlfast.inverse_propensity.")
+    if response_method is not None and response_method not in _METHODS:
+        choices = ", ".join(map(repr, _METHODS))
+        raise ValueError(f"response_method must be {choices} or None; got {response_method!r}.")
+    options: dict[str, Any] = {
+        "inverse_propensity": gains,
+        "ties": ties,
+        "undefined": undefined,
+        "ignore": ignore,
+        "workers": workers,
+    }
+    if threshold is not None:
+        if not predicts:
+            raise ValueError(f"{key} ranks the scores and has no threshold. Leave threshold= out.")
+        options["threshold"] = check_threshold(threshold)
+        return Scorer(key, (response_method or "predict_proba",), "y_score", options)
+    if not predicts:
+        methods = (response_method,) if response_method else _METHODS[:2]
+        return Scorer(key, methods, "y_score", options)
+    if response_method not in (None, "predict"):
+        raise ValueError(f"{key} needs predictions. Say where to cut the scores with threshold=.")
+    return Scorer(key, ("predict",), "y_pred", options)
