@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -194,6 +195,8 @@ def test_names_stay_text():
         (f"{BOTH} --column topic", "Give --column a number"),
         (f"{BOTH} --scores-column topic", "Give --scores-column a number"),
         (f"{BOTH} -o absent/report.txt", "its directory does not exist"),
+        (f"{BOTH} -o page.html", "use --html page.html"),
+        (f"{BOTH} --html -", "--html needs the name of a file"),
         (f"{BOTH} -o .", "is a directory"),
     ],
 )
@@ -250,6 +253,29 @@ def test_a_failed_write_leaves_the_old_file(monkeypatch, fault, status, said):
     assert (result.status, said in result.err, result.err.count("\n")) == (status, True, 1)
     assert Path("report.txt").read_text() == "old"
     assert len(list(Path().iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "title", "key"),
+    [
+        (f"{BOTH} --threshold 0.3 --weights w.txt", "scores.csv against truth.csv", "f1_macro"),
+        ("evaluate truth.csv --pred ./truth.csv", "truth.csv against truth.csv", "f1_macro"),
+        ("describe truth.csv truth.csv", "truth.csv + truth.csv", "scumble"),
+    ],
+)
+def test_html(line, title, key):
+    pytest.importorskip("matplotlib")
+    write(w_txt="1\n2\n" * (len(TRUTH) // 2))
+    value = metrics(f"{line} --html page.html")[key]
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert all(part in page for part in (f"<h1>{title}</h1>", f"{value:.6f}", "politics"))
+    assert "would overwrite the file of -o" in refusal(f"{line} --html ./same -o same")
+    assert "would overwrite an input" in refusal(f"{line} --html truth.csv")
+
+
+def test_a_missing_extra_is_named_before_any_work(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert "pip install matplotlib" in refusal("describe absent.csv --html page.html")
 
 
 def test_version_names_the_instruction_set(simd):

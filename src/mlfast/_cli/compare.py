@@ -6,12 +6,11 @@ import os
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Any
 
 import mlfast
 from mlfast._cli import options
 from mlfast._cli.console import Console, form_for
-from mlfast._cli.inputs import Inputs, threshold
+from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._inputs.align import some
 
@@ -20,7 +19,7 @@ EXAMPLES = """\
 examples:
   mlfast compare truth.csv forest.csv network.npy --metrics f1_macro,ranking_loss
   mlfast compare truth.csv old=run1/scores.npy new=run2/scores.npy -o table.tex
-  mlfast compare truth.csv svm.csv network.npy --threshold svm=0
+  mlfast compare truth.csv svm.csv network.npy --threshold svm=0 --threshold network=rule.json
 """
 
 
@@ -46,20 +45,20 @@ def configure(parser: ArgumentParser) -> None:
     options.add_metrics(parser)
     options.add_resampling(parser, default=options.LEVEL)
     options.add_rows(parser)
-    options.add_output(parser, per_label=False)
+    options.add_output(parser)
     add_reading(parser, ["truth", "scores", "train"])
 
 
 def run(args: Namespace, console: Console) -> None:
     models = _models(args.scores)
     cuts = _cuts(args.threshold, list(models))
-    thresholds = {name: threshold(cut) for name, cut in cuts.items()}
-    inputs = Inputs(args, console, truth=args.truth, scores=[*models.values()], train=args.train)
+    paths = {"truth": args.truth, "scores": list(models.values()), "train": args.train}
+    inputs = Inputs(args, console, cuts, **paths)
     try:
         comparison = mlfast.compare(
             inputs.one("truth"),
             dict(zip(models, inputs.all("scores"), strict=True)),
-            threshold=thresholds,
+            threshold=dict(zip(models, inputs.thresholds, strict=True)),
             label_names=inputs.label_names,
             inverse_propensity=inputs.inverse_propensity(),
             progress=options.shows_progress(args),
@@ -105,7 +104,7 @@ def _stem(path: str) -> str:
     return os.path.splitext(re.sub(r"(?i)\.(gz|bz2|xz)$", "", os.path.basename(path)))[0]
 
 
-def _cuts(texts: Sequence[str], models: Sequence[str]) -> dict[str, Any]:
+def _cuts(texts: Sequence[str], models: Sequence[str]) -> list[str | None]:
     """Return the text of each model's threshold, or None for the default."""
     own: dict[str, str] = {}
     shared: list[str | None] = []
@@ -125,4 +124,4 @@ def _cuts(texts: Sequence[str], models: Sequence[str]) -> dict[str, Any]:
             f"--threshold is given {len(shared)} times for {len(models)} models. "
             "Give it once, once per model, or as NAME=CUT."
         )
-    return dict(zip(models, shared, strict=True)) | own
+    return [own.get(name, cut) for name, cut in zip(models, shared, strict=True)]

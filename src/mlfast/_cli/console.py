@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, BinaryIO, cast
 
 from mlfast import _files
 from mlfast._cli.wording import Wording
 from mlfast._evaluation.comparison import Comparison
 from mlfast._evaluation.report import Report
-from mlfast._evaluation.tables import Table, printable, with_notes
+from mlfast._evaluation.tables import Table, printable
 
 FORMS = ("table", "json", "csv", "markdown", "latex")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -35,18 +36,40 @@ def is_stdout(path: str | None) -> bool:
     return path is None or path == "-"
 
 
-def show(text: str) -> None:
-    """Write to standard output: UTF-8 for a file or a pipe, and for a terminal what it can show."""
+class _Stdout(io.RawIOBase):
+    """Standard output: UTF-8 for a file or a pipe, and for a terminal what it can show."""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        if _takes_only_text():
+            sys.stdout.write(_fitted(str(rest, "utf-8"), sys.stdout.encoding))
+        else:
+            while rest:  # an unbuffered stream may take only a part
+                rest = rest[sys.stdout.buffer.write(rest) :]
+        return size
+
+
+def _takes_only_text() -> bool:
+    return sys.stdout.isatty() or not hasattr(sys.stdout, "buffer")
+
+
+@contextmanager
+def binary_stdout(is_text: bool = True) -> Iterator[BinaryIO]:
     if sys.stdout is None:
         raise OSError(errno.EBADF, "Standard output is closed")
-    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-        sys.stdout.write(_fitted(text, sys.stdout.encoding))
-    else:
-        # An unbuffered stream may take only a part.
-        rest = memoryview(text.encode())
-        while rest:
-            rest = rest[sys.stdout.buffer.write(rest) :]
+    if _takes_only_text() and not is_text:
+        raise ValueError("A binary format cannot be shown. Name a file with -o.")
+    yield cast(BinaryIO, _Stdout())
     sys.stdout.flush()
+
+
+def show(text: str) -> None:
+    with binary_stdout() as stream:
+        stream.write(text.encode())
 
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
@@ -75,6 +98,7 @@ def _is_same_file(first: str, second: str) -> bool:
 
 
 def form_for(form: str | None, path: str | None) -> str:
+    """Return the format of a result: the one asked for, or the one that its file's name implies."""
     return form or _SUFFIXES.get(os.path.splitext(path or "")[1].lower(), "table")
 
 
@@ -93,10 +117,6 @@ class Console:
 
     def reword(self, notes: list[str]) -> None:
         notes[:] = map(self.wording.reword, notes)
-
-    def report(self, report: Report, form: str, path: str | None, per_label: bool) -> None:
-        tables = [report._table(), *([report._table(per_label=True)] if per_label else [])]
-        self.result(report, partial(with_notes, tables, report.notes), tables[-1], form, path)
 
     def result(
         self,

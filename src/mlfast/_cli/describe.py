@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 
 import mlfast
-from mlfast._cli import options
-from mlfast._cli.console import Console, form_for
+from mlfast._cli import options, reports
+from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 
@@ -32,14 +33,16 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_running(parser)
     options.add_rows(parser)
-    options.add_output(parser)
+    options.add_report(parser)
     add_reading(parser, ["truth"])
 
 
 def run(args: Namespace, console: Console) -> None:
+    reports.check(args)
     inputs = Inputs(args, console, truth=args.truth)
     truth = inputs.pooled_truth()
     console.wording.arguments["y_true"] = " + ".join(args.truth)
-    report = mlfast.describe(truth, undefined=args.undefined, **inputs.row_options(truth))
-    console.reword(report.notes)
-    console.report(report, form_for(args.format, args.output), args.output, args.per_label)
+    shared = {"y_true": truth, **inputs.row_options(truth)}
+    report = mlfast.describe(undefined=args.undefined, **shared)
+    title = " + ".join(map(os.path.basename, args.truth))
+    reports.write(args, console, report, title=title, **shared)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import mlfast
-from mlfast._cli import options
-from mlfast._cli.console import Console, form_for
-from mlfast._cli.inputs import Inputs, threshold
+from mlfast._cli import options, reports
+from mlfast._cli.console import Console
+from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 
 SUMMARY = "measure scores or predictions against the truth"
@@ -15,7 +17,9 @@ EXAMPLES = """\
 examples:
   mlfast evaluate truth.arff scores.csv
   mlfast evaluate truth.csv --pred predictions.csv --per-label
+  mlfast evaluate truth.csv scores.csv --html report.html
   mlfast evaluate truth.csv scores.csv --metrics f1_macro,coverage --ci 0.95
+  mlfast evaluate truth.csv scores.csv --threshold rule.json
   mlfast evaluate truth.npy logits.npy --threshold 0 --ignore -100 -o report.json
   mlfast evaluate test.txt scores.npz --train train.txt --metrics ndcg@5,ps_ndcg@5
   mlfast evaluate test.tsv scores.npy --column 1 --labels labels.txt
@@ -34,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_metrics(parser)
     options.add_resampling(parser)
     options.add_rows(parser)
-    options.add_output(parser)
+    options.add_report(parser)
     add_reading(parser, ["truth", "scores", "pred", "train"])
 
 
@@ -43,20 +47,18 @@ def run(args: Namespace, console: Console) -> None:
         raise ValueError("There is nothing to evaluate. Give SCORES after TRUTH, --pred, or both.")
     if args.threshold is not None and args.pred is not None:
         raise ValueError("--pred and --threshold both say what is predicted. Give one of them.")
-    cuts = threshold(args.threshold)
-    inputs = Inputs(
-        args, console, truth=args.truth, scores=args.scores, pred=args.pred, train=args.train
-    )
+    reports.check(args)
+    paths = {"truth": args.truth, "scores": args.scores, "pred": args.pred, "train": args.train}
+    inputs = Inputs(args, console, [args.threshold], **paths)
+    shared: dict[str, Any] = {"y_true": inputs.one("truth"), "y_score": inputs.one("scores")}
+    shared |= {"threshold": inputs.thresholds[0], **inputs.row_options()}
     report = mlfast.evaluate(
-        inputs.one("truth"),
-        inputs.one("scores"),
         y_pred=inputs.one("pred"),
-        threshold=cuts,
         inverse_propensity=inputs.inverse_propensity(),
         progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
         **options.metric_options(args),
         **options.resampling_options(args),
-        **inputs.row_options(),
+        **shared,
     )
-    console.reword(report.notes)
-    console.report(report, form_for(args.format, args.output), args.output, args.per_label)
+    title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
+    reports.write(args, console, report, title=title, **shared)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from scipy import sparse
 
 import mlfast
 from mlfast import io
-from mlfast._cli import parser as kinds
+from mlfast._cli import thresholds
 from mlfast._cli.console import Console, check_outputs
 from mlfast._cli.reading import File, Reader, label_files
 from mlfast._evaluation.notes import counted
 from mlfast._evaluation.tables import escape_spreadsheet
 from mlfast._inputs.align import match_names, some
 from mlfast._kernels import Floats
+from mlfast.io._matrix import FileMatrix
 from mlfast.io._read import read_weights
 
 _ARGUMENTS = {"truth": "y_true", "scores": "y_score", "pred": "y_pred", "train": "y_train"}
@@ -29,7 +30,13 @@ _LONG_CELLS = 20_000_000  # about a second's work
 class Inputs:
     """The matrices of a command, in one label space. The first file is the reference."""
 
-    def __init__(self, args: Namespace, console: Console, **paths: str | list[str] | None) -> None:
+    def __init__(
+        self,
+        args: Namespace,
+        console: Console,
+        cuts: Sequence[str | None] = (),
+        **paths: str | list[str] | None,
+    ) -> None:
         self.args = args
         self.files = [
             File(role, path)
@@ -42,18 +49,22 @@ class Inputs:
         if weights is not None:
             console.wording.arguments["sample_weight"] = weights
             console.wording.paths.append(weights)
-        self._check_paths(weights)
+        rules = [str(cut) for cut in cuts if thresholds.is_file(cut)]
+        console.wording.paths += rules
+        self._check_paths([weights, *rules])
+        self.thresholds = list(map(thresholds.read, cuts))
         self._reader = Reader(args, self.files, console.wording)
         first = self._reader.read(self.files[0])
-        self.matrices = io.align(first, *(self._read(file, first) for file in self.files[1:]))
+        matrices = [first, *(self._read(file, first) for file in self.files[1:])]
+        self.matrices = io.align(*matrices, *self._labels_of_rules(matrices, cuts))[: len(matrices)]
         self._check_shapes()
 
-    def _check_paths(self, weights: str | None) -> None:
+    def _check_paths(self, others: Sequence[str | None]) -> None:
         paths = [file.path for file in self.files]
         if paths.count("-") > 1:
             raise ValueError("Standard input can be read only once. Name the other file.")
         outputs = {"-o": self.args.output, "--html": getattr(self.args, "html", None)}
-        check_outputs(outputs, [*paths, weights, *label_files(self.args, self.files)])
+        check_outputs(outputs, [*paths, *others, *label_files(self.args, self.files)])
         for path in paths:
             if path != "-":
                 os.stat(path)  # a mistyped name should not wait for a long read
@@ -84,6 +95,17 @@ class Inputs:
             if is_full and names and (set(names) == set(wanted) or set(names).isdisjoint(wanted)):
                 return matrix
         raise refusal
+
+    def _labels_of_rules(
+        self, matrices: Sequence[io.LabelMatrix], cuts: Sequence[str | None]
+    ) -> Iterator[FileMatrix]:
+        """Where the files only list the labels that occur, a rule knows which there are."""
+        if all(isinstance(matrix, FileMatrix) and matrix.open_labels for matrix in matrices):
+            for rule, path in zip(self.thresholds, cuts, strict=True):
+                if isinstance(rule, mlfast.Rule):
+                    model = FileMatrix(np.empty((0, rule.n_labels)), label_names=rule.label_names)
+                    model.path = str(path)
+                    yield model
 
     def _check_shapes(self) -> None:
         first, shape = self.files[0], self.matrices[0].shape
@@ -174,16 +196,6 @@ class Inputs:
         if note:
             warnings.warn(note, stacklevel=1)
         return slice(None) if order is None else order
-
-
-def threshold(text: str | None) -> Any:
-    """Return what --threshold stands for."""
-    if text is None:
-        return 0.5
-    if not kinds.is_numbers(text):
-        raise ValueError(f"--threshold takes a number, or one per label, not {text!r}.")
-    cuts = kinds.numbers(text)
-    return cuts[0] if len(cuts) == 1 else cuts
 
 
 def _unescaped(texts: Any, originals: Any) -> Any:

@@ -6,6 +6,7 @@ import argparse
 import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -17,8 +18,8 @@ from mlfast._metrics.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 DEPTHS = (1, 3, 5)
 LEVEL = 0.95
 THRESHOLD_HELP = (
-    "predict the labels that score strictly above a number, or above one number per label "
-    "(default: 0.5)"
+    "predict the labels that score strictly above a number or one number per label, or by a "
+    "rule's file from 'mlfast calibrate' (default: 0.5)"
 )
 
 
@@ -79,7 +80,7 @@ def add_resampling(parser: ArgumentParser, default: float | None = None) -> None
     )
 
 
-def add_rows(parser: ArgumentParser, *, undefined: bool = True) -> None:
+def add_rows(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("rows and cells")
     group.add_argument(
         "--ignore",
@@ -88,29 +89,38 @@ def add_rows(parser: ArgumentParser, *, undefined: bool = True) -> None:
         help="the value that marks an unknown cell in TRUTH: -1, -100, or nan for an empty one",
     )
     group.add_argument("--weights", metavar="FILE", help="one weight per row")
-    if undefined:
-        group.add_argument(
-            "--undefined",
-            type=kinds.undefined,
-            default="skip",
-            metavar="RULE",
-            help="for a row or label that has no value: skip (default), raise, or a number",
-        )
+    group.add_argument(
+        "--undefined",
+        type=kinds.undefined,
+        default="skip",
+        metavar="RULE",
+        help="for a row or label that has no value: skip (default), raise, or a number",
+    )
 
 
-def add_output(parser: ArgumentParser, *, per_label: bool = True) -> argparse._ArgumentGroup:
+def add_output(
+    parser: ArgumentParser, forms: Sequence[str] = FORMS, default: str = "table"
+) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("output")
     group.add_argument(
-        "--format", choices=FORMS, help="default: by the suffix of -o, and otherwise table"
+        "--format", choices=forms, help=f"default: by the suffix of -o, and otherwise {default}"
     )
     group.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
-    if per_label:
-        group.add_argument(
-            "--per-label",
-            action="store_true",
-            help="add a table with a row per label (in csv, give that table alone)",
-        )
     return group
+
+
+def add_report(parser: ArgumentParser) -> None:
+    group = add_output(parser)
+    group.add_argument(
+        "--per-label",
+        action="store_true",
+        help="add a table with a row per label (in csv, give that table alone)",
+    )
+    group.add_argument(
+        "--html",
+        metavar="FILE",
+        help="also write one page with the tables and pictures (needs Matplotlib)",
+    )
 
 
 def add_running(parser: ArgumentParser) -> None:

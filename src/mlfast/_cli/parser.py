@@ -38,9 +38,9 @@ class Parser(argparse.ArgumentParser):
         if unknown := re.match(r"unrecognized arguments:.*? (--[\w-]+)", message):
             from difflib import get_close_matches
 
-            flags = [flag for action in self._actions for flag in action.option_strings]
-            for flag in get_close_matches(unknown[1], flags, n=1):
-                message = f"there is no flag {unknown[1]}; the nearest is {flag}"
+            flags = [known for action in self._actions for known in action.option_strings]
+            for nearest in get_close_matches(unknown[1], flags, n=1):
+                message = f"there is no flag {unknown[1]}; the nearest is {nearest}"
         raise ValueError(f"{message}. See '{self.prog} --help'.")
 
 
@@ -50,15 +50,20 @@ def joined(words: Sequence[str]) -> list[str]:
     for place, word in enumerate(words):
         if word == "--":
             return [*result, *words[place:]]
-        flag, has_value, _ = result[-1].partition("=") if result else ("", "", "")
-        is_value = is_numbers(word) if word.startswith("-") else flag in _LISTS
-        if is_value and not has_value and re.fullmatch("--?[a-z][a-z-]*", flag):
+        last, has_value, _ = result[-1].partition("=") if result else ("", "", "")
+        is_value = is_numbers(word) if word.startswith("-") else last in _LISTS
+        if is_value and not has_value and re.fullmatch("--?[a-z][a-z-]*", last):
             result[-1] += f"={word}"
-        elif has_value and flag in _LISTS and _LISTS[flag](word) and not os.path.exists(word):
+        elif has_value and last in _LISTS and _LISTS[last](word) and not os.path.exists(word):
             result[-1] += f",{word}"
         else:
             result.append(word)
     return result
+
+
+def flag(name: str) -> str:
+    """Return the flag for one of the library's keywords."""
+    return {"k": "-k", "n_resamples": "--resamples"}.get(name, "--" + name.replace("_", "-"))
 
 
 def items(text: str) -> list[str]:

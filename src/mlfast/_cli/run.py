@@ -11,12 +11,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import mlfast
-from mlfast._cli import compare, describe, evaluate
+from mlfast._cli import calibrate, compare, describe, evaluate, predict
 from mlfast._cli.console import Console, say
 from mlfast._cli.parser import Parser, joined
 from mlfast._kernels import dispatch
 
-COMMANDS = {"evaluate": evaluate, "describe": describe, "compare": compare}
+COMMANDS = {
+    "evaluate": evaluate,
+    "describe": describe,
+    "calibrate": calibrate,
+    "predict": predict,
+    "compare": compare,
+}
 
 FAILURE, MISTAKE = 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
@@ -25,6 +31,8 @@ EXAMPLES = """\
 examples:
   mlfast evaluate truth.arff scores.csv
   mlfast describe truth.csv --per-label
+  mlfast calibrate valid.csv valid_scores.csv -o rule.json
+  mlfast predict scores.csv --threshold rule.json -o predictions.csv
   mlfast compare truth.csv forest.csv network.npy
 
 'mlfast COMMAND --help' lists a command's options.

@@ -1,0 +1,95 @@
+"""mlfast predict."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+import mlfast
+from mlfast import _parallel, io
+from mlfast._cli import options, writers
+from mlfast._cli.console import Console
+from mlfast._cli.inputs import Inputs
+from mlfast._cli.reading import add_reading
+from mlfast._inputs.dataset import Dataset
+from mlfast._metrics import decide
+
+SUMMARY = "turn scores into label sets"
+EPILOG = """\
+formats:
+  csv, tsv  a column per label; for sparse scores, one column that lists labels
+  jsonl     an object per row that lists its labels
+  npy       a dense matrix
+  npz       a SciPy sparse matrix
+  xmc       sparse text, for the suffix .txt
+  The last three keep no label names or row ids.
+
+examples:
+  mlfast predict scores.csv --threshold rule.json -o predictions.csv
+  mlfast predict scores.npz --threshold 0.3 -o predictions.npz
+  mlfast predict scores.csv --threshold rule.json --confidence -o chances.csv
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s SCORES [--threshold CUT] [-o FILE] [options]"
+    parser.description = "Turn scores into label sets, which 'mlfast evaluate --pred' reads."
+    parser.epilog = EPILOG
+    parser.add_argument("scores", metavar="SCORES", help="a score per row and label")
+    parser.add_argument("--threshold", metavar="CUT", help=options.THRESHOLD_HELP)
+    options.add_running(parser)
+    group = options.add_output(parser, list(writers.WRITERS), "csv")
+    values = group.add_mutually_exclusive_group()
+    for name, meaning in (
+        ("margin", "each score minus the rule's cut for it"),
+        ("confidence", "the rule's probability that each label is relevant"),
+    ):
+        values.add_argument(
+            f"--{name}", dest="values", action="store_const", const=name, help=f"write {meaning}"
+        )
+    add_reading(parser, ["scores"])
+
+
+def run(args: Namespace, console: Console) -> None:
+    form = args.format or writers.form_for(args.output)
+    console.wording.phrases[", or mark the cell as unknown with ignore="] = ""  # there is no truth
+    inputs = Inputs(args, console, [args.threshold], scores=args.scores)
+    (scores,), (threshold,) = inputs.matrices, inputs.thresholds
+    names = scores.label_names
+    if isinstance(threshold, mlfast.Rule):
+        values = getattr(threshold, args.values or "predict")(scores, workers=args.workers)
+        names = names or threshold.label_names
+    elif args.values:
+        raise ValueError(
+            f"--{args.values} needs a rule. Fit one with 'mlfast calibrate', and give its file "
+            "as --threshold."
+        )
+    else:
+        values = _above(scores, threshold, args.workers)
+    counted = getattr(scores, "counted_rows", False)
+    writers.write(writers.Output(values, names, scores.row_ids, counted), form, args.output)
+    if form in writers.BARE and (scores.label_names or scores.row_ids is not None):
+        console.warn(
+            f"The format {form} keeps no label names or row ids. The rows and columns are in the "
+            "order of y_score."
+        )
+
+
+def _above(scores: io.LabelMatrix, cuts: Any, workers: int | None) -> Any:
+    """Predict as `evaluate` does for a threshold that is made of numbers."""
+    dataset = Dataset(None, scores, needs_truth=False)
+    predict, blocks = decide.bind(decide.check_threshold(cuts), dataset), dataset.blocks()
+
+    def part(index: int) -> Any:
+        cells = predict(blocks.read(index).scores).as_lists()
+        marks = np.ones(len(cells.columns), bool)
+        shape = (blocks.sizes[index], blocks.n_labels)
+        return sparse.csr_array((marks, cells.columns, cells.starts), shape=shape).sorted_indices()
+
+    parts: list[Any] = []
+    _parallel.run(len(blocks.sizes), part, parts.append, _parallel.check_workers(workers))
+    predicted = sparse.vstack(parts, format="csr")
+    return predicted.toarray() if blocks.dense else predicted

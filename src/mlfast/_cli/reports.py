@@ -1,0 +1,38 @@
+"""The output of `evaluate` and `describe`: a report, and perhaps its page."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from functools import partial
+from typing import Any
+
+from mlfast._cli.console import Console, form_for
+from mlfast._evaluation.report import Report
+from mlfast._evaluation.tables import with_notes
+from mlfast._extras import require
+
+
+def check(args: Namespace) -> None:
+    """Refuse before the work what could not be written after it."""
+    if args.format is None and str(args.output).lower().endswith((".html", ".htm")):
+        raise ValueError(f"-o writes text. For a page, use --html {args.output}.")
+    if args.html == "-":
+        raise ValueError("--html needs the name of a file, since the report is printed too.")
+    if args.html is not None:
+        require("matplotlib", "matplotlib", "--html")
+
+
+def write(args: Namespace, console: Console, report: Report, **page: Any) -> None:
+    """`page` holds the other arguments of `write_html`."""
+    console.reword(report.notes)
+    form = form_for(args.format, args.output)
+    tables = [report._table()]
+    if args.per_label:
+        tables.append(report._table(per_label=True))
+    # The page comes first, so that it is there even if a reader of the report stops early.
+    if args.html is not None:
+        from mlfast.plot import write_html
+
+        write_html(args.html, report, **page)
+    render = partial(with_notes, tables, report.notes)
+    console.result(report, render, tables[-1], form, args.output)

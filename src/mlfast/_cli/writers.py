@@ -1,0 +1,165 @@
+"""Writes predictions, or a number per cell, in forms that the readers take back."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mlfast import _files
+from mlfast._cli.console import binary_stdout, is_stdout
+from mlfast._evaluation.tables import escape_spreadsheet
+
+_CELLS = 1 << 18  # of a matrix, turned into text at a time
+
+
+class Output(NamedTuple):
+    """A dense or sparse matrix, of bool for predictions and otherwise of floats."""
+
+    values: Any
+    names: Sequence[str] | None
+    ids: Any
+    counted: bool  # the ids only number the rows
+
+    @property
+    def is_sets(self) -> bool:
+        return bool(self.values.dtype == bool)
+
+    def blocks(self) -> Iterator[Any]:
+        n_rows = self.values.shape[0]
+        step = max(1, _CELLS * n_rows // max(self.values.size, n_rows))
+        return (self.values[start : start + step] for start in range(0, n_rows, step))
+
+    def entries(self) -> Iterator[tuple[list[Any], list[Any]]]:
+        """Yield each row's labels, by name if they have names, and their values."""
+        for block in map(_as_sparse, self.blocks()):
+            labels, values = block.indices.tolist(), block.data.tolist()
+            if self.names:
+                labels = [self.names[label] for label in labels]
+            for start, stop in pairwise(block.indptr.tolist()):
+                yield labels[start:stop], values[start:stop]
+
+    def label_lists(self) -> Iterator[list[Any]]:
+        if self.values.shape[1] == 2 and all(str(row) == "[0, 1]" for row, _ in self.entries()):
+            raise ValueError(
+                "Every row would list the labels [0, 1], which would be read back as a matrix. "
+                "Write .npz."
+            )
+        return (labels for labels, _ in self.entries())
+
+
+def _as_sparse(values: Any) -> Any:
+    """Keep every number of a dense matrix, since 0 is a margin like any other."""
+    if not isinstance(values, np.ndarray) or values.dtype == bool:
+        return sparse.csr_array(values)
+    n_rows, n_labels = values.shape
+    columns, starts = np.tile(np.arange(n_labels), n_rows), np.arange(n_rows + 1) * n_labels
+    return sparse.csr_array((values.ravel(), columns, starts), shape=values.shape)
+
+
+def _lines(stream: BinaryIO, lines: Iterable[str]) -> None:
+    rest = iter(lines)
+    while batch := list(islice(rest, 1000)):
+        stream.write("\n".join([*batch, ""]).encode())
+
+
+def _cell(text: str) -> str:
+    text = escape_spreadsheet(text)
+    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;|"') else text
+
+
+def _matrix_rows(output: Output, delimiter: str) -> Iterator[str]:
+    for block in output.blocks():
+        if output.is_sets:
+            text = np.full((len(block), 2 * block.shape[1]), ord(delimiter), np.uint8)
+            text[:, ::2], text[:, -1] = block + np.uint8(ord("0")), ord("\n")
+            yield from text.tobytes().decode().splitlines()
+        else:
+            yield from (delimiter.join(map(str, row)) for row in block.tolist())
+
+
+def _table(output: Output, stream: BinaryIO, delimiter: str) -> None:
+    header: Sequence[str] | None
+    if isinstance(output.values, np.ndarray):
+        header, rows = output.names, _matrix_rows(output, delimiter)
+        if header is None and output.ids is not None:
+            header = [f"label_{column}" for column in range(output.values.shape[1])]
+    elif output.is_sets:
+        # As a list in Python's spelling, a name may hold any separator.
+        header, rows = ["labels"], map(_cell, map(str, output.label_lists()))
+    else:
+        raise ValueError("A table has no place for sparse values. Write .jsonl, .npz or .txt.")
+    if header and output.ids is not None:
+        header = ["" if output.counted else "id", *header]
+        rows = map(delimiter.join, zip(map(_cell, output.ids), rows, strict=True))
+    _lines(stream, [delimiter.join(map(_cell, header))] if header else [])
+    _lines(stream, rows)
+
+
+def _json_lines(output: Output, stream: BinaryIO) -> None:
+    records: Iterator[dict[str, Any]]
+    if output.is_sets:
+        records = ({"labels": labels} for labels in output.label_lists())
+    else:
+        records = (
+            {"scores": dict(zip(labels, map(_files.spell_number, values), strict=True))}
+            for labels, values in output.entries()
+        )
+    if output.ids is not None:
+        records = ({"id": name} | record for name, record in zip(output.ids, records, strict=True))
+    _lines(stream, map(json.dumps, records))
+
+
+def _sparse_text(output: Output, stream: BinaryIO) -> None:
+    pair = "{}:1" if output.is_sets else "{}:{}"
+    _lines(stream, [" ".join(map(str, output.values.shape))])
+    rows = output._replace(names=None).entries()
+    _lines(stream, (" ".join(map(pair.format, *row)) for row in rows))
+
+
+def _npy(output: Output, stream: BinaryIO) -> None:
+    if not isinstance(output.values, np.ndarray):
+        raise ValueError("The scores are sparse, and a .npy file is dense. Write .npz.")
+    # np.save asks a file for its position, which a pipe does not have.
+    header = np.lib.format.header_data_from_array_1_0(output.values)
+    np.lib.format.write_array_header_1_0(stream, header | {"fortran_order": False})
+    stream.writelines(block.tobytes() for block in output.blocks())
+
+
+def _npz(output: Output, stream: BinaryIO) -> None:
+    sparse.save_npz(stream, _as_sparse(output.values))
+
+
+WRITERS: dict[str, Callable[[Output, BinaryIO], None]] = {
+    "csv": partial(_table, delimiter=","),
+    "tsv": partial(_table, delimiter="\t"),
+    "jsonl": _json_lines,
+    "npy": _npy,
+    "npz": _npz,
+    "xmc": _sparse_text,
+}
+BARE = ("npy", "npz", "xmc")
+_SUFFIXES = {"": "csv", ".txt": "xmc"} | {f".{form}": form for form in WRITERS}
+
+
+def form_for(path: str | None) -> str:
+    suffix = os.path.splitext(path or "")[1].lower()
+    if suffix not in _SUFFIXES:
+        raise ValueError(
+            f"-o {path}: predict does not write {suffix} files. "
+            f"End the name in one of {', '.join(filter(None, _SUFFIXES))}, or give --format."
+        )
+    return _SUFFIXES[suffix]
+
+
+def write(output: Output, form: str, path: str | None) -> None:
+    to_stdout = path is None or is_stdout(path)
+    is_text = form not in ("npy", "npz")
+    with binary_stdout(is_text) if to_stdout else _files.atomic_writer(str(path)) as stream:
+        WRITERS[form](output, stream)
