@@ -53,8 +53,9 @@ INLINE void add_defined(double sums[4][4], const double values[4], const double 
 INLINE void raise_maxima_f32(const float *scores, int32_t *up, uint32_t *down)
 {
     for (int i = 0; i < 16; i += 8) {
-        store(up + i, _mm256_max_epi32(load(up + i), load(scores + i)));
-        store(down + i, _mm256_max_epu32(load(down + i), load(scores + i)));
+        __m256i bits = _mm256_lddqu_si256((const void *)(scores + i)); /* read once, not twice */
+        store(up + i, _mm256_max_epi32(load(up + i), bits));
+        store(down + i, _mm256_max_epu32(load(down + i), bits));
     }
 }
 
@@ -134,7 +135,7 @@ INLINE uint32_t greater_f64(const double *scores, const double *cuts)
 }
 
 /* One subtraction answers both questions: pivot - score is negative above the pivot and zero at
- * it. That fails for an infinite pivot and for -0.0, and relies on unknown cells holding +NaN. */
+ * it. That fails for an infinite pivot, and relies on unknown cells holding +NaN. */
 INLINE __m256i gaps(const float *scores, __m256 pivot)
 {
     __m256i wide[4];
@@ -154,7 +155,7 @@ INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above
                         uintptr_t *ahead, uintptr_t stride)
 {
     const __m256i zero = _mm256_setzero_si256();
-    __m256 p = _mm256_add_ps(_mm256_set1_ps(pivot), _mm256_setzero_ps());
+    __m256 p = _mm256_set1_ps(pivot);
     int64_t higher = 0, same = 0, i = 0;
     if (__builtin_expect(fabsf(pivot) < INFINITY, 1)) {
         while (ahead && i + 64 <= n) {

@@ -92,34 +92,38 @@ INLINE void TYPED(count_by_row)(const mlf_rows r, int64_t row, int64_t stop, int
                 r.above[cell] = (int32_t)n;
                 r.tied[cell] = 0;
             } else {
-                TYPED(compare)(scores, n, scores[position], r.above + cell, r.tied + cell, &ahead,
-                               stride);
+                TYPED(compare)(scores, n, scores[position] + 0, r.above + cell, r.tied + cell,
+                               &ahead, stride);
             }
         }
     }
 }
 
-/* Short rows, in one loop over their cells: the end of a loop per row could not be guessed. Until
- * a cell is counted, `tied` holds where its row starts. */
+/* Short rows, in loops over all their cells: the end of a loop per row could not be guessed. */
 INLINE void TYPED(count_by_cell)(const mlf_rows r, int64_t row, int64_t stop, int64_t width)
 {
+    enum { MOST = BATCH / sizeof(REAL) + 128 + 16 };
     const REAL *scores = (const REAL *)r.scores + row * r.width;
-    int64_t first = r.cell_starts[row], last = r.cell_starts[stop];
-    int32_t start = 0;
-    for (; row < stop; row++, start += (int32_t)r.width) {
-        int32_t *cell = r.tied + r.cell_starts[row], *end = r.tied + r.cell_starts[row + 1];
-        do
-            for (int i = 0; i < 16; i++)
-                *cell++ = start;
-        while (cell < end);
+    int64_t first = r.cell_starts[row], n = r.cell_starts[stop] - first;
+    uint16_t starts[MOST], start = 0;
+    REAL pivots[MOST];
+    for (; row < stop; row++, start += (uint16_t)r.width) {
+        int64_t cell = r.cell_starts[row] - first, end = r.cell_starts[row + 1] - first;
+        for (int i = 0; i < 16; i++)
+            starts[cell + i] = start;
+        for (cell += 16; cell < end; cell++)
+            starts[cell] = start;
     }
+    for (int64_t cell = 0; cell < n; cell++)
+        pivots[cell] = scores[starts[cell] + r.positions[first + cell]] + 0;
+
+    int32_t *above = r.above + first, *tied = r.tied + first;
     uintptr_t ahead = (uintptr_t)(scores + start) + AHEAD;
-    uintptr_t step = (uintptr_t)start * sizeof(REAL) / (uintptr_t)(last - first + 1) + 1;
-    for (int64_t cell = first; cell < last; cell++, ahead += step) {
-        const REAL *own = scores + r.tied[cell];
+    uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
+    for (int64_t cell = 0; cell < n; cell++, ahead += step) {
         for (unsigned line = 0; line < sizeof(REAL) / 2; line++)
             prefetch(ahead + 64 * line);
-        TYPED(compare)(own, width, own[r.positions[cell]], r.above + cell, r.tied + cell, NULL, 0);
+        TYPED(compare)(scores + starts[cell], width, pivots[cell], above + cell, tied + cell, NULL, 0);
     }
 }
 
@@ -158,7 +162,7 @@ static int TYPED(count)(const mlf_rows *rows)
 static int64_t TYPED(count_equal)(const void *scores, int64_t n)
 {
     int32_t above, tied;
-    TYPED(compare)(scores, n, ((const REAL *)scores)[n], &above, &tied, NULL, 0);
+    TYPED(compare)(scores, n, ((const REAL *)scores)[n] + 0, &above, &tied, NULL, 0);
     return tied;
 }
 

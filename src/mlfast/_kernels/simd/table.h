@@ -14,7 +14,8 @@
  *   equal_u8 .. equal_u64(p, v)   bit i is p[i] == v, for 32 items at any alignment
  *   greater_f32, _f64(p, cuts)    bit i is p[i] > cuts[i], for 32 items
  *   compare_f32, _f64(row, n, pivot, &above, &tied, &ahead, stride)
- *                                 counts the scores above and equal to the pivot; may prefetch
+ *                                 counts the scores above and equal to the pivot, which is not
+ *                                 -0.0 (adding 0 sees to that); may prefetch
  *                                 `ahead`, unless NULL, moving it on by `stride` per 32 scores
  *   rank_lanes_f32, _f64(columns, n, own, ranks)
  *                                 for 128 bytes of lanes, how many of n columns are above `own`
