@@ -137,6 +137,30 @@ def test_threshold_curve_is_scikit_learns():
         )
 
 
+@pytest.mark.parametrize("undefined", ["skip", 1])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_sweep_of_sparse_scores_is_evaluate_at_each_threshold(
+    weighted, undefined, small_blocks
+):
+    y_true, y_score = awkward.problem(60, 9, unknown=True, unstored=True)
+    y_true[:, 0], y_true[:, 1], y_score[7:20, 2] = 0, 1, 0.3
+    y_score[:, 3] = 0.5
+    inputs = y_true, awkward.sparse(y_score)
+    names = ("precision", "recall", "f1", "jaccard", "specificity")
+    options = {
+        "metrics": [f"{name}_{mean}" for name in names for mean in ("micro", "macro", "weighted")],
+        "undefined": undefined,
+        "ignore": reference.UNKNOWN,
+        "sample_weight": awkward.weights(60) if weighted else None,
+    }
+    cuts = [-1e39, -1, 0, 0.25, 0.3, 0.3 + 1e-12, 1, 2]
+    ax = plot.threshold_curve(*inputs, thresholds=cuts, ax=axes(), **options)
+    reports = [mlfast.evaluate(*inputs, threshold=cut, **options) for cut in cuts]
+    assert [line.get_label() for line in ax.lines] == options["metrics"]
+    for line in ax.lines:
+        close(line.get_ydata(), [report[line.get_label()] for report in reports])
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (20, -10), (1e-4, 0)])
 def test_default_thresholds_follow_the_scores_and_not_their_outliers(scale, shift):
     y_true, y_score = awkward.plain(400, 5)

@@ -19,6 +19,7 @@ from mlfast._metrics.totals import warn
 from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
 from mlfast.plot._data import Data
 from mlfast.plot._steps import corners, thinned
+from mlfast.plot._sweep import sweep
 
 SWEPT = ("f1_micro", "f1_macro", "precision_micro", "recall_micro")
 _N_THRESHOLDS = 51
@@ -186,8 +187,8 @@ def threshold_curve(
 ) -> Axes:
     """Draw set metrics against one threshold for all labels.
 
-    Each point is what `mlfast.evaluate` gives at that threshold, and costs one pass over the data.
-    Where a metric is undefined its line has a gap.
+    Each point is what `mlfast.evaluate` gives at that threshold. Where a metric is undefined its
+    line has a gap.
 
     Parameters
     ----------
@@ -252,14 +253,10 @@ def even_thresholds(data: Data) -> Floats:
 
 def draw_sweep(data: Data, keys: Sequence[str], cuts: Floats, ax: Axes | None) -> Axes:
     """Draw a line for each key."""
-    lines: dict[str, list[float]] = {key: [] for key in keys}
-    for cut in cuts:
-        plan, totals = data.decided(keys, cut)
-        for metric, value in plan.values(totals).items():
-            lines[metric.key].append(float(value))
+    lines = sweep(data, keys, cuts)
     ax = given_or_new(ax)
     for key, values in lines.items():
-        ax.plot(cuts, np.array(values), label=plain(key), marker="o" if len(cuts) == 1 else "")
+        ax.plot(cuts, values, label=plain(key), marker="o" if len(cuts) == 1 else "")
     ax.set(xlabel="threshold", ylabel=plain(keys[0]) if len(keys) == 1 else "value")
     ax.legend(loc="best")
     return ax

@@ -63,6 +63,8 @@ def differences(
 
     ax = given_or_new(ax, height=1 + len(keys) * (0.1 + 0.1 * len(chosen)))
     ax.axvline(0, color="0.5", linewidth=1)
+    for row in range(1, len(keys), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color="0.5", alpha=0.1, linewidth=0)
     shown = []
     for place, (a, b) in enumerate(chosen):
         by_key = comparison.differences[a, b]

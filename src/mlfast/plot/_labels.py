@@ -93,7 +93,8 @@ def _plain_numbers(axis: Any) -> None:
     """Write 20 and 1,000 on a logarithmic axis, where Matplotlib writes powers of ten."""
     ticker = matplotlib("ticker")
     low, high = axis.get_view_interval()
-    axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    by_decade = ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,))
+    axis.set_major_locator(by_decade if high > 10 * low else ticker.MaxNLocator(5, integer=True))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
 
