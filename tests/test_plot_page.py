@@ -124,6 +124,16 @@ def test_f1_is_the_reports_or_else_that_of_the_threshold(write, no_pictures):
         assert f"F1 comes from {source}" in page
 
 
+def test_calibrating_on_the_same_rows_reaches_the_best_f1(write, no_pictures):
+    y_true, y_score = awkward.plain(300, 3)
+    rule = mlfast.calibrate(y_true, y_score)
+    page = write(
+        mlfast.evaluate(y_true, y_score, metrics="coverage"), y_true, y_score, threshold=rule
+    )
+    close(table(page)["F1"], table(page)["best F1"])
+    assert "F1 comes from a fitted rule" in page
+
+
 def test_a_full_page_has_every_figure_and_note_and_is_repeatable(write):
     y_true, y_score = awkward.plain(60, 3)
     report = mlfast.evaluate(y_true, y_score, ci=0.9, n_resamples=50)

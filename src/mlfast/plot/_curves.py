@@ -135,7 +135,7 @@ def _trace_and_draw(area: str, data: Data, labels: Any, name: str | None, ax: Ax
     else:
         prefix = "" if name is None else f"{plain(name)}, "
         names = {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
-    return draw_curves(area, data, data.curves(labels is None), names, given_or_new(ax))
+    return draw_curves(area, data, data.evidence.curves(labels is None), names, given_or_new(ax))
 
 
 def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax: Axes) -> Axes:
@@ -238,7 +238,7 @@ def threshold_curve(
 
 def even_thresholds(data: Data) -> Floats:
     """Return thresholds across the range in which labels are found and lost."""
-    scores = data.relevant_scores()
+    scores = data.as_given(data.evidence.ladder.levels)
     scores = scores[np.abs(scores) < 1e300]  # Matplotlib cannot scale an axis to more
     low, high = 0.0, 1.0
     if len(scores):

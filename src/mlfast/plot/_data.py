@@ -13,14 +13,14 @@ from mlfast._evaluation.request import Layout, Request, per_label_table
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Ints
-from mlfast._metrics import curves
-from mlfast._metrics.auc import Areas
+from mlfast._metrics.confusion import f_beta
+from mlfast._metrics.decide import Decide
 from mlfast._metrics.indicators import Indicators
 from mlfast._metrics.plan import Plan
 from mlfast._metrics.settings import Undefined, settings
 from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Tally
 from mlfast._metrics.totals import Totals, ratio
+from mlfast._thresholds.evidence import Evidence
 
 
 class Data:
@@ -81,19 +81,20 @@ class Data:
             raise ValueError("labels is empty. Name some labels, or leave it out.")
         return list(dict.fromkeys(columns))
 
-    def _tally(self, plan: Plan, decide: Any = None) -> Tally:
+    def _require_rows(self) -> None:
         if not self.blocks.sizes:
             raise ValueError("Every row has weight 0, so there is nothing to draw.")
-        return plan.tally(self.dataset, plan.blocks(self.dataset), self.workers, decide)
 
-    def _totals(self, tally: Tally) -> Totals:
+    def _totals(self, plan: Plan, decide: Decide | None = None) -> Totals:
+        self._require_rows()
+        tally = plan.tally(self.dataset, plan.blocks(self.dataset), self.workers, decide)
         return Totals(tally.sums, self.settings.undefined, self.n_labels, self.dataset.label_names)
 
     @cached_property
     def truth(self) -> Totals:
         """The sums "rows" and "support"."""
         family = Indicators([Metric("max_ir")], self.settings)
-        return self._totals(self._tally(Plan([family], self.settings)))
+        return self._totals(Plan([family], self.settings))
 
     @property
     def support(self) -> Floats:
@@ -106,18 +107,20 @@ class Data:
         return np.argsort(-self.support, kind="stable")
 
     @cached_property
-    def _positives(self) -> Tally:
-        family = Areas([Metric("pr_auc", "micro")], self.settings)
-        return self._tally(Plan([family], self.settings))
+    def evidence(self) -> Evidence:
+        """The exact curves, and the steps on them that thresholds are fitted to."""
+        self._require_rows()
+        return Evidence(self.dataset, self.settings, self.workers)
 
-    def curves(self, pooled: bool) -> curves.Curves:
-        """Return the exact curve of each label, or that of all cells."""
-        return curves.trace(self._positives, self.blocks, pooled, self.workers)
+    def best_f1(self) -> tuple[Floats, Floats]:
+        """Return each label's best F1 under any threshold, and the lowest score that it predicts.
 
-    def relevant_scores(self) -> Floats:
-        """Return the scores of the relevant cells."""
-        parts = self._positives.kept["positives"]
-        return self.as_given(np.concatenate([part.scores for part in parts]))
+        Both are NaN for a label without relevant rows.
+        """
+        steps = self.evidence.steps(pooled=False)
+        f1 = f_beta(steps.tp, steps.fp, steps.fn())
+        best = steps.best(f1)
+        return f1[best], self.as_given(steps.levels[best])
 
     def as_given(self, scores: Array) -> Floats:
         """Undo the blocks' stand-ins for scores that float64 would merge."""
@@ -131,7 +134,7 @@ class Data:
         """Return the plan and the sums of some set metrics at a threshold or rule."""
         request = Request(self.settings, threshold, keys, 1, None)
         plan = request.plan(Layout.of(self.dataset))
-        return plan, self._totals(self._tally(plan, request.decider(plan, self.dataset)))
+        return plan, self._totals(plan, request.decider(plan, self.dataset))
 
     def per_label_at(self, threshold: Any) -> dict[str, Array]:
         """Return the per-label table of the set metrics."""

@@ -10,7 +10,6 @@ from mlfast._evaluation.report import Report
 from mlfast._kernels import Array, Ints
 from mlfast._metrics.tally import COUNT, WEIGHT
 from mlfast.plot._data import Data
-from mlfast.plot._steps import best_f1
 
 FEWEST_ROWS = 10
 WEAK_F1 = 0.5
@@ -68,13 +67,12 @@ def examine(report: Report, data: Data, threshold: Any) -> Labels:
         own = data.per_label_at(threshold) | own
     columns |= {name: column for name, column in own.items() if name not in columns}
     if data.has_scores:
-        curves = data.curves(pooled=False)
-        roc_auc, pr_auc, _ = curves.areas()
+        roc_auc, pr_auc, _ = data.evidence.curves(pooled=False).areas()
         if "pr_auc" in own and not report.bounds:
             used = weight > 0
             if not np.allclose(own["pr_auc"][used], pr_auc[used], rtol=0, atol=1e-6):
                 refuse("the labels' PR AUC differs")
-        best, lowest = best_f1(curves, data.as_given(curves.ladders.levels))
+        best, lowest = data.best_f1()
         columns |= {"roc_auc": roc_auc, "pr_auc": pr_auc, "best_f1": best, "best_from": lowest}
     tests = _tests(columns, count)
     return Labels(columns, list(tests), np.argmax(list(tests.values()), axis=0))
