@@ -45,7 +45,7 @@ def photograph(page, picture):
         raise SystemExit("The picture needs chromium on PATH.")
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update
-        --hide-scrollbars --window-size=1200,1390"""
+        --hide-scrollbars --window-size=1200,1397"""
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " --no-sandbox"  # Chromium does not start as root otherwise
     with tempfile.TemporaryDirectory() as folder:
