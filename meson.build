@@ -9,6 +9,8 @@ cc = meson.get_compiler('c')
 
 # A fused multiply-add rounds differently, and every instruction set must give the same bits.
 add_project_arguments(cc.get_supported_arguments('-ffp-contract=off'), language: 'c')
+# Nothing reads the floating-point flags, and saying so lets loops with a choice in them vectorise.
+add_project_arguments(cc.get_supported_arguments('-fno-trapping-math'), language: 'c')
 add_project_arguments(
   '-Xboundscheck=False',
   '-Xwraparound=False',

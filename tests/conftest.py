@@ -6,7 +6,7 @@ import pytest
 
 from mlfast._inputs import dataset
 from mlfast._kernels import dispatch, ranks
-from mlfast._metrics import curves
+from mlfast._metrics import slabs
 
 os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
 
@@ -40,5 +40,6 @@ def path(request, monkeypatch):
 def small_blocks(monkeypatch):
     """Make small inputs span many blocks, slabs and tasks."""
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 7)
-    monkeypatch.setattr(curves, "SLAB_CELLS", 200)
-    monkeypatch.setattr(curves, "TASK_CELLS", 40)
+    monkeypatch.setattr(slabs, "SLAB_CELLS", 200)
+    monkeypatch.setattr(slabs, "TASK_CELLS", 40)
+    monkeypatch.setattr(slabs, "RANGE_LEVELS", 5)

@@ -25,6 +25,7 @@ from mlfast._metrics.plan import Plan
 from mlfast._metrics.settings import Ties, Undefined, settings
 from mlfast._metrics.tally import Fact, Kept, Tally
 from mlfast._metrics.totals import Totals
+from mlfast._thresholds.rule import rule_from_document
 
 FORMAT_VERSION = 1
 _ROUNDING = 1e-12  # by which bounds are widened, since the exact value is summed in another order
@@ -161,7 +162,8 @@ class Evaluator:
 
     def _exact_areas(self, kept: list[Block], n_labels: int) -> dict[str, Floats]:
         dense = all(block.scores.stored is None for block in kept)
-        blocks = Blocks([block.n_rows for block in kept], kept.__getitem__, n_labels, dense)
+        weighted = any(block.weights is not None for block in kept)
+        blocks = Blocks([b.n_rows for b in kept], kept.__getitem__, n_labels, dense, weighted)
         tally = Tally()
         tally.sums, tally.kept["positives"] = (
             self._tally.sums,
@@ -285,8 +287,6 @@ def _keep(block: Block, facts: dict[str, Fact]) -> None:
 def _read_options(stored: Mapping[str, Any]) -> dict[str, Any]:
     options = dict(stored)
     if isinstance(stored["threshold"], Mapping):
-        from mlfast._thresholds.rule import rule_from_document
-
         options["threshold"] = rule_from_document(stored["threshold"], "Its rule")
     else:
         options["threshold"] = np.array(stored["threshold"], dtype=object).astype(float)

@@ -82,6 +82,12 @@ class Block:
         self._checked = True
         return result if self.unknown is None else kernel(scores)
 
+    def rescan(self) -> Scores:
+        """Return the scores on a later pass, which need not look for NaN again."""
+        if self._checked or self.reader is None or self.unknown is not None:
+            return self.scores
+        return self.reader.read(self.rows, None)
+
     def known(self) -> Floats:
         """Return the number of cells in each row that are not unknown."""
         if self.unknown is None:

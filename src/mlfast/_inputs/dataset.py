@@ -32,6 +32,7 @@ class Blocks(NamedTuple):
     read: Callable[[int], Block]
     n_labels: int
     dense: bool  # whether every block's scores are
+    weighted: bool  # whether any block is
 
 
 class Dataset:
@@ -101,7 +102,8 @@ class Dataset:
             _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         sizes = [rows.size for rows in spans]
-        return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense)
+        weighted = self.weights is not None
+        return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense, weighted)
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
         sources = self.sources + [source.unknown for source in self.sources if source.unknown]

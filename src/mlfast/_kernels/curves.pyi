@@ -15,5 +15,23 @@ class Ladders:
     def count(
         self, columns: Reals, weights: Floats | None, first: int, last: int, counts: Floats
     ) -> None: ...
+    def count_range(
+        self,
+        scores: Reals,
+        weights: Floats | None,
+        spans: Ints,
+        first: int,
+        last: int,
+        counts: Floats,
+    ) -> None: ...
 
+def partition(
+    scores: Reals,
+    weights: Floats | None,
+    width: int,
+    splitters: Ladders,
+    out: Reals,
+    out_weights: Floats | None,
+    starts: Ints,
+) -> None: ...
 def areas(starts: Ints, positives: Floats, negatives: Floats, unstored: Floats) -> Floats: ...

@@ -7,7 +7,8 @@ A ladder ends with a NaN level, which gives the negatives above the last level a
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.string cimport memset
 
 from mlfast._kernels.dispatch cimport (
     MLF_SLACK,
@@ -80,6 +81,66 @@ def distinct(const real[::1] scores, const int64_t[::1] starts):
     return new_starts, new_levels, new_counts
 
 
+# Counts in a run of slots. Plain counts go through `near`, which takes half the cache; the place
+# before its first takes the NaN.
+cdef struct Counter:
+    int64_t ladder
+    int64_t first
+    int64_t size
+    double *counts
+    uint32_t *near
+
+
+cdef void flush(Counter *counter) noexcept nogil:
+    cdef int64_t i
+    if counter.near:
+        for i in range(counter.size):
+            counter.counts[counter.first + i] += <int32_t>counter.near[i]
+        memset(counter.near, 0, counter.size * sizeof(uint32_t))
+
+
+def partition(
+    const real[::1] scores,
+    const double[::1] weights,
+    int64_t width,
+    Ladders splitters,
+    real[::1] out,
+    double[::1] out_weights,
+    int64_t[::1] starts,
+):
+    """Group the scores by the first splitter not below them, keeping their order and dropping NaN.
+
+    Each weight stands for `width` scores. `starts` has an item more than `splitters.levels`.
+    """
+    splitters.check(sizeof(real))
+    cdef int64_t n = scores.shape[0], n_groups = starts.shape[0] - 1, piece, start, size, i, at
+    cdef int64_t[PIECE] slots
+    cdef uint16_t[::1] groups = np.empty(n, np.uint16)
+    cdef int64_t[::1] ends = np.zeros(n_groups + 2, np.int64)
+    cdef bint weighted = weights is not None
+    with nogil:
+        for piece in range((n + PIECE - 1) // PIECE):
+            start = piece * PIECE
+            size = min(<int64_t>PIECE, n - start)
+            splitters.simd.locate(
+                splitters.ladders, NULL, splitters.data, splitters.tables, &scores[start], size,
+                slots,
+            )
+            for i in range(size):
+                at = (slots[i] >> 1) + 1  # the NaN come first
+                groups[start + i] = <uint16_t>at
+                ends[at + 1] += 1
+        for i in range(n_groups + 1):
+            ends[i + 1] += ends[i]
+            starts[i] = ends[i + 1]
+        for i in range(n):
+            at = ends[groups[i]]
+            ends[groups[i]] = at + 1
+            out[at] = scores[i]
+            if weighted:
+                out_weights[at] = weights[<uint32_t>i // <uint32_t>width]
+
+
 @cython.final
 cdef class Ladders:
     """Ladders with an index for finding scores in them.
@@ -89,6 +150,7 @@ cdef class Ladders:
 
     cdef readonly object starts, levels
     cdef object memory
+    cdef int64_t itemsize
     cdef const mlf_ladder *ladders
     cdef const void *data
     cdef const uint32_t *tables
@@ -113,7 +175,8 @@ cdef class Ladders:
         cdef uint32_t[::1] tables = np.zeros(size, np.uint32)
         self.memory = (memory, data, tables)
         self.ladders, self.data, self.tables = ladders, &data[0], &tables[0]
-        self.simd = simd_for(levels.itemsize)
+        self.itemsize = levels.itemsize
+        self.simd = simd_for(self.itemsize)
         with nogil:
             for i in range(n):
                 self.simd.index(ladders + i, self.data, &tables[0])
@@ -147,24 +210,80 @@ cdef class Ladders:
         Each line is contiguous, and has the ladder of its number.
         """
         self.check(sizeof(real))
-        cdef int64_t[PIECE] slots
-        cdef int64_t label, piece, start, n, i
-        cdef bint ones = weights is None
+        cdef int64_t label, n = columns.shape[1]
+        cdef const double *row_weights = first_or_null(weights)
+        cdef uint32_t[::1] scratch = np.zeros(4 * n + 1, np.uint32)
+        cdef Counter counter
         with nogil:
             for label in range(first, last):
-                for piece in range((columns.shape[1] + PIECE - 1) // PIECE):
-                    start = piece * PIECE
-                    n = min(<int64_t>PIECE, columns.shape[1] - start)
-                    self.simd.locate(
-                        self.ladders + label, NULL, self.data, self.tables, &columns[label, start],
-                        n, slots,
-                    )
-                    for i in range(n):
-                        if slots[i] >= 0:
-                            counts[slots[i]] += 1 if ones else weights[start + i]
+                counter = self.counter(label, 0, self.ladders[label].size + 1, n, &counts[0])
+                counter.near = &scratch[1] if counter.size <= 4 * n and not row_weights else NULL
+                self.tally(&counter, <const char *>&columns[label, 0], row_weights, n)
+                flush(&counter)
 
-    cdef check(self, size_t itemsize):
-        if itemsize != self.levels.itemsize:
+    def count_range(
+        self,
+        const real[:, ::1] scores,
+        const double[:, ::1] weights,
+        const int64_t[:, :] spans,
+        int64_t first,
+        int64_t last,
+        double[::1] counts,
+    ):
+        """Add to `counts` the span of each line of `scores`, for the first ladder.
+
+        All those scores have their slots at the levels from `first` up to `last`.
+        """
+        self.check(sizeof(real))
+        cdef int64_t line, start, stop, n = 0
+        cdef const double *own_weights = NULL
+        cdef bint ones = weights is None
+        cdef uint32_t[::1] scratch = np.zeros(2 * (last - first) + 1, np.uint32)
+        cdef Counter counter
+        with nogil:
+            for line in range(spans.shape[0]):
+                n += spans[line, 1] - spans[line, 0]
+            counter = self.counter(0, first, last, n, &counts[0])
+            counter.near = &scratch[1] if counter.size <= 4 * n and ones else NULL
+            for line in range(spans.shape[0]):
+                start, stop = spans[line, 0], spans[line, 1]
+                if not ones:
+                    own_weights = &weights[line, start]
+                self.tally(&counter, <const char *>&scores[line, start], own_weights, stop - start)
+            flush(&counter)
+
+    cdef Counter counter(
+        self, int64_t ladder, int64_t first, int64_t last, int64_t n_scores, double *counts
+    ) noexcept nogil:
+        """Prepare to count at some levels. Reading them in order now saves a miss on each."""
+        cdef int64_t start = self.ladders[ladder].start + first
+        if last - first <= 8 * n_scores:
+            self.simd.inspect(<const char *>self.data + start * self.itemsize, last - first)
+        return Counter(ladder, 2 * start, 2 * (last - first), counts, NULL)
+
+    cdef void tally(
+        self, Counter *counter, const char *scores, const double *weights, int64_t n
+    ) noexcept nogil:
+        cdef int64_t[PIECE] slots
+        cdef int64_t piece, start, size, i, first = counter.first
+        cdef uint32_t *near = counter.near
+        for piece in range((n + PIECE - 1) // PIECE):
+            start = piece * PIECE
+            size = min(<int64_t>PIECE, n - start)
+            self.simd.locate(
+                self.ladders + counter.ladder, NULL, self.data, self.tables,
+                scores + start * self.itemsize, size, slots,
+            )
+            if near:
+                for i in range(size):
+                    near[max(slots[i] - first, -1)] += 1
+                continue
+            for i in range(size):
+                if slots[i] >= 0:
+                    counter.counts[slots[i]] += weights[start + i] if weights else 1
+
+    cdef check(self, int64_t itemsize):
+        if itemsize != self.itemsize:
             raise TypeError("The scores must have the dtype of the levels.")
 
 

@@ -16,14 +16,18 @@ runtime = custom_target(
 )
 py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
 
+# A loop over a row's few relevant labels is over before vectorising it has paid.
+short_loops = cc.get_supported_arguments('-fvect-cost-model=very-cheap')
+
 foreach kernel : [
   'bits', 'curves', 'cuts', 'dispatch', 'histograms', 'label_sets', 'layout', 'lists', 'ranking',
-  'ranks', 'resample', 'retrieval', 'selection', 'sums',
+  'ranks', 'rates', 'resample', 'retrieval', 'selection', 'sums',
 ]
   py.extension_module(
     kernel,
     kernel + '.pyx',
     cython_args: ['--shared=mlfast._kernels._runtime'],
+    c_args: kernel == 'ranking' ? short_loops : [],
     include_directories: 'simd',
     link_with: kernel == 'dispatch' ? primitives : [],
     install: true,

@@ -35,10 +35,12 @@ cdef inline double precision_at(int64_t relevant_ahead, int64_t ahead) noexcept 
     return <double>(relevant_ahead + 1) / <double>(ahead + 1)
 
 
-cdef inline void add_label(Row *row, int64_t relevant_ahead, int64_t ahead) noexcept nogil:
-    row.deepest = ahead
-    row.misordered += ahead - relevant_ahead
-    row.precision += precision_at(relevant_ahead, ahead)
+cdef inline void add_labels(
+    Row *row, int64_t relevant_ahead, int64_t n, int64_t total_ahead, int64_t deepest
+) noexcept nogil:
+    """Add n relevant labels in turn, but for their precision, given how many are ahead of them."""
+    row.deepest = deepest
+    row.misordered += total_ahead - n * relevant_ahead - (n * (n - 1) >> 1)
 
 
 cdef double harmonic(int64_t after, int64_t n) noexcept nogil:
@@ -75,8 +77,7 @@ cdef void add_shuffled(Row *row, Group group, int64_t relevant_ahead) noexcept n
 
 cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
     cdef Row row = Row(0, 0, 0, 1)
-    cdef int64_t first = r.starts[index], cell = first, member
-    cdef double precision
+    cdef int64_t first = r.starts[index], cell = first, member = 0, ahead = 0
     cdef Group group
     while cell < r.starts[index + 1]:
         group = group_at(r, index, cell)
@@ -85,13 +86,13 @@ cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
             if group.above == 0 and group.stored:
                 row.top_wrong = <double>(group.size - group.relevant) / group.size
         else:
-            precision = row.precision
             for member in range(group.relevant):
-                add_label(&row, cell - first + member, place_in(r, group, cell, member, ties))
+                ahead = place_in(r, group, cell, member, ties)
+                add_labels(&row, cell - first + member, 1, ahead, ahead)
+                if ties != GROUPED:
+                    row.precision += precision_at(cell - first + member, ahead)
             if ties == GROUPED:
-                row.precision = precision + group.relevant * precision_at(
-                    cell - first + group.relevant - 1, group.above + group.size - 1
-                )
+                row.precision += group.relevant * precision_at(cell - first + member, ahead)
             if group.stored and place_in(r, group, cell, 0, ties) == 0:
                 row.top_wrong = 0
         cell += group.relevant
@@ -127,7 +128,7 @@ def ranking_rows(Ranks ranks, Ties ties):
     cdef Ranked r = ranks.ranked
     out = np.empty((4, r.n_rows))
     cdef double[:, ::1] values = out
-    cdef int64_t batch, size, at, index, first, relevant, i, n_tied = 0, n_unstored = 0
+    cdef int64_t batch, size, at, index, first, relevant, i, total_ahead, n_tied = 0, n_unstored = 0
     cdef int32_t[BATCH] order
     cdef double[BATCH] pairs, sizes
     cdef int32_t tied
@@ -142,10 +143,12 @@ def ranking_rows(Ranks ranks, Ties ties):
                 relevant = r.starts[index + 1] - first
                 row = Row(NAN, 0, 0, 0)
                 if relevant:
-                    tied = 0
+                    tied = total_ahead = 0
                     for i in range(relevant):
-                        add_label(&row, i, r.above[first + i])
+                        row.precision += precision_at(i, r.above[first + i])
+                        total_ahead += r.above[first + i]
                         tied |= r.tied[first + i]
+                    add_labels(&row, 0, relevant, total_ahead, r.above[first + relevant - 1])
                     row.top_wrong = r.above[first] != 0
                     if tied > 1 or r.tied[first + relevant - 1] == 0:
                         row = tied_row(&r, index, ties)

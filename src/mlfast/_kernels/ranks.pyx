@@ -124,7 +124,7 @@ cdef inline int64_t length_of(const mlf_rows *rows, int64_t row) noexcept nogil:
 cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r):
     """Rank the rows that counting left, in batches of equal length."""
     buffer = np.empty(max(SORT_BATCH, rows.width), np.float32 if real is float else np.float64)
-    cdef real[::1] ascending = buffer, pivots = np.empty(rows.width + 1, buffer.dtype)
+    cdef real[::1] ascending = buffer, pivots = np.empty(3 * rows.width + 256, buffer.dtype)
     cdef int32_t[:, ::1] work = np.empty((2, rows.width + 2), np.int32)
     cdef int64_t[::1] batch = np.empty(rows.n_rows, np.int64)
     cdef int64_t row = 0, size, n = 0, i
@@ -164,24 +164,19 @@ cdef void rank_in_sorted(
     cdef const int64_t *positions = rows.positions + first
     cdef int32_t *above = rows.above + first
     cdef int32_t *found = rows.tied + first
-    cdef int64_t n = length_of(rows, row), i, stored = 0, span, half, slot
-    cdef int32_t run = 0, total = 0
+    cdef int64_t n = length_of(rows, row), i, stored = 0, slot
+    cdef int32_t run = 1, repeats = 0, total = 0
     scores += start_of(rows, row)
     while n and ascending[n - 1] != ascending[n - 1]:
         n -= 1
 
     for i in range(count):
         if positions[i] >= 0:
-            pivots[stored] = scores[positions[i]]
+            pivots[stored] = scores[positions[i]] + 0
             found[stored] = 0
             stored += 1
-    # Binary searches in step with each other, for the last score that is not above each pivot.
-    span = n
-    while span > 1:
-        half = span >> 1
-        for i in range(stored):
-            found[i] += <int32_t>half * (ascending[found[i] + half] <= pivots[i])
-        span -= half
+    if n:
+        simd_for(sizeof(real)).descend(ascending, n, pivots, stored, pivots + stored, found)
     stored = 0
     for i in range(count):
         above[i] = <int32_t>(max(n - 1 - found[stored], 0) if positions[i] >= 0 else n)
@@ -189,8 +184,12 @@ cdef void rank_in_sorted(
 
     # The size of the tie group that has so many scores above it.
     runs[n] = 0
+    for i in range(1, n):
+        repeats += ascending[i] == ascending[i - 1]
     for i in range(n):
-        run = run * (i > 0 and ascending[i] == ascending[i - 1]) + 1
+        runs[i] = 1
+    for i in range(1, n if repeats else 0):
+        run = run * (ascending[i] == ascending[i - 1]) + 1
         runs[n - 1 - i] = run
 
     memset(slots, 0, (n + 1) * sizeof(int32_t))

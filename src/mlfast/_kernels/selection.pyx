@@ -13,6 +13,7 @@ import numpy as np
 
 cdef enum:
     SHORT = 8
+    LANES = 16
 
 
 cdef inline void replace_least(real *heap, int64_t size, real score) noexcept nogil:
@@ -56,6 +57,27 @@ cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept 
     return best[0] if known >= k else NAN
 
 
+cdef real bound_of(const real *scores, int64_t n, int64_t k) noexcept nogil:
+    """Return a score that at least k reach: the k-th of the maxima of `LANES` interleaved parts."""
+    cdef real[LANES] maxima
+    cdef int[LANES] as_high
+    cdef real bound = -INFINITY, score
+    cdef int64_t i, lane
+    for lane in range(LANES):
+        maxima[lane], as_high[lane] = -INFINITY, 0
+    for i in range(n // LANES):
+        for lane in range(LANES):
+            score = scores[i * LANES + lane]
+            maxima[lane] = score if score > maxima[lane] else maxima[lane]
+    for i in range(LANES):
+        for lane in range(LANES):
+            as_high[lane] += maxima[i] >= maxima[lane]
+    for lane in range(LANES):
+        score = maxima[lane] if as_high[lane] >= k else -INFINITY
+        bound = score if score > bound else bound
+    return bound
+
+
 def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
     """Return the k-th highest score of each row, NaN where a row has fewer. k is at least 1."""
     dtype = np.float32 if real is float else np.float64
@@ -72,29 +94,38 @@ def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width,
     return out
 
 
-def shortlist(
-    const real[::1] scores, const int64_t[::1] starts, int64_t width, const real[::1] cuts
-):
-    """Return the row starts and flat places of the scores not below their row's cut.
+def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
+    """Return the row starts, places in the row and values of some scores that hold each top k.
 
-    A NaN cut passes all.
+    All that tie with the k-th are among them.
     """
-    new_starts, places = np.zeros(cuts.shape[0] + 1, np.int64), np.empty(scores.shape[0], np.int64)
-    cdef int64_t[::1] ends = new_starts[1:], kept = places
     cdef bint ragged = starts is not None
-    cdef int64_t row, i, n = 0
+    cdef int64_t n_rows = starts.shape[0] - 1 if ragged else scores.shape[0] // width
+    dtype = np.float32 if real is float else np.float64
+    new_starts, new_places = np.zeros(n_rows + 1, np.int64), np.empty(scores.shape[0], np.int64)
+    new_values = np.empty(scores.shape[0], dtype)
+    cdef int64_t[::1] ends = new_starts[1:], places = new_places
+    cdef real[::1] values = new_values, best = np.empty(min(k, width) + 1, dtype)
+    cdef const real *row_scores
+    cdef int64_t row, i, length, first, n = 0
     cdef real cut
     with nogil:
-        for row in range(cuts.shape[0]):
-            cut = cuts[row] if cuts[row] == cuts[row] else -INFINITY
-            for i in range(
-                starts[row] if ragged else row * width,
-                starts[row + 1] if ragged else (row + 1) * width,
-            ):
-                kept[n] = i
-                n += scores[i] >= cut
+        for row in range(n_rows):
+            row_scores = &scores[starts[row] if ragged else row * width]
+            length = starts[row + 1] - starts[row] if ragged else width
+            if k <= SHORT and length >= 2 * LANES:
+                cut = bound_of(row_scores, length, k)
+            else:
+                cut = kth_of(row_scores, length, k, &best[0])
+                cut = cut if cut == cut else -INFINITY
+            first = n
+            for i in range(length):
+                places[n] = i
+                n += row_scores[i] >= cut
+            for i in range(first, n):
+                values[i] = row_scores[places[i]]
             ends[row] = n
-    return new_starts, places[:n]
+    return new_starts, new_places[:n], new_values[:n]
 
 
 def shares(

@@ -10,6 +10,7 @@ import numpy as np
 
 from mlfast._inputs.cells import Cells, overlap
 from mlfast._kernels import Array, Floats
+from mlfast._kernels.rates import RATES, rates
 from mlfast._metrics.family import Family, View
 from mlfast._metrics.settings import Settings
 from mlfast._metrics.table import Metric
@@ -26,32 +27,21 @@ class ConfusionCounts(NamedTuple):
     tn: Array
 
 
+def _rate(name: str, counts: Sequence[Any], beta: float, silence_is_zero: bool) -> Any:
+    shaped = np.broadcast_arrays(*counts)
+    tp, fp, fn, tn = (np.ravel(count).astype(np.float64, copy=False) for count in shaped)
+    values = rates(np.array([RATES.index(name)]), tp, fp, fn, tn, beta, silence_is_zero)
+    return values.reshape(shaped[0].shape)[()]
+
+
 def f_beta(tp: Any, fp: Any, fn: Any, beta: float = 1.0) -> Any:
     """Return the F score of counts, NaN where it is 0 / 0."""
-    of_fp = 1 / (1 + beta * beta)
-    of_fn = 1 - of_fp if beta >= 1 else beta * beta * of_fp
-    return ratio(tp, tp + (of_fp * fp + of_fn * fn))
+    return _rate("f1", (tp, fp, fn, tp), beta, False)  # F does not read the fourth
 
 
 def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
-    """Return a metric of (tp, fp, fn, tn), whether of rows, of labels or pooled."""
-    tp, fp, fn, tn = counts
-    if name == "f1" and settings.beta > 0:
-        return f_beta(tp, fp, fn, settings.beta)
-    if name in ("precision", "f1"):
-        if settings.undefined != "skip":
-            return ratio(tp, tp + fp)
-        # Silence earns nothing: where labels were missed and none predicted, 0 / fn is 0.
-        predicted = tp + fp
-        return ratio(tp, predicted + fn * (predicted == 0))
-    if name == "recall":
-        return ratio(tp, tp + fn)
-    if name == "jaccard":
-        return ratio(tp, tp + fp + fn)
-    if name == "specificity":
-        return ratio(tn, tn + fp)
-    wrong, known = fp + fn, tp + fp + fn + tn
-    return ratio(wrong, known) if name == "hamming_loss" else ratio(known * (wrong == 0), known)
+    """Return a metric of (tp, fp, fn, tn), which are numbers or arrays of any one shape."""
+    return _rate(name, counts, settings.beta, settings.undefined == "skip")
 
 
 def label_counts(totals: Totals) -> ConfusionCounts:
@@ -70,7 +60,9 @@ class Sets(Family):
         by_row = [metric for metric in parts if metric.average in (None, "samples")]
         self.lines = {metric: line for line, metric in enumerate(by_row)}
         self.by_label = len(by_row) < len(parts)
-        self.pools_cells = Metric("hamming_loss") in self.lines
+        names = [metric.name for metric in by_row]
+        names += ["wrong", "known"] * ("hamming_loss" in names)  # which pools the cells
+        self.wanted = np.array([RATES.index(name) for name in names], np.int64)
 
     def _parts(self, metric: Metric) -> list[Metric]:
         if self.settings.of_means and metric.average in ("macro", "weighted", "samples"):
@@ -87,10 +79,12 @@ class Sets(Family):
                 facts["unknown"] = LabelCounts(block.unknown)
         if self.lines:
             tp, fp, fn = (part.row_counts() for part in cells)
-            wrong, known = fp + fn, block.known()
-            counts = (tp, fp, fn, known - wrong - tp)
-            values = [from_counts(metric.name, counts, self.settings) for metric in self.lines]
-            facts[self.name] = RowValues(np.array(values + [wrong, known] * self.pools_cells))
+            tn = block.known()
+            for count in (tp, fp, fn):
+                tn -= count
+            skips = self.settings.undefined == "skip"
+            values = rates(self.wanted, tp, fp, fn, tn, self.settings.beta, skips)
+            facts[self.name] = RowValues(values)
         return facts
 
     def _predicted(self, view: View) -> Cells:
@@ -128,8 +122,8 @@ class Sets(Family):
         if not self.by_label:
             return {}
         counts = totals.shared(label_counts)
-        rates = {
+        shares = {
             name: totals.fill(from_counts(name, counts, self.settings))
             for name in ("precision", "recall", "specificity", "f1")
         }
-        return {"support": counts.tp + counts.fn, **counts._asdict(), **rates}
+        return {"support": counts.tp + counts.fn, **counts._asdict(), **shares}

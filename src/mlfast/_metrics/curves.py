@@ -7,7 +7,7 @@ label, or one for all cells pooled.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +16,13 @@ from mlfast import _parallel
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Blocks
-from mlfast._inputs.dense import copy_in_c_order
-from mlfast._kernels import Flags, Floats, Ints, Reals, lists
+from mlfast._kernels import Flags, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.curves import Ladders
 from mlfast._kernels.sums import add_at
+from mlfast._metrics import slabs
 from mlfast._metrics.tally import Fact, Kept, LabelCounts, RowCount, Tally
 from mlfast._metrics.totals import Totals
-
-# Dense scores are turned into columns this many at a time. The longer a column, the more scores
-# are looked up while its ladder is in cache.
-SLAB_CELLS = 1 << 24
-TASK_CELLS = 1 << 19
 
 
 class Positives(NamedTuple):
@@ -121,7 +116,7 @@ def build_ladders(
             kernel.distribute(part.labels, part.scores.astype(dtype, copy=False), ends, scores)
 
     cuts = [
-        *np.unique(starts[:-1].searchsorted(range(0, len(scores), TASK_CELLS))),
+        *np.unique(starts[:-1].searchsorted(range(0, len(scores), slabs.TASK_CELLS))),
         len(starts) - 1,
     ]
     _parallel.run(
@@ -178,8 +173,8 @@ def locate(ladders: Ladders, block: Block, pooled: bool) -> Ints:
 def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int | None) -> Floats:
     """Return the weight of the negatives in each slot."""
     counts = np.zeros(2 * len(ladders.levels))
-    if not pooled and blocks.dense and blocks.sizes:
-        _count_by_column(ladders, blocks, counts, workers)
+    if blocks.dense and blocks.sizes:
+        (slabs.count_pooled if pooled else slabs.count_by_label)(ladders, blocks, counts, workers)
         return counts
 
     def negatives(index: int) -> tuple[Ints, Floats | None]:
@@ -190,63 +185,3 @@ def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int
 
     _parallel.run(len(blocks.sizes), negatives, lambda found: add_at(counts, *found), workers)
     return counts
-
-
-def _count_by_column(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:
-    """Each label is counted by one thread at a time and in row order, so sums are repeatable."""
-    offsets = np.concatenate(([0], np.cumsum(blocks.sizes))).tolist()
-    slabs = list(_slabs(offsets, blocks.n_labels))
-    longest = max(offsets[slab.stop] - offsets[slab.start] for slab in slabs)
-    # An odd number of cache lines per column keeps the columns out of each other's cache sets.
-    buffer = np.empty(
-        (blocks.n_labels, longest if longest < 256 else (longest | 31) + 17), ladders.levels.dtype
-    )
-    for slab in slabs:
-        first = offsets[slab.start]
-        places = [slice(offsets[index] - first, offsets[index + 1] - first) for index in slab]
-        _count_slab(ladders, blocks, dict(zip(slab, places, strict=True)), buffer, counts, workers)
-
-
-def _slabs(offsets: list[int], n_labels: int) -> Iterator[range]:
-    first = 0
-    for index in range(1, len(offsets)):
-        is_last = index + 1 == len(offsets)
-        if is_last or (offsets[index + 1] - offsets[first]) * n_labels > SLAB_CELLS:
-            yield range(first, index)
-            first = index
-
-
-def _count_slab(
-    ladders: Ladders,
-    blocks: Blocks,
-    places: dict[int, slice],
-    buffer: Reals,
-    counts: Floats,
-    workers: int | None,
-) -> None:
-    indices = list(places)
-    n_rows = places[indices[-1]].stop
-    weights = np.ones(n_rows)
-
-    def lay_down(task: int) -> None:
-        block, place = blocks.read(indices[task]), places[indices[task]]
-        columns = buffer[:, place]
-        block.scan(
-            lambda scores: copy_in_c_order(
-                scores.matrix.astype(buffer.dtype, copy=False).T, columns
-            )
-        )
-        truth = block.truth.as_lists()
-        lists.fill(columns.T, truth.starts, truth.columns, np.nan)
-        if block.weights is not None:
-            weights[place] = block.weights
-
-    _parallel.run(len(indices), lay_down, None, workers)
-    step = max(1, TASK_CELLS // n_rows)
-    row_weights = None if (weights == 1).all() else weights
-
-    def count(task: int) -> None:
-        last = min((task + 1) * step, blocks.n_labels)
-        ladders.count(buffer[:, :n_rows], row_weights, task * step, last, counts)
-
-    _parallel.run(-(-blocks.n_labels // step), count, None, workers)

@@ -40,7 +40,7 @@ class Ranking(Family):
         return {self.name: RowValues(values), "ties": Seen(tuple(ties))}
 
     def _by_pattern(self, view: View, scores: Scores) -> tuple[Floats, int, int] | None:
-        """Look short rows up: without ties, their values depend only on which ranks are relevant."""
+        """Look short rows up: untied, their values depend only on which ranks are relevant."""
         if scores.stored is not None:
             return None
         words, matrix = view.block.truth.as_bits().words, scores.matrix

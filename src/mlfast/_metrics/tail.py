@@ -21,14 +21,13 @@ _SURE = -1e30  # stands for log(0), which a resample's weight of 0 would turn in
 
 
 def shortlist(scores: Scores, k: int, n_labels: int) -> Scores:
-    """Return the scores that are in their row's top k, or tied with its last."""
-    kth = selection.kth_scores(scores.values, scores.starts, scores.width, k)
-    starts, places = selection.shortlist(scores.values, scores.starts, scores.width, kth)
-    if scores.stored is None:
-        columns = places - np.repeat(np.arange(len(kth)) * n_labels, np.diff(starts))
-    else:
-        columns = scores.stored.columns.take(places)
-    return Scores(scores.values.take(places), n_labels, ListCells(starts, columns, n_labels))
+    """Return a few scores per row, among which are its top k and all that tie with them."""
+    starts, places, values = selection.shortlist(scores.values, scores.starts, scores.width, k)
+    if scores.stored is not None:
+        places = scores.stored.columns.take(
+            places + scores.stored.starts[:-1].repeat(np.diff(starts))
+        )
+    return Scores(values, n_labels, ListCells(starts, places, n_labels))
 
 
 class Tail(Family):

@@ -10,7 +10,7 @@ import numpy as np
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._kernels import Array, Floats, Ints, Reals, lists
-from mlfast._metrics import curves
+from mlfast._metrics import slabs
 
 
 class Entries(NamedTuple):
@@ -43,7 +43,7 @@ class Entries(NamedTuple):
 
     def spans(self) -> list[slice]:
         """Return runs of groups that are worth one task each."""
-        marks = np.searchsorted(self.starts[:-1], range(0, self.starts[-1] + 1, curves.TASK_CELLS))
+        marks = np.searchsorted(self.starts[:-1], range(0, self.starts[-1] + 1, slabs.TASK_CELLS))
         edges = np.unique(np.append(marks, len(self.starts) - 1)).tolist()
         return list(map(slice, edges, edges[1:]))
 

@@ -7,26 +7,28 @@
  */
 
 /* An unsigned integer that rises with the score. Adding zero turns -0.0 into 0.0. */
-static inline uint64_t TYPED(key)(REAL score)
+static inline UINT TYPED(key)(REAL score)
 {
     UINT bits = TYPED(bits_of)(score + 0), sign = (UINT)1 << (8 * sizeof(UINT) - 1);
     return bits ^ (((UINT)0 - (bits >= sign)) | sign);
 }
 
-static inline uint64_t TYPED(scaled_key)(const mlf_ladder *ladder, REAL score)
+/* The key's place in the ladder's range, as a fraction of 32 bits. */
+static inline uint32_t TYPED(scaled_key)(const mlf_ladder *ladder, REAL score)
 {
-    uint64_t key = TYPED(key)(score);
-    key = key < ladder->low ? ladder->low : key;
-    key = key > ladder->high ? ladder->high : key;
-    return (key - ladder->low) << ladder->shift;
+    UINT key = TYPED(key)(score), low = (UINT)ladder->low, high = (UINT)ladder->high;
+    key = key < low ? low : key;
+    key = key > high ? high : key;
+    return (uint32_t)((key - low) << ladder->shift >> (8 * sizeof(UINT) - 32));
 }
 
-/* Where in `tables` the fine slot of a score is. */
-static inline int64_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t *tables, REAL score)
+/* Where in `tables` the fine slot of a scaled key is. */
+static inline int64_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t *tables,
+                                       uint32_t key)
 {
-    uint64_t key = TYPED(scaled_key)(ladder, score);
-    const uint32_t *bin = tables + ladder->table + (key >> (64 - ladder->bits));
-    uint64_t within = (bin[1] - bin[0]) * (key << ladder->bits >> 32) >> 32;
+    uint64_t split = (uint64_t)key << ladder->bits;
+    const uint32_t *bin = tables + ladder->table + (split >> 32);
+    uint64_t within = (uint64_t)(bin[1] - bin[0]) * (uint32_t)split >> 32;
     return ladder->table + bin[0] + (int64_t)within;
 }
 
@@ -39,18 +41,20 @@ static void TYPED(index)(mlf_ladder *ladder, const void *data, uint32_t *tables)
     ladder->low = size ? TYPED(key)(levels[0]) : 0;
     ladder->high = size ? TYPED(key)(levels[size - 1]) : 0;
     ladder->shift = 0;
-    while (ladder->shift < 63 && !((ladder->high - ladder->low) << ladder->shift >> 63))
+    const int top = 8 * sizeof(UINT) - 1;
+    while (ladder->shift < top && !((ladder->high - ladder->low) << ladder->shift >> top))
         ladder->shift++;
 
     const mlf_ladder own = *ladder;
     for (int64_t i = 0; i < size; i++)
-        table[(TYPED(scaled_key)(&own, levels[i]) >> (64 - own.bits)) + 1] = (uint32_t)i + 1;
+        table[(TYPED(scaled_key)(&own, levels[i]) >> (32 - own.bits)) + 1] = (uint32_t)i + 1;
     for (uint32_t bin = 0, before = 0; bin <= n_bins; bin++) {
         before = table[bin] ? table[bin] : before;
         table[bin] = (uint32_t)n_bins + 1 + before / 2;
     }
     for (int64_t i = 0; i < size; i++)
-        tables[TYPED(fine_slot)(&own, tables, levels[i]) + 1] = (uint32_t)i + 1;
+        tables[TYPED(fine_slot)(&own, tables, TYPED(scaled_key)(&own, levels[i])) + 1] =
+            (uint32_t)i + 1;
     uint32_t *fine = table + n_bins + 1;
     for (uint32_t slot = 0, before = 0; slot < size / 2 + 2; slot++)
         fine[slot] = before = fine[slot] > before ? fine[slot] : before;
@@ -64,29 +68,32 @@ static int64_t TYPED(search)(const REAL *levels, int64_t low, int64_t high, REAL
     return low + (levels[low] < score);
 }
 
-/* Three short loops rather than one, so that many cache misses are under way at once. */
+/* Short loops rather than one, so that some vectorise and cache misses overlap. */
 INLINE void TYPED(locate_some)(const mlf_ladder *ladders, const int64_t *which, const REAL *levels,
                                const uint32_t *tables, const REAL *scores, int64_t n,
                                int64_t *slots)
 {
     const mlf_ladder only = *ladders;
-    int64_t fine[256];
+    uint32_t keys[256];
     for (int64_t i = 0; i < n; i++)
-        fine[i] = TYPED(fine_slot)(which ? ladders + which[i] : &only, tables, scores[i]);
+        keys[i] = TYPED(scaled_key)(which ? ladders + which[i] : &only, scores[i]);
     for (int64_t i = 0; i < n; i++) {
-        slots[i] = (which ? ladders[which[i]].start : only.start) + tables[fine[i]];
-        prefetch((uintptr_t)(levels + slots[i]));
+        const mlf_ladder *ladder = which ? ladders + which[i] : &only;
+        slots[i] = ladder->start + tables[TYPED(fine_slot)(ladder, tables, keys[i])];
     }
     for (int64_t i = 0; i < n; i++) {
         REAL score = scores[i];
         int64_t below = TYPED(leading)(levels + slots[i], score), at = slots[i] + below;
         if (below == LEADING) {
-            int64_t start = which ? ladders[which[i]].start : only.start;
-            at = TYPED(search)(levels, at, start + tables[fine[i] + 1], score);
+            const mlf_ladder *ladder = which ? ladders + which[i] : ladders;
+            int64_t end = ladder->start + tables[TYPED(fine_slot)(ladder, tables, keys[i]) + 1];
+            at = TYPED(search)(levels, at, end, score);
         }
         /* The level is not below the score, so "not above" means equal. */
-        slots[i] = (2 * at + (levels[at] <= score)) | -(int64_t)(score != score);
+        slots[i] = 2 * at + (levels[at] <= score);
     }
+    for (int64_t i = 0; i < n; i++)
+        slots[i] |= -(int32_t)(scores[i] != scores[i]);
 }
 
 static void TYPED(locate)(const mlf_ladder *ladders, const int64_t *which, const void *levels,

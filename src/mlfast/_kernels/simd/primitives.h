@@ -39,7 +39,7 @@ typedef struct {
     int64_t table; /* start of the index */
     uint64_t low;  /* keys of the first and last level */
     uint64_t high;
-    int32_t shift; /* moves the highest bit of high - low to bit 63 */
+    int32_t shift; /* moves the highest bit of high - low to the top */
     int32_t bits;  /* the coarse part of the index has 2**bits bins */
 } mlf_ladder;
 
@@ -56,6 +56,10 @@ typedef struct {
                     int32_t *patterns);
     /* How many of the first n scores equal the next. */
     int64_t (*count_equal)(const void *scores, int64_t n);
+    /* For each pivot, which is one of n > 0 ascending scores and not -0.0, the place of the last
+     * score equal to it. `scratch` holds 2 * n + 256 scores. */
+    void (*descend)(const void *ascending, int64_t n, const void *pivots, int64_t n_pivots,
+                    void *scratch, int32_t *places);
     void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
     /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
      * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.

@@ -37,6 +37,7 @@
 #define SINT int32_t
 #define TYPED(name) name##_f32
 #include "scores.h"
+#include "counting.h"
 #include "ladder.h"
 #undef REAL
 #undef UINT
@@ -48,15 +49,16 @@
 #define SINT int64_t
 #define TYPED(name) name##_f64
 #include "scores.h"
+#include "counting.h"
 #include "ladder.h"
 
 const mlf_primitives TABLE = {
     .name = NAME,
     .count_limit = COUNT_LIMIT,
     .f32 = {inspect_f32, exceed_f32, count_f32, patterns_f32, count_equal_f32,
-            index_f32, locate_f32},
+            descend_f32, index_f32, locate_f32},
     .f64 = {inspect_f64, exceed_f64, count_f64, patterns_f64, count_equal_f64,
-            index_f64, locate_f64},
+            descend_f64, index_f64, locate_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,

@@ -1,0 +1,7 @@
+from mlfast._kernels import Floats, Ints
+
+RATES: tuple[str, ...]
+
+def rates(
+    wanted: Ints, tp: Floats, fp: Floats, fn: Floats, tn: Floats, beta: float, silence_is_zero: bool
+) -> Floats: ...

@@ -1,0 +1,98 @@
+"""Counts dense negatives into their ladders, a slab of blocks at a time.
+
+Looking scores up in the order they come would miss the cache every time. So a slab is first
+regrouped, by label or by range of score, and each group then meets one small part of the ladders.
+One thread counts a group, in row order, which keeps weighted sums the same for any `workers`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+import numpy as np
+
+from mlfast import _parallel
+from mlfast._inputs.dataset import Blocks
+from mlfast._inputs.dense import copy_in_c_order
+from mlfast._kernels import Floats, lists
+from mlfast._kernels.curves import Ladders, partition
+
+SLAB_CELLS = 1 << 24
+TASK_CELLS = 1 << 20
+RANGE_LEVELS = 1 << 15  # of a pooled ladder, whose counts then fit the second-level cache
+
+
+def _slabs(blocks: Blocks) -> Iterator[range]:
+    step = max(1, SLAB_CELLS // (max(blocks.sizes) * blocks.n_labels))
+    for first in range(0, len(blocks.sizes), step):
+        yield range(len(blocks.sizes))[first : first + step]
+
+
+def count_by_label(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:
+    offsets = list(accumulate(blocks.sizes, initial=0))
+    longest = max(offsets[slab.stop] - offsets[slab.start] for slab in _slabs(blocks))
+    # An odd number of cache lines per column keeps the columns out of each other's cache sets.
+    padded = longest if longest < 256 else (longest | 31) + 17
+    columns = np.empty((blocks.n_labels, padded), ladders.levels.dtype)
+
+    def count_slab(slab: range) -> None:
+        first, n_rows = offsets[slab.start], offsets[slab.stop] - offsets[slab.start]
+        weights = np.ones(n_rows)
+
+        def lay_down(task: int) -> None:
+            block = blocks.read(slab[task])
+            rows = slice(offsets[slab[task]] - first, offsets[slab[task] + 1] - first)
+            matrix = block.rescan().matrix.astype(columns.dtype, copy=False)
+            copy_in_c_order(matrix.T, columns[:, rows])
+            truth = block.truth.as_lists()
+            lists.fill(columns[:, rows].T, truth.starts, truth.columns, np.nan)
+            weights[rows] = 1 if block.weights is None else block.weights
+
+        _parallel.run(len(slab), lay_down, None, workers)
+        step, uneven = max(1, TASK_CELLS // n_rows), None if (weights == 1).all() else weights
+
+        def count(task: int) -> None:
+            last = min((task + 1) * step, blocks.n_labels)
+            ladders.count(columns[:, :n_rows], uneven, task * step, last, counts)
+
+        _parallel.run(-(-blocks.n_labels // step), count, None, workers)
+
+    for slab in _slabs(blocks):
+        count_slab(slab)
+
+
+def count_pooled(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:
+    levels = ladders.levels
+    step = max(RANGE_LEVELS, len(levels) // 4096)
+    tops = np.append(levels[step - 1 : -1 : step], levels[-1])  # ending in the NaN, as ladders do
+    splitters = Ladders(np.array([0, len(tops)]), tops)
+    shape = (len(next(_slabs(blocks))), max(blocks.sizes) * blocks.n_labels)
+    grouped = np.empty(shape, levels.dtype)
+    weights = np.empty(shape) if blocks.weighted else None
+    starts = np.empty((shape[0], len(tops) + 1), np.int64)
+
+    def count_slab(slab: range) -> None:
+        def lay_down(line: int) -> None:
+            block = blocks.read(slab[line])
+            negatives, truth = block.rescan().matrix.astype(levels.dtype), block.truth.as_lists()
+            lists.fill(negatives, truth.starts, truth.columns, np.nan)
+            own = out = None
+            if weights is not None:
+                own = np.ones(block.n_rows) if block.weights is None else block.weights
+                out = weights[line]
+            scores = negatives.ravel()
+            partition(scores, own, block.n_labels, splitters, grouped[line], out, starts[line])
+
+        def count(group: int) -> None:
+            spans, last = (
+                starts[: len(slab), group : group + 2],
+                min((group + 1) * step, len(levels)),
+            )
+            ladders.count_range(grouped, weights, spans, group * step, last, counts)
+
+        _parallel.run(len(slab), lay_down, None, workers)
+        _parallel.run(len(tops), count, None, workers if grouped.size > TASK_CELLS else 1)
+
+    for slab in _slabs(blocks):
+        count_slab(slab)
