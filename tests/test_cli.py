@@ -183,6 +183,7 @@ def test_names_stay_text():
         (f"{BOTH} --metrics coverage --per-label", "no per-label table"),
         (f"{BOTH} --propensity 1,2", "needs --train"),
         (f"{BOTH} --train truth.csv --propensity -1,2", "--propensity needs A at least 0"),
+        (f"{BOTH} --labels 0", "--labels must be at least 1"),
         (f"{BOTH} -k 0", "-k must be at least 1"),
         (f"{BOTH} -k -3", "-k must be at least 1"),
         (f"{BOTH} -k 1.5", "-k: expected whole numbers"),
@@ -197,7 +198,7 @@ def test_names_stay_text():
         (f"{BOTH} -o absent/report.txt", "its directory does not exist"),
         (f"{BOTH} -o page.html", "use --html page.html"),
         (f"{BOTH} --html -", "--html needs the name of a file"),
-        (f"{BOTH} -o .", "is a directory"),
+        (f"{BOTH} -o .", "not the directory"),
     ],
 )
 def test_a_mistake_is_one_line_in_the_terms_of_the_command(line, message):

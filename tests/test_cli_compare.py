@@ -36,6 +36,7 @@ def _beside_the_models(tmp_path, monkeypatch):
 def test_intervals(flags, options):
     expected = mlfast.evaluate(TRUTH, MODELS["a"], **options)
     assert document(f"evaluate truth.npy a.npy {flags}") == expected.to_dict()
+    assert document(f"evaluate {flags} truth.npy a.npy") == expected.to_dict()
     assert output(f"evaluate truth.npy a.npy {flags}").split()[:4] == [
         "metric",
         "value",

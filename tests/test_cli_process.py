@@ -45,6 +45,18 @@ def test_standard_input_and_a_quiet_standard_error():
     assert done.stdout.decode() == output("evaluate", TRUTH, SCORES)
 
 
+@posix
+def test_redirected_files_lose_nothing(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_bytes(SCORES.read_bytes())
+    with log.open("rb") as stream:
+        line = [*COMMAND, "predict", "-", "-o", log]
+        assert subprocess.run(line, stdin=stream, capture_output=True).returncode == 2
+    with log.open("ab") as stream:
+        subprocess.run([*COMMAND, "describe", TRUTH, "-o", "/dev/stdout"], stdout=stream)
+    assert log.read_text() == SCORES.read_text() + output("describe", TRUTH)
+
+
 def test_a_mistake_has_status_2():
     done = subprocess.run([*COMMAND, "describe", SCORES], capture_output=True)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)

@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from command import document, metrics, output
@@ -44,7 +45,9 @@ def recorded(path):
 
 @pytest.mark.parametrize("files", INDICATORS)
 def test_indicators(files):
-    found = metrics(f"describe {files}")
+    report = document(f"describe {files}")
+    found = report["metrics"]
+    assert 0 not in report["per_label"]["support"]
     assert [found[key] for key in KEYS] == pytest.approx(INDICATORS[files], abs=5e-7, rel=0)
     assert found["diversity_density"] == found["diversity"] / found["n_samples"]
 
@@ -60,6 +63,14 @@ def test_indicators(files):
 def test_every_digit_of_mldr(name, mean_ir, scumble):
     found = metrics(f"describe mulan/{name}.arff --labels mulan/{name}.xml")
     assert [found["mean_ir"], found["scumble"]] == pytest.approx([mean_ir, scumble], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("file", "count"), [(DELICIOUS[0], 13), (DELICIOUS[1], 1), ("ecg/gold_standard.csv", 681)]
+)
+def test_rows_without_a_label(file, count):
+    notes = document(f"evaluate {file} --pred {file} --metrics recall_samples")["notes"]
+    assert notes[0].startswith(f"{count} row") and "nothing is relevant" in notes[0]
 
 
 def test_label_counts():
@@ -116,6 +127,11 @@ def test_boomer_rankings():
     ours |= {key.upper(): 100 * value for key, value in gains.items()} | {
         "NDCG": 100 * gains["ndcg@8"]
     }
+    # DCG has no key, but it follows from the mean number of hits down to each rank.
+    precisions = metrics(f"{line} --ties expected --metrics precision@k -k 1,2,3,4,5,6")
+    hits = np.diff(np.arange(1, 7) * list(precisions.values()), prepend=0)
+    dcg = np.cumsum(hits / np.log2(np.arange(2, 8)))
+    ours |= {f"DCG@{k}": dcg[k - 1] for k in (1, 2, 3, 5)} | {"DCG": dcg[-1]}
     assert ours == pytest.approx({name: float(theirs[name]) for name in ours}, rel=1e-12)
 
 

@@ -123,6 +123,12 @@ def test_a_number_is_rounded_to_the_scores_as_in_evaluate():
     assert output("predict narrow.npy --threshold 0.3") == "0,1\n"
 
 
+def test_logits_at_the_default_threshold_draw_a_warning():
+    np.save("logits.npy", SCORES - 0.5)
+    assert "--threshold 0" in run("predict logits.npy").err
+    assert run("predict logits.npy --threshold 0.5").err == run("predict scores.npz").err == ""
+
+
 def test_a_million_labels_stay_sparse():
     write(wide_txt="5000 1000000\n" + "7:0.2 999999:0.9\n" * 5000)
     for suffix in ("csv", "jsonl", "npz", "txt"):

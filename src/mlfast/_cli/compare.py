@@ -11,6 +11,7 @@ import mlfast
 from mlfast._cli import options
 from mlfast._cli.console import Console, form_for
 from mlfast._cli.inputs import Inputs
+from mlfast._cli.parser import LEVEL
 from mlfast._cli.reading import add_reading
 from mlfast._inputs.align import some
 
@@ -43,7 +44,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_running(parser)
     options.add_metrics(parser)
-    options.add_resampling(parser, default=options.LEVEL)
+    options.add_resampling(parser, default=LEVEL)
     options.add_rows(parser)
     options.add_output(parser)
     add_reading(parser, ["truth", "scores", "train"])

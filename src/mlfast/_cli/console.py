@@ -33,7 +33,12 @@ def _fitted(text: str, encoding: str | None) -> str:
 
 
 def is_stdout(path: str | None) -> bool:
-    return path is None or path == "-"
+    # Replacing the file behind /dev/stdout would undo a shell's >>.
+    return path in (None, "-", "/dev/stdout")
+
+
+def input_path(path: str) -> str:
+    return "/dev/stdin" if path == "-" else path
 
 
 class _Stdout(io.RawIOBase):
@@ -74,12 +79,13 @@ def show(text: str) -> None:
 
 def check_outputs(outputs: Mapping[str, str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any work is done, a file that cannot or must not be written."""
-    taken = {path: "an input" for path in inputs if path is not None and os.path.isfile(path)}
+    sources = map(input_path, filter(None, inputs))
+    taken = dict.fromkeys(filter(os.path.isfile, sources), "an input")
     for flag, path in outputs.items():
         if path is None or is_stdout(path):
             continue
         if os.path.isdir(path) or not os.path.basename(path):
-            raise ValueError(f"{flag} needs the name of a file, and {path!r} is a directory.")
+            raise ValueError(f"{flag} needs the name of a file, not the directory {path or '.'!r}.")
         if os.path.exists(path) and not os.path.isfile(path):
             continue  # a pipe or a device
         folder = os.path.dirname(os.path.realpath(path))

@@ -14,7 +14,7 @@ from scipy import sparse
 import mlfast
 from mlfast import io
 from mlfast._cli import thresholds
-from mlfast._cli.console import Console, check_outputs
+from mlfast._cli.console import Console, check_outputs, input_path
 from mlfast._cli.reading import File, Reader, label_files
 from mlfast._evaluation.notes import counted
 from mlfast._evaluation.tables import escape_spreadsheet
@@ -61,13 +61,12 @@ class Inputs:
 
     def _check_paths(self, others: Sequence[str | None]) -> None:
         paths = [file.path for file in self.files]
-        if paths.count("-") > 1:
+        if [*paths, *others].count("-") > 1:
             raise ValueError("Standard input can be read only once. Name the other file.")
         outputs = {"-o": self.args.output, "--html": getattr(self.args, "html", None)}
         check_outputs(outputs, [*paths, *others, *label_files(self.args, self.files)])
         for path in paths:
-            if path != "-":
-                os.stat(path)  # a mistyped name should not wait for a long read
+            os.stat(input_path(path))  # a mistyped name should not wait for a long read
 
     def _read(self, file: File, first: io.LabelMatrix) -> io.LabelMatrix:
         try:
@@ -149,7 +148,7 @@ class Inputs:
         weights = None
         if args.weights is not None:
             truth = truth or self.matrices[0]
-            weights = read_weights(args.weights, truth)
+            weights = read_weights(input_path(args.weights), truth)
             if len(weights) != truth.shape[0]:
                 raise ValueError(
                     f"{args.weights} has {len(weights):,} weights for {truth.shape[0]:,} rows. "

@@ -16,7 +16,6 @@ from mlfast._kernels.ranks import TIES
 from mlfast._metrics.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 
 DEPTHS = (1, 3, 5)
-LEVEL = 0.95
 THRESHOLD_HELP = (
     "predict the labels that score strictly above a number or one number per label, or by a "
     "rule's file from 'mlfast calibrate' (default: 0.5)"
@@ -62,10 +61,10 @@ def add_resampling(parser: ArgumentParser, default: float | None = None) -> None
         "--ci",
         type=kinds.number,
         nargs="?",
-        const=LEVEL,
+        const=kinds.LEVEL,
         default=default,
         metavar="LEVEL",
-        help=f"give bootstrap intervals at this level ({LEVEL} if none is named)",
+        help=f"give bootstrap intervals at this level ({kinds.LEVEL} if none is named)",
     )
     group.add_argument(
         "--resamples",

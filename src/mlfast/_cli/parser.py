@@ -12,6 +12,8 @@ from mlfast._metrics.table import lookup
 
 T = TypeVar("T")
 
+LEVEL = 0.95  # of --ci
+
 _NUMBER = r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|\.\d+(e[-+]?\d+)?|inf(inity)?|nan)"
 is_numbers = re.compile(rf"\s*{_NUMBER}([\s,]+{_NUMBER})*[\s,]*", re.IGNORECASE).fullmatch
 
@@ -39,13 +41,16 @@ class Parser(argparse.ArgumentParser):
             from difflib import get_close_matches
 
             flags = [known for action in self._actions for known in action.option_strings]
-            for nearest in get_close_matches(unknown[1], flags, n=1):
+            for nearest in get_close_matches(unknown[1], flags, n=1, cutoff=0.75):
                 message = f"there is no flag {unknown[1]}; the nearest is {nearest}"
         raise ValueError(f"{message}. See '{self.prog} --help'.")
 
 
 def joined(words: Sequence[str]) -> list[str]:
-    """Tie each flag to values that argparse would take for flags (-1e-3) or files (-k 1 3)."""
+    """Settle which words are a flag's values where argparse would guess wrongly.
+
+    It takes -1e-3 for a flag, the 3 of "-k 1 3" for a file, and a file after --ci for a level.
+    """
     result: list[str] = []
     for place, word in enumerate(words):
         if word == "--":
@@ -56,6 +61,8 @@ def joined(words: Sequence[str]) -> list[str]:
             result[-1] += f"={word}"
         elif has_value and last in _LISTS and _LISTS[last](word) and not os.path.exists(word):
             result[-1] += f",{word}"
+        elif last == "--ci" and not has_value and not is_numbers(word) and os.path.exists(word):
+            result[-1:] = [f"--ci={LEVEL}", word]
         else:
             result.append(word)
     return result

@@ -16,6 +16,7 @@ from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._inputs.dataset import Dataset
 from mlfast._metrics import decide
+from mlfast._metrics.totals import warn
 
 SUMMARY = "turn scores into label sets"
 EPILOG = """\
@@ -69,10 +70,15 @@ def run(args: Namespace, console: Console) -> None:
         )
     else:
         values = _above(scores, threshold, args.workers)
+        if args.threshold is None and not 0 <= scores.values.min() <= scores.values.max() <= 1:
+            warn(
+                "Some scores are outside [0, 1], and the default threshold is 0.5. "
+                "For logits or margins, give --threshold 0."
+            )
     counted = getattr(scores, "counted_rows", False)
     writers.write(writers.Output(values, names, scores.row_ids, counted), form, args.output)
     if form in writers.BARE and (scores.label_names or scores.row_ids is not None):
-        console.warn(
+        warn(
             f"The format {form} keeps no label names or row ids. The rows and columns are in the "
             "order of y_score."
         )

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mlfast import io
+from mlfast._cli.console import input_path
 from mlfast._cli.options import shows_progress
 from mlfast._cli.wording import Wording
 from mlfast.io._formats import READERS
@@ -121,11 +122,10 @@ class Reader:
         flags = {_flag(option, "")[2:]: self.flag(option, file) for option in _OPTIONS}
         flags["no-header"] = "--no-" + flags["header"][2:]
         read = io.read_scores if file.role == "scores" else io.read_labels
-        path = "/dev/stdin" if file.path == "-" else file.path
         try:
             with warnings.catch_warnings(record=True) as caught:
                 options = self.options(file) | overrides
-                matrix = read(path, **options, progress=shows_progress(self._args))
+                matrix = read(input_path(file.path), **options, progress=shows_progress(self._args))
         except ValueError as error:
             raise ValueError(self._wording.reword(str(error), flags)) from None
         for warning in caught:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from functools import partial
 from typing import Any
 
-from mlfast._cli.console import Console, form_for
+from mlfast._cli.console import Console, form_for, is_stdout
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.tables import with_notes
 from mlfast._extras import require
@@ -16,7 +16,7 @@ def check(args: Namespace) -> None:
     """Refuse before the work what could not be written after it."""
     if args.format is None and str(args.output).lower().endswith((".html", ".htm")):
         raise ValueError(f"-o writes text. For a page, use --html {args.output}.")
-    if args.html == "-":
+    if args.html is not None and is_stdout(args.html):
         raise ValueError("--html needs the name of a file, since the report is printed too.")
     if args.html is not None:
         require("matplotlib", "matplotlib", "--html")

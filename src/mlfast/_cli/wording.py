@@ -23,11 +23,12 @@ _PHRASES = {
     "Give min_precision or min_recall": "Give min_precision= or min_recall=",
     "header= (--header or --no-header)": "header= (--header) or no-header= (--no-header)",
 }
-_KEYWORDS = "ignore undefined ties threshold workers metrics k ci n_resamples seed"
+_KEYWORDS = "ignore undefined ties threshold workers metrics k ci n_resamples seed labels"
 
 _QUOTED = r"""(?<![\w=])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _BOTH_WAYS = r"[\w-]+= \(--(?P<reading>[\w-]+)\)"
 _VALUE = r"(?:'(?P<word>\w+)'|(?P<number>-?[\w.]*\w))?"
+_VERB = r"(?:must|has|holds|is|needs|applies|\d)"
 _PLACE = r"\bat row \S+, column \d|\bat row \d|\(.*\brow \d+, column \d"
 
 
@@ -59,7 +60,7 @@ class Wording:
             _QUOTED,
             _BOTH_WAYS,
             rf"\b(?P<keyword>{keywords})={_VALUE}",
-            rf"(?:^|(?<= and ))(?P<subject>{keywords})(?= (?:must|has|holds|is|needs|applies|\d))",
+            rf"(?:^|(?<=\d and ))(?P<subject>{keywords})(?= {_VERB})",
             rf"(?<![\w/-])(?P<argument>{_any_of(self.arguments)})(?![\w/]|\.\w)",
         ]
         text = re.sub("|".join(patterns), spell, text)
