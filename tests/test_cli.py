@@ -87,6 +87,11 @@ def test_weights():
     assert found == dict(mlfast.describe(TRUTH, sample_weight=weights))
     np.save("few.npy", weights[:5])
     assert "few.npy has 5 weights for 200 rows" in refusal(f"{BOTH} --weights few.npy")
+    write(typo_csv="weight\n1\n2\n3x\n1\n")
+    assert refusal(f"{BOTH} --weights typo.csv").endswith(
+        "line 4: '3x' in column 'weight' is not a plain number. Write one weight on each line, "
+        "alone or after its row's id."
+    )
     np.save("negative.npy", -weights)
     assert "negative.npy holds -0.5 at row 1" in refusal(f"{BOTH} --weights negative.npy")
 

@@ -174,3 +174,10 @@ def test_unknown_cells_stay_unknown_when_files_are_pooled():
     write(first_arff=head + "1,?\n0,1\n", second_csv="b,a\n1,1\n0,1\n")
     expected = mlfast.describe([[1, -1], [0, 1], [1, 1], [1, 0]], ignore=-1)
     assert metrics("describe first.arff second.csv") == dict(expected)
+
+
+@pytest.mark.parametrize("twin", ["Caf\xe9", "cafe\u0301"])
+def test_two_spellings_of_a_listed_label_draw_a_warning(twin):
+    write(tags_csv=f"tags\ncaf\xe9|tea\n{twin}\ntea\n")
+    assert "count as two labels" in run("describe tags.csv").err
+    assert run(f"describe tags.csv --labels caf\xe9,tea,{twin}").err == ""

@@ -118,6 +118,12 @@ def test_what_predict_writes():
     assert "keeps no label names or row ids" in run("predict scores.csv -o pred.npy").err
 
 
+def test_listed_names_need_an_order_before_they_become_numbers():
+    write(scores_jsonl='{"scores": {"eel": 0.9, "ant": 0.1}}\n{"scores": {"ant": 0.8}}\n')
+    assert "Give their order with --labels" in refusal("predict scores.jsonl -o pred.txt")
+    assert output("predict scores.jsonl --format xmc --labels eel,cat,ant") == "2 3\n0:1\n2:1\n"
+
+
 def test_a_number_is_rounded_to_the_scores_as_in_evaluate():
     np.save("narrow.npy", np.float32([[0.3, 0.31]]))
     assert output("predict narrow.npy --threshold 0.3") == "0,1\n"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-import warnings
+import re
+import unicodedata
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -20,6 +21,7 @@ from mlfast._evaluation.notes import counted
 from mlfast._evaluation.tables import escape_spreadsheet
 from mlfast._inputs.align import match_names, some
 from mlfast._kernels import Floats
+from mlfast._metrics.totals import warn
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._read import read_weights
 
@@ -28,7 +30,10 @@ _LONG_CELLS = 20_000_000  # about a second's work
 
 
 class Inputs:
-    """The matrices of a command, in one label space. The first file is the reference."""
+    """The matrices of a command, in one label space, and its thresholds.
+
+    `cuts` holds what was given as --threshold, and `paths` the files by role, the reference first.
+    """
 
     def __init__(
         self,
@@ -44,22 +49,26 @@ class Inputs:
             for path in ([given] if isinstance(given, str) else given or [])
         ]
         weights = getattr(args, "weights", None)
-        console.wording.arguments |= {_ARGUMENTS[role]: path for role, path in reversed(self.files)}
-        console.wording.paths += [file.path for file in self.files]
-        if weights is not None:
-            console.wording.arguments["sample_weight"] = weights
-            console.wording.paths.append(weights)
-        rules = [str(cut) for cut in cuts if thresholds.is_file(cut)]
-        console.wording.paths += rules
-        self._check_paths([weights, *rules])
+        others = list(filter(None, [weights, *filter(thresholds.is_file, cuts)]))
+        console.wording.paths += [*(file.path for file in self.files), *others]
+        console.wording.arguments |= {_ARGUMENTS[role]: path for role, path in self.files}
+        console.wording.arguments["sample_weight"] = weights or "--weights"
+        self._check_paths(others)
+
         self.thresholds = list(map(thresholds.read, cuts))
         self._reader = Reader(args, self.files, console.wording)
         first = self._reader.read(self.files[0])
         matrices = [first, *(self._read(file, first) for file in self.files[1:])]
-        self.matrices = io.align(*matrices, *self._labels_of_rules(matrices, cuts))[: len(matrices)]
-        self._check_shapes()
 
-    def _check_paths(self, others: Sequence[str | None]) -> None:
+        sources = [*matrices, *self._labels_of_rules(matrices, cuts)]
+        # Names that were only listed have no order but that of the alphabet.
+        self.has_column_order = not all(map(_is_open, sources)) or not first.label_names
+        self.matrices = io.align(*sources)[: len(matrices)]
+        self._check_shapes()
+        if not self.has_column_order:
+            _warn_of_twins(self.label_names or ())
+
+    def _check_paths(self, others: Sequence[str]) -> None:
         paths = [file.path for file in self.files]
         if [*paths, *others].count("-") > 1:
             raise ValueError("Standard input can be read only once. Name the other file.")
@@ -99,7 +108,7 @@ class Inputs:
         self, matrices: Sequence[io.LabelMatrix], cuts: Sequence[str | None]
     ) -> Iterator[FileMatrix]:
         """Where the files only list the labels that occur, a rule knows which there are."""
-        if all(isinstance(matrix, FileMatrix) and matrix.open_labels for matrix in matrices):
+        if all(map(_is_open, matrices)):
             for rule, path in zip(self.thresholds, cuts, strict=True):
                 if isinstance(rule, mlfast.Rule):
                     model = FileMatrix(np.empty((0, rule.n_labels)), label_names=rule.label_names)
@@ -145,15 +154,8 @@ class Inputs:
     def row_options(self, truth: io.LabelMatrix | None = None) -> dict[str, Any]:
         """Return the library's options about rows, cells and threads."""
         args = self.args
-        weights = None
-        if args.weights is not None:
-            truth = truth or self.matrices[0]
-            weights = read_weights(input_path(args.weights), truth)
-            if len(weights) != truth.shape[0]:
-                raise ValueError(
-                    f"{args.weights} has {len(weights):,} weights for {truth.shape[0]:,} rows. "
-                    "Give one weight per row."
-                )
+        truth = truth or self.matrices[0]
+        weights = None if args.weights is None else _read_weights(args.weights, truth)
         return {"ignore": args.ignore, "sample_weight": weights, "workers": args.workers}
 
     def inverse_propensity(self) -> Floats | None:
@@ -193,8 +195,40 @@ class Inputs:
         reference = self.matrices[model].label_names or ()
         order, note = match_names(names, reference, self.files[place].path, self.files[model].path)
         if note:
-            warnings.warn(note, stacklevel=1)
+            warn(note)
         return slice(None) if order is None else order
+
+
+def _read_weights(path: str, truth: io.LabelMatrix) -> Floats:
+    try:
+        weights = read_weights(input_path(path), truth)
+    except ValueError as error:
+        # The reader's advice may name flags, and none of them reaches this file.
+        advice = ". Write one weight on each line, alone or after its row's id."
+        raise ValueError(re.sub(r"\. [A-Z][^.]*\(--.*", advice, str(error))) from None
+    if len(weights) != truth.shape[0]:
+        raise ValueError(
+            f"{path} has {counted(len(weights), 'weight')} for {counted(truth.shape[0], 'row')}. "
+            "Give one weight per row."
+        )
+    return weights
+
+
+def _warn_of_twins(names: Sequence[str]) -> None:
+    """In lists of labels, nothing else would show that one label is spelled in two ways."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        twin = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        if twin != name:
+            warn(
+                f"{twin!a} and {name!a} count as two labels, though they differ only in case or "
+                "in how a letter is encoded. If they are one, spell it in one way."
+            )
+            return
+
+
+def _is_open(matrix: io.LabelMatrix) -> bool:
+    return isinstance(matrix, FileMatrix) and matrix.open_labels
 
 
 def _unescaped(texts: Any, originals: Any) -> Any:

@@ -59,6 +59,11 @@ def run(args: Namespace, console: Console) -> None:
     console.wording.phrases[", or mark the cell as unknown with ignore="] = ""  # there is no truth
     inputs = Inputs(args, console, [args.threshold], scores=args.scores)
     (scores,), (threshold,) = inputs.matrices, inputs.thresholds
+    if form in writers.BARE and not inputs.has_column_order:
+        raise ValueError(
+            f"y_score lists labels by name, and the format {form} would only number them. "
+            "Give their order with --labels, or write .csv or .jsonl."
+        )
     names = scores.label_names
     if isinstance(threshold, mlfast.Rule):
         values = getattr(threshold, args.values or "predict")(scores, workers=args.workers)
@@ -80,7 +85,7 @@ def run(args: Namespace, console: Console) -> None:
     if form in writers.BARE and (scores.label_names or scores.row_ids is not None):
         warn(
             f"The format {form} keeps no label names or row ids. The rows and columns are in the "
-            "order of y_score."
+            "order that y_score was read in."
         )
 
 
