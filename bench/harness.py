@@ -1,11 +1,18 @@
 """Workloads, timers and the table that every benchmark shares."""
 
 import gc
+import importlib
+import sys
 import time
+import timeit
 import tracemalloc
 from dataclasses import dataclass
 
 import numpy as np
+
+import mlfast
+
+RANKING = ["coverage", "ranking_loss", "average_precision", "one_error"]
 
 
 @dataclass
@@ -67,12 +74,10 @@ def timed(job):
     return result, time.perf_counter() - start
 
 
-def race(*jobs, rounds=7):
+def race(*jobs, rounds=7, calls=1):
     """Return each job's best time. Jobs take turns, so that they meet the same conditions."""
-    return [
-        min(times)
-        for times in zip(*([timed(job)[1] for job in jobs] for _ in range(rounds)), strict=True)
-    ]
+    times = [[timeit.timeit(job, number=calls) / calls for job in jobs] for _ in range(rounds)]
+    return np.min(times, axis=0).tolist()
 
 
 def peak_mb(job):
@@ -89,3 +94,16 @@ def peak_mb(job):
 def agree(ours, theirs, rtol=1e-9):
     """Stop the run if the answers differ: the time of a wrong answer means nothing."""
     np.testing.assert_allclose(ours, theirs, rtol=rtol)
+
+
+def optional(module):
+    """Return a peer's module, or None if it is not installed."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        print(f"{module} is not installed, so its lines are left out.", file=sys.stderr)
+        return None
+
+
+def ranking(y_true, y_score, workers=1, **options):
+    return mlfast.evaluate(y_true, y_score, metrics=RANKING, workers=workers, **options)

@@ -50,12 +50,13 @@ class Dataset:
         first_row: int = 0,
         needs_truth: bool = True,
     ) -> None:
+        self.notes: list[str] = []
         self.truth = as_source(y_true, "y_true") if needs_truth else None
         scores = self.pred = None
         if y_score is not None or not needs_truth:
-            scores = as_source(align.match_rows(y_score, y_true, "y_score"), "y_score")
+            scores = self._beside(y_true, y_score, "y_score")
         if y_pred is not None:
-            self.pred = as_source(align.match_rows(y_pred, y_true, "y_pred"), "y_pred")
+            self.pred = self._beside(y_true, y_pred, "y_pred")
         self.sources = [source for source in (self.truth, scores, self.pred) if source]
         for source in self.sources:
             source.first_row = first_row
@@ -65,10 +66,17 @@ class Dataset:
         self.n_rows, self.n_labels = self.sources[0].shape
         self.first_row = first_row
         self.ignore = ignore
-        self.notes: list[str] = []
         self.label_names = self._match_columns(label_names)
         self.scores = None if scores is None else ScoreReader(scores)
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
+
+    def _beside(self, y_true: Any, value: Any, name: str) -> Source:
+        matched = align.match_rows(value, y_true, name)
+        if matched is not value:
+            self.notes.append(
+                f"The rows of {name} were put in the order of y_true's, by their ids."
+            )
+        return as_source(matched, name)
 
     def _match_columns(self, given: Iterable[Any] | None) -> tuple[str, ...] | None:
         names = None if given is None else as_names(given, "label_names", self.n_labels)
