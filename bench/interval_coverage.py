@@ -1,4 +1,4 @@
-"""Do 95% intervals cover the population's value, and do equal models pass as equal?
+"""Simulate how often 95% intervals cover the population value, and equal models pass as equal.
 
 Each run draws a test set from a known population and scores it with two equally good models.
 """
@@ -28,7 +28,7 @@ def sample(rng, n_rows, frequencies):
 
 
 def simulate(n_rows, frequencies):
-    """Return, by key, the share of runs that cover the truth and the share that see a difference."""
+    """Return, by key, the shares of runs that cover the truth and that see a difference."""
     rng = np.random.default_rng(0)
     y_true, models = sample(rng, 2_000_000, frequencies)
     population = mlfast.evaluate(y_true, models["a"], metrics=KEYS, threshold=0)

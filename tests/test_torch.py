@@ -22,7 +22,7 @@ DTYPES = [torch.bfloat16, torch.float16, torch.float32, torch.float64]
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_tensors_with_gradients_are_read_in_place(dtype):
-    y_score = S.to(dtype).requires_grad_()
+    y_score = S.to(dtype, copy=True).requires_grad_()
     weights = torch.arange(50).to(dtype).requires_grad_()
     expected = mlfast.evaluate(
         Y.numpy(), y_score.detach().double().numpy(), sample_weight=range(50)

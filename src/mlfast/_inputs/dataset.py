@@ -15,7 +15,7 @@ from mlfast._inputs.cells import Cells, ListCells, union
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.labels import read_flags, read_labels
 from mlfast._inputs.scores import ScoreReader
-from mlfast._inputs.source import Rows
+from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
 from mlfast._kernels import Floats
 
