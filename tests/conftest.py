@@ -7,6 +7,7 @@ import pytest
 from mlfast._inputs import dataset
 from mlfast._kernels import dispatch, ranks
 from mlfast._metrics import slabs
+from mlfast._thresholds import entries
 
 os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
 
@@ -43,3 +44,4 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(slabs, "SLAB_CELLS", 200)
     monkeypatch.setattr(slabs, "TASK_CELLS", 40)
     monkeypatch.setattr(slabs, "RANGE_LEVELS", 5)
+    monkeypatch.setattr(entries, "SPAN_ITEMS", 10)

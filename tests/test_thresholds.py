@@ -404,3 +404,11 @@ def test_sparse_scores_are_never_densified(options):
     assert isinstance(predicted, scipy.sparse.csr_array)
     assert predicted.indices.tolist() == indices[:, 0].tolist()
     assert rule.value == 1
+
+
+def test_thousands_of_equal_scores_are_all_counted(simd):
+    y_true, y_score = awkward.plain(6000, 3)
+    y_score = y_score.round(1).astype(np.float32)
+    rule = mlfast.calibrate(y_true, y_score, confidence=True)
+    doubled = mlfast.calibrate(y_true, y_score, confidence=True, sample_weight=np.full(6000, 2))
+    assert rule == doubled

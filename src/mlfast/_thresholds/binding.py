@@ -14,7 +14,6 @@ from mlfast._inputs.scores import Scores
 from mlfast._inputs.sparse import Sparse
 from mlfast._kernels import Flags, Floats, Ints
 from mlfast._thresholds import rows
-from mlfast._thresholds.confidence import labels_of
 from mlfast._thresholds.fitted import Fitted
 
 WHOLE_ROWS = ("linear", "max_gap")  # the methods that do arithmetic on every score of a row
@@ -72,8 +71,9 @@ class Binding:
     def chances(self, scores: Scores) -> Floats:
         assert self.fitted.maps is not None
         self._check(scores)
-        chances = self.fitted.maps.apply(scores.values, self.order[labels_of(scores)])
-        return chances.reshape(rows.grid(scores).shape)
+        shape = rows.grid(scores).shape
+        labels = np.broadcast_to(rows.by_label(scores, self.order), shape).ravel()
+        return self.fitted.maps.apply(scores.values, labels).reshape(shape)
 
 
 def check_scores(dataset: Dataset, method: str) -> None:

@@ -67,7 +67,7 @@ def calibrate(
         Makes the F score weigh recall `beta` times as much as precision.
     k : int, optional
         For "top_k". By default, the k that is best for `metric`.
-    min_support : int, default 5
+    min_support : int, default 2
         In "per_label" and "proportion", a label with fewer positives takes the "global" cut. They
         count by their total weight, or by their number if that is more.
     min_precision, min_recall : float, optional
@@ -97,7 +97,7 @@ def calibrate(
     >>> import mlfast
     >>> y_true = [[1, 0], [1, 1], [0, 1], [0, 0]]
     >>> y_score = [[0.9, 0.1], [0.8, 0.4], [0.6, 0.3], [0.2, 0.2]]
-    >>> rule = mlfast.calibrate(y_true, y_score, min_support=1)
+    >>> rule = mlfast.calibrate(y_true, y_score)
     >>> rule.cuts
     array([0.7 , 0.25])
     >>> rule.predict([[0.65, 0.35]])

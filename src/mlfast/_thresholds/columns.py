@@ -15,6 +15,7 @@ from mlfast._kernels.cuts import best, running
 from mlfast._metrics.confusion import ConfusionCounts, f_beta
 from mlfast._metrics.totals import ratio
 from mlfast._thresholds import means
+from mlfast._thresholds.entries import spans_of
 from mlfast._thresholds.evidence import Evidence, Steps
 from mlfast._thresholds.goal import Goal
 from mlfast._thresholds.rows import just_below
@@ -76,7 +77,7 @@ def _per_label(evidence: Evidence, goal: Goal, rare: Flags, cut: Floats) -> tupl
 
 
 def _each_at_its_best(steps: Steps, goal: Goal) -> Reals:
-    return steps.levels[steps.best(merit(steps.tp, steps.fp, steps.fn(), goal))]
+    return steps.levels[steps.best(lambda part: merit(part.tp, part.fp, part.fn(), goal))]
 
 
 def merit(tp: Floats, fp: Floats, fn: Floats, goal: Goal) -> Floats:
@@ -100,9 +101,8 @@ def _together_at_their_best(
         return float(f_beta(tp.sum(), fp.sum(), (steps.support - tp).sum(), beta))
 
     def improve(f: float) -> Ints:
-        return steps.best(steps.tp - f / (1 + beta * beta) * predicted)
+        return steps.best(lambda part: part.tp - f / (1 + beta * beta) * (part.tp + part.fp))
 
-    predicted = steps.tp + steps.fp
     places = improve(0.0)
     while value(better := improve(value(places))) > value(places):
         places = better
@@ -111,30 +111,29 @@ def _together_at_their_best(
 
 def _above_floor(steps: Steps, name: str, floor: float) -> tuple[Reals, Flags]:
     """Return the best level that holds a rate at its floor, and the curves that have none."""
-    precision = ratio(steps.tp, steps.tp + steps.fp)
-    recall = ratio(steps.tp, steps.spread(steps.support))
-    held, sought = (precision, recall) if name == "precision" else (recall, precision)
+    sought = "recall" if name == "precision" else "precision"
     # Of two equally precise cuts, the lower recalls more.
-    places = steps.best(np.where(held >= floor, sought, np.nan), lowest=True)
-    missed = ~(held[places] >= floor)
+    places = steps.best(
+        lambda part: np.where(part.rate(name) >= floor, part.rate(sought), np.nan), lowest=True
+    )
+    missed = ~(steps.at(places).rate(name) >= floor)
     if name == "recall":
-        places[missed] = steps.best(recall)[missed]
+        places[missed] = steps.best(lambda part: part.tp)[missed]
     return steps.levels[places], missed
 
 
 def _as_many_as_relevant(evidence: Evidence, pooled: bool) -> Reals:
     """Return the lowest score to predict, for the weight nearest to that of the positives."""
     steps = evidence.steps(pooled)
-    predicted = steps.tp + steps.fp
     # The answer lies from the lowest step that predicts no more than that, to the one below it.
-    upper = steps.best(np.where(predicted <= steps.spread(steps.support), 0, np.nan), lowest=True)
-    lowest, wanted = steps.levels[upper], steps.support - predicted[upper]
+    upper = steps.best(lambda part: np.where(part.fp <= part.fn(), 0, np.nan), lowest=True)
+    lowest, wanted = steps.levels[upper], steps.at(upper).fn() - steps.fp[upper]
     high = just_below(lowest)
     low = np.where(upper > steps.starts[:-1], just_below(steps.levels[upper - 1]), -np.inf)
     low = np.where(wanted > 0, low, high)
     shape = () if pooled else low.shape
     window = evidence.window(low.reshape(shape), high.reshape(shape), pooled)
-    spans = window.spans()
+    spans = spans_of(window.starts)
 
     def refine(task: int) -> None:
         span = spans[task]

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfast._inputs.block import Block
-from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels.curves import Ladders
-from mlfast._metrics.curves import Curves
+from mlfast._metrics.curves import Curves, locate
 from mlfast._thresholds.evidence import Evidence
 
 
@@ -43,24 +42,16 @@ class Maps(NamedTuple):
         return np.where(slots < 0, np.nan, chances)
 
 
-def labels_of(scores: Scores) -> Ints:
-    """Return the column of each score."""
-    if scores.stored is not None:
-        return scores.stored.columns
-    return np.tile(np.arange(scores.width), len(scores.matrix))
-
-
 def fit(evidence: Evidence) -> Maps:
     """Fit plateaus by isotonic regression, with a knot at either end of each."""
     starts, bottoms, chances = _plateaus(evidence.curves(pooled=False))
     ladders = Ladders(starts, bottoms)
     tops = np.full(len(bottoms), np.nan, bottoms.dtype)  # the highest score below each bottom
 
-    def locate(block: Block) -> tuple[Ints, Reals]:
-        values = block.scores.values
-        return (ladders.locate(values, labels_of(block.scores)) + 1) >> 1, values
+    def work(block: Block) -> tuple[Ints, Reals]:
+        return (locate(ladders, block, pooled=False) + 1) >> 1, block.scores.values
 
-    evidence.each(locate, lambda found: np.fmax.at(tops, *found))
+    evidence.each(work, lambda found: np.fmax.at(tops, *found))
     # The plateau below a label's first positive has the closing 0 of the label before.
     knots = np.column_stack((tops, bottoms)).ravel().astype(np.float64) + 0.0
     chances = np.column_stack((np.roll(chances, 1), chances)).ravel()

@@ -10,7 +10,15 @@ import numpy as np
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._kernels import Array, Floats, Ints, Reals, lists
-from mlfast._metrics import slabs
+
+SPAN_ITEMS = 1 << 15  # so that NumPy's temporaries stay in cache
+
+
+def spans_of(starts: Ints) -> list[slice]:
+    """Cut groups into runs of about `SPAN_ITEMS` items."""
+    marks = np.searchsorted(starts[:-1], range(0, starts[-1] + 1, SPAN_ITEMS))
+    edges = np.unique(np.append(marks, len(starts) - 1)).tolist()
+    return list(map(slice, edges, edges[1:]))
 
 
 class Entries(NamedTuple):
@@ -40,12 +48,6 @@ class Entries(NamedTuple):
 
     def groups(self) -> Ints:
         return self.spread(np.arange(len(self.starts) - 1))
-
-    def spans(self) -> list[slice]:
-        """Return runs of groups that are worth one task each."""
-        marks = np.searchsorted(self.starts[:-1], range(0, self.starts[-1] + 1, slabs.TASK_CELLS))
-        edges = np.unique(np.append(marks, len(self.starts) - 1)).tolist()
-        return list(map(slice, edges, edges[1:]))
 
     def within(self, span: slice) -> Entries:
         starts = self.starts[span.start : span.stop + 1]

@@ -23,9 +23,9 @@ from mlfast._metrics.plan import Plan, cautions
 from mlfast._metrics.settings import Settings
 from mlfast._metrics.table import Metric
 from mlfast._metrics.tally import WEIGHT, Fact, LabelCounts, Tally
-from mlfast._metrics.totals import Totals
+from mlfast._metrics.totals import Totals, ratio
 from mlfast._thresholds import rows
-from mlfast._thresholds.entries import Entries
+from mlfast._thresholds.entries import Entries, spans_of
 
 T = TypeVar("T")
 
@@ -49,10 +49,28 @@ class Steps(NamedTuple):
     def fn(self) -> Floats:
         return self.spread(self.support) - self.tp
 
-    def best(self, merits: Floats, lowest: bool = False) -> Ints:
+    def rate(self, name: str) -> Floats:
+        """Return the precision or the recall at each step."""
+        total = self.tp + self.fp if name == "precision" else self.spread(self.support)
+        return np.asarray(ratio(self.tp, total))
+
+    def best(self, merits: Callable[[Steps], Floats], lowest: bool = False) -> Ints:
         """Return each curve's best step: the highest of equals, and silence if all are NaN."""
-        places = kernel.best(self.starts, merits, lowest)
-        return np.where(places < 0, self.starts[1:] - 1, places)
+        places = self.starts[1:] - 1
+        for span in spans_of(self.starts):
+            starts = self.starts[span.start : span.stop + 1]
+            own = slice(starts[0], starts[-1])
+            part = Steps(
+                starts - own.start, self.levels[own], self.tp[own], self.fp[own], self.support[span]
+            )
+            found = kernel.best(part.starts, merits(part), lowest)
+            np.add(found, own.start, out=places[span], where=found >= 0)
+        return places
+
+    def at(self, places: Ints) -> Steps:
+        """Return one step of each curve."""
+        starts = np.arange(len(places) + 1)
+        return Steps(starts, self.levels[places], self.tp[places], self.fp[places], self.support)
 
 
 class _Survey(Family):

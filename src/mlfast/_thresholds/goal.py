@@ -15,7 +15,7 @@ Objective: TypeAlias = Literal["f1_macro", "f1_micro", "f1_samples", "hamming_lo
 METHODS: tuple[str, ...] = get_args(Method)
 METRICS: tuple[str, ...] = get_args(Objective)
 
-MIN_SUPPORT = 5  # measured on held-out data by bench/min_support.py
+MIN_SUPPORT = 2  # measured on held-out data by bench/min_support.py
 
 
 class Goal(NamedTuple):

@@ -16,7 +16,7 @@ from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels.cuts import running
 from mlfast._kernels.sums import add_at
 from mlfast._metrics.confusion import f_beta
-from mlfast._thresholds.entries import Entries, ranked_rows
+from mlfast._thresholds.entries import Entries, ranked_rows, spans_of
 from mlfast._thresholds.evidence import Evidence
 from mlfast._thresholds.rows import just_below
 
@@ -124,7 +124,7 @@ def best_over_labels(evidence: Evidence) -> Reals:
     sweep.defined = evidence.n_supported
     sweep.sums[:, -1] = _f_or_zero(tp, fp, support, beta).sum(), np.sum((support == 0) & (fp > 0))
     window = evidence.window(low, high)
-    spans = window.spans()
+    spans = spans_of(window.starts)
 
     def work(task: int) -> tuple[Ints, Changes]:
         span = spans[task]

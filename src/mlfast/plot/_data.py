@@ -118,9 +118,8 @@ class Data:
         Both are NaN for a label without relevant rows.
         """
         steps = self.evidence.steps(pooled=False)
-        f1 = f_beta(steps.tp, steps.fp, steps.fn())
-        best = steps.best(f1)
-        return f1[best], self.as_given(steps.levels[best])
+        best = steps.at(steps.best(lambda part: f_beta(part.tp, part.fp, part.fn())))
+        return f_beta(best.tp, best.fp, best.fn()), self.as_given(best.levels)
 
     def as_given(self, scores: Array) -> Floats:
         """Undo the blocks' stand-ins for scores that float64 would merge."""
