@@ -4,6 +4,8 @@ import copy
 import json
 import os
 import pickle
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -328,3 +330,14 @@ def test_confidence_has_to_be_asked_for():
     y_true, y_score = awkward.plain(20, 6)
     with pytest.raises(ValueError, match="confidence=True"):
         mlfast.calibrate(y_true, y_score).confidence(y_score)
+
+
+def test_the_manual_shows_what_the_example_prints(capsys):
+    root = Path(__file__).parents[1]
+    runpy.run_path(str(root / "examples" / "thresholds.py"), run_name="__main__")
+    printed, page = capsys.readouterr().out, (root / "docs" / "thresholds.md").read_text("utf-8")
+    table, brier = printed.split("\n\n")
+    shown = page[page.index(table.partition("\n")[0]) :].partition("\n\n")[0]
+    shown += re.search("Brier score from.*", page)[0]
+    ours, theirs = (np.array(re.findall(r"0\.\d+", text), float) for text in (table + brier, shown))
+    np.testing.assert_allclose(ours, theirs, atol=0.005)  # the model's solver may differ a little

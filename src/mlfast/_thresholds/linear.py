@@ -38,7 +38,7 @@ def fit(evidence: Evidence) -> Linear:
     heaviest = 1.0 if weights is None else weights.max()
     low, high = _extent(evidence)
     unit = np.ldexp(1.0, np.frexp(max(-low, high))[1] - 1)  # keeps squares in range
-    beyond = (high / unit - low / unit or 1.0) / (2 * n_labels)
+    beyond = (high / unit - low / unit or abs(high) / unit or 1.0) / (2 * n_labels)
     means = _means(evidence, unit, heaviest)
 
     def equations(block: Block) -> Floats:

@@ -42,9 +42,9 @@ def notes(fitted: Fitted) -> Iterator[str]:
             f"cut, {fitted.cuts[fitted.fallback[0]]:.4g}: {_some(fitted, fitted.fallback)}."
         )
     if goal.min_labels:
-        yield f"A row with fewer than {_count(goal.min_labels)} gets its next best."
+        yield f"Each row is filled up to {_count(goal.min_labels)} with its highest scores."
     if goal.max_labels is not None:
-        yield f"A row keeps at most its best {_count(goal.max_labels)}."
+        yield f"Each row keeps at most {_count(goal.max_labels)}, by score."
     if fitted.maps is not None:
         yield "Each label has a map from score to confidence."
 
@@ -52,7 +52,7 @@ def notes(fitted: Fitted) -> Iterator[str]:
 def _cuts(fitted: Fitted) -> str:
     if fitted.k is not None:
         tuned = " (k was tuned)" * (fitted.goal.k is None)
-        return f"Each row gets its best {_count(fitted.k)}{tuned}, less any tied with the next."
+        return f"Each row gets its top {fitted.k}{tuned}, less any label tied with the next."
     if fitted.linear is not None:
         return "Each row is cut at a linear function of its scores."
     if fitted.cuts is None:
