@@ -412,3 +412,12 @@ def test_thousands_of_equal_scores_are_all_counted(simd):
     rule = mlfast.calibrate(y_true, y_score, confidence=True)
     doubled = mlfast.calibrate(y_true, y_score, confidence=True, sample_weight=np.full(6000, 2))
     assert rule == doubled
+
+
+def test_linear_refuses_a_cut_that_overflows():
+    with pytest.raises(ValueError, match="too large for a linear cut to be fitted"):
+        mlfast.calibrate([[0, 0]], [[HUGE, HUGE]], method="linear")
+    rule = mlfast.calibrate([[1], [0]], [[1.0], [2.0]], method="linear")
+    assert rule.weights[0] > 1
+    with pytest.raises(ValueError, match="too large for a linear cut to be computed"):
+        rule.predict([[HUGE]])

@@ -26,7 +26,7 @@ class Linear(NamedTuple):
         with np.errstate(all="ignore"):
             terms = np.where(matrix == matrix, matrix, self.means) * self.weights
             cuts = terms.sum(axis=1) + self.intercept
-        if np.isnan(cuts).any():
+        if not np.isfinite(cuts).all():
             raise ValueError("y_score is too large for a linear cut to be computed. Scale it down.")
         return np.asarray(cuts)
 
@@ -39,7 +39,7 @@ def fit(evidence: Evidence) -> Linear:
     low, high = _extent(evidence)
     unit = np.ldexp(1.0, np.frexp(max(-low, high))[1] - 1)  # keeps squares in range
     beyond = (high / unit - low / unit or abs(high) / unit or 1.0) / (2 * n_labels)
-    means = _means(evidence, unit, heaviest)
+    means = _means(evidence, unit, heaviest).clip(low / unit, high / unit)  # despite rounding
 
     def equations(block: Block) -> Floats:
         matrix = np.divide(block.scores.matrix, unit, dtype=np.float64)
