@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,8 +107,7 @@ class Dataset:
             for start, stop in self._bounds(outputs)
             if (rows := self._present(start, stop)).size
         ]
-        if len(spans) > 1:
-            _keep_heap()
+        _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         sizes = [rows.size for rows in spans]
         weighted = self.weights is not None
@@ -152,11 +152,12 @@ class Dataset:
         return block
 
 
+@cache
 def _keep_heap() -> None:
     """Have glibc keep each block's temporaries for the next, which halves the time of a pass.
 
     It gives freed memory back to the system, to be faulted in again, until it has seen an
-    allocation this large freed. The pages are never touched, so this costs two system calls.
+    allocation this large freed. The pages are never touched, so this costs two system calls, once.
     """
     np.empty(16 << 20, np.uint8)
 

@@ -66,6 +66,9 @@ cdef extern from "primitives.h" nogil:
         ) noexcept nogil
         void (*sum_defined)(const double *, const double *, int64_t, double *) noexcept nogil
         void (*order)(const mlf_rows *, int32_t *, int32_t *, int32_t *) noexcept nogil
+        void (*sum_ranks)(
+            const int64_t *, int64_t, const int32_t *, const int32_t *, double *, double *
+        ) noexcept nogil
         void (*transpose)(
             const intptr_t *, int64_t, int64_t, int64_t, int, void *, int64_t
         ) noexcept nogil

@@ -16,9 +16,6 @@ runtime = custom_target(
 )
 py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
 
-# A loop over a row's few relevant labels is over before vectorising it has paid.
-short_loops = cc.get_supported_arguments('-fvect-cost-model=very-cheap')
-
 foreach kernel : [
   'bits', 'curves', 'cuts', 'dispatch', 'histograms', 'label_sets', 'layout', 'lists', 'ranking',
   'ranks', 'rates', 'resample', 'retrieval', 'selection', 'sums',
@@ -27,7 +24,6 @@ foreach kernel : [
     kernel,
     kernel + '.pyx',
     cython_args: ['--shared=mlfast._kernels._runtime'],
-    c_args: kernel == 'ranking' ? short_loops : [],
     include_directories: 'simd',
     link_with: kernel == 'dispatch' ? primitives : [],
     install: true,

@@ -2,15 +2,17 @@
 
 from libc.math cimport NAN, log1p
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
 
+from mlfast._kernels.dispatch cimport simd
 from mlfast._kernels.ranks cimport (
     EXPECTED,
     GROUPED,
     Group,
     Ranked,
     Ranks,
+    TieCounts,
     Ties,
+    count_ties,
     group_at,
     known_in,
     place_in,
@@ -20,9 +22,6 @@ import numpy as np
 
 METRICS = ("coverage", "ranking_loss", "average_precision", "one_error")
 
-cdef enum:
-    BATCH = 512
-
 
 cdef struct Row:
     double deepest     # labels ahead of the last relevant one
@@ -31,16 +30,16 @@ cdef struct Row:
     double top_wrong
 
 
-cdef inline double precision_at(int64_t relevant_ahead, int64_t ahead) noexcept nogil:
-    return <double>(relevant_ahead + 1) / <double>(ahead + 1)
+cdef inline double precision_at(double relevant, double rank) noexcept nogil:
+    return relevant / rank
 
 
 cdef inline void add_labels(
-    Row *row, int64_t relevant_ahead, int64_t n, int64_t total_ahead, int64_t deepest
+    Row *row, int64_t relevant_ahead, int64_t n, double total_ahead, int64_t deepest
 ) noexcept nogil:
     """Add n relevant labels in turn, but for their precision, given how many are ahead of them."""
     row.deepest = deepest
-    row.misordered += total_ahead - n * relevant_ahead - (n * (n - 1) >> 1)
+    row.misordered += total_ahead - (n * relevant_ahead + (n * (n - 1) >> 1))
 
 
 cdef double harmonic(int64_t after, int64_t n) noexcept nogil:
@@ -90,34 +89,13 @@ cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
                 ahead = place_in(r, group, cell, member, ties)
                 add_labels(&row, cell - first + member, 1, ahead, ahead)
                 if ties != GROUPED:
-                    row.precision += precision_at(cell - first + member, ahead)
+                    row.precision += precision_at(cell - first + member + 1, ahead + 1)
             if ties == GROUPED:
-                row.precision += group.relevant * precision_at(cell - first + member, ahead)
+                row.precision += group.relevant * precision_at(cell - first + member + 1, ahead + 1)
             if group.stored and place_in(r, group, cell, 0, ties) == 0:
                 row.top_wrong = 0
         cell += group.relevant
     return row
-
-
-cdef void order_by_length(const int64_t *starts, int64_t n, int32_t *order) noexcept nogil:
-    """Put rows of equal length together, so that the end of each row's loop can be guessed."""
-    cdef int32_t[17] ends
-    cdef int64_t i, length
-    memset(ends, 0, sizeof(ends))
-    for i in range(n):
-        ends[min(starts[i + 1] - starts[i], 15) + 1] += 1
-    for i in range(16):
-        ends[i + 1] += ends[i]
-    for i in range(n):
-        length = min(starts[i + 1] - starts[i], 15)
-        order[ends[length]] = <int32_t>i
-        ends[length] += 1
-
-
-cdef inline void divide(double *values, const double *by, int64_t n) noexcept nogil:
-    cdef int64_t i
-    for i in range(n):
-        values[i] /= by[i]
 
 
 def ranking_rows(Ranks ranks, Ties ties):
@@ -128,43 +106,30 @@ def ranking_rows(Ranks ranks, Ties ties):
     cdef Ranked r = ranks.ranked
     out = np.empty((4, r.n_rows))
     cdef double[:, ::1] values = out
-    cdef int64_t batch, size, at, index, first, relevant, i, total_ahead, n_tied = 0, n_unstored = 0
-    cdef int32_t[BATCH] order
-    cdef double[BATCH] pairs, sizes
-    cdef int32_t tied
+    cdef int64_t index, first, relevant, irrelevant
+    cdef TieCounts counts = TieCounts(0, 0)
     cdef Row row
     with nogil:
-        for batch in range((r.n_rows + BATCH - 1) // BATCH):
-            size = min(<int64_t>BATCH, r.n_rows - batch * BATCH)
-            order_by_length(r.starts + batch * BATCH, size, order)
-            for at in range(size):
-                index = batch * BATCH + order[at]
-                first = r.starts[index]
-                relevant = r.starts[index + 1] - first
-                row = Row(NAN, 0, 0, 0)
-                if relevant:
-                    tied = total_ahead = 0
-                    for i in range(relevant):
-                        row.precision += precision_at(i, r.above[first + i])
-                        total_ahead += r.above[first + i]
-                        tied |= r.tied[first + i]
-                    add_labels(&row, 0, relevant, total_ahead, r.above[first + relevant - 1])
-                    row.top_wrong = r.above[first] != 0
-                    if tied > 1 or r.tied[first + relevant - 1] == 0:
-                        row = tied_row(&r, index, ties)
-                        n_tied += tied > 1
-                        n_unstored += r.tied[first + relevant - 1] == 0
-                pairs[order[at]] = <double>relevant * (known_in(&r, index) - relevant)
-                sizes[order[at]] = relevant
-                if pairs[order[at]] == 0:
-                    row.misordered = row.precision = row.top_wrong = NAN
-                values[0, index] = row.deepest
-                values[1, index] = row.misordered
-                values[2, index] = row.precision
+        simd().sum_ranks(r.starts, r.n_rows, r.above, r.tied, &values[1, 0], &values[2, 0])
+        for index in range(r.n_rows):
+            first = r.starts[index]
+            relevant = r.starts[index + 1] - first
+            irrelevant = known_in(&r, index) - relevant
+            row = Row(NAN, 0, values[2, index], 0)
+            if values[1, index] < 0:
+                row = tied_row(&r, index, ties)
+                count_ties(&r, index, &counts)
+            elif relevant:
+                add_labels(&row, 0, relevant, values[1, index], r.above[first + relevant - 1])
+                row.top_wrong = r.above[first] != 0
+            values[0, index] = row.deepest
+            if relevant and irrelevant:
+                values[1, index] = row.misordered / (<double>relevant * irrelevant)
+                values[2, index] = row.precision / relevant
                 values[3, index] = row.top_wrong
-            divide(&values[1, batch * BATCH], pairs, size)
-            divide(&values[2, batch * BATCH], sizes, size)
-    return out, n_tied, n_unstored
+            else:
+                values[1, index] = values[2, index] = values[3, index] = NAN
+    return out, counts.tied, counts.unstored
 
 
 def look_up(const double[:, ::1] table, const int32_t[::1] patterns):

@@ -29,6 +29,12 @@ cdef struct Group:
     bint stored       # False for the group of labels without a score
 
 
+# Rows in which a relevant label ties with another, and in which one has no score.
+cdef struct TieCounts:
+    int64_t tied
+    int64_t unstored
+
+
 cdef class Ranks:
     cdef Ranked ranked
     cdef object arrays
@@ -60,3 +66,12 @@ cdef inline int64_t place_in(
     if ties == BEST:
         return group.above + member
     return group.above + group.size - group.relevant + member
+
+
+cdef inline void count_ties(const Ranked *r, int64_t row, TieCounts *counts) noexcept nogil:
+    cdef int64_t cell, end = r.starts[row + 1]
+    cdef int32_t sizes = 0
+    for cell in range(r.starts[row], end):
+        sizes |= r.tied[cell]
+    counts.tied += sizes > 1
+    counts.unstored += end > r.starts[row] and r.tied[end - 1] == 0

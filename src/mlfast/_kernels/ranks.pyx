@@ -86,7 +86,7 @@ def rank(
         for row in range(n_rows if rows.most < n_labels else 0):
             longest = max(longest, starts[row + 1] - starts[row])
     if longest > rows.most:
-        rank_by_sorting(&scores[0], &rows, r)
+        rank_by_sorting(&scores[0], &rows, r, longest)
 
     cdef int64_t[::1] seen
     cdef const int64_t *unstored = first_or_null(unstored_before)
@@ -121,11 +121,11 @@ cdef inline int64_t length_of(const mlf_rows *rows, int64_t row) noexcept nogil:
     return start_of(rows, row + 1) - start_of(rows, row)
 
 
-cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r):
+cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r, int64_t longest):
     """Rank the rows that counting left, in batches of equal length."""
     buffer = np.empty(max(SORT_BATCH, rows.width), np.float32 if real is float else np.float64)
-    cdef real[::1] ascending = buffer, pivots = np.empty(3 * rows.width + 256, buffer.dtype)
-    cdef int32_t[:, ::1] work = np.empty((2, rows.width + 2), np.int32)
+    cdef real[::1] ascending = buffer, pivots = np.empty(longest + 2 * rows.width + 256, buffer.dtype)
+    cdef int32_t[::1] slots = np.empty(rows.width + 2, np.int32)
     cdef int64_t[::1] batch = np.empty(rows.n_rows, np.int64)
     cdef int64_t row = 0, size, n = 0, i
     with nogil:
@@ -144,10 +144,7 @@ cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r):
             with gil:
                 buffer[:size * n].reshape(size, n).sort()
             for i in range(size):
-                rank_in_sorted(
-                    scores, rows, r, batch[i], &ascending[i * n], &pivots[0], &work[0, 0],
-                    &work[1, 0],
-                )
+                rank_in_sorted(scores, rows, r, batch[i], &ascending[i * n], &pivots[0], &slots[0])
 
 
 cdef void rank_in_sorted(
@@ -157,52 +154,54 @@ cdef void rank_in_sorted(
     int64_t row,
     const real *ascending,
     real *pivots,
-    int32_t *runs,
     int32_t *slots,
 ) noexcept nogil:
-    cdef int64_t first = r.starts[row], count = r.starts[row + 1] - first
+    cdef int64_t first = r.starts[row]
     cdef const int64_t *positions = rows.positions + first
     cdef int32_t *above = rows.above + first
-    cdef int32_t *found = rows.tied + first
-    cdef int64_t n = length_of(rows, row), i, stored = 0, slot
-    cdef int32_t run = 1, repeats = 0, total = 0
+    cdef int32_t *ordered = r.above + first
+    cdef int32_t *tied = r.tied + first
+    cdef int32_t *source = r.source + first
+    cdef int32_t count = <int32_t>(r.starts[row + 1] - first), n = <int32_t>length_of(rows, row)
+    cdef int32_t i, key, slot, run = 1, repeats = 0, total = 0
     scores += start_of(rows, row)
     while n and ascending[n - 1] != ascending[n - 1]:
         n -= 1
 
     for i in range(count):
-        if positions[i] >= 0:
-            pivots[stored] = scores[positions[i]] + 0
-            found[stored] = 0
-            stored += 1
+        pivots[i] = scores[positions[i]] + 0 if positions[i] >= 0 else 0
     if n:
-        simd_for(sizeof(real)).descend(ascending, n, pivots, stored, pivots + stored, found)
-    stored = 0
+        simd_for(sizeof(real)).descend(ascending, n, pivots, count, pivots + count, above)
     for i in range(count):
-        above[i] = <int32_t>(max(n - 1 - found[stored], 0) if positions[i] >= 0 else n)
-        stored += positions[i] >= 0
+        above[i] = n - 1 - above[i] if n else 0
+    for i in range(count if rows.row_starts else 0):
+        above[i] = above[i] if positions[i] >= 0 else n
 
-    # The size of the tie group that has so many scores above it.
-    runs[n] = 0
-    for i in range(1, n):
-        repeats += ascending[i] == ascending[i - 1]
-    for i in range(n):
-        runs[i] = 1
-    for i in range(1, n if repeats else 0):
-        run = run * (ascending[i] == ascending[i - 1]) + 1
-        runs[n - 1 - i] = run
-
+    # A counting sort by `above`, which keeps equal cells in column order.
     memset(slots, 0, (n + 1) * sizeof(int32_t))
     for i in range(count):
         slots[above[i]] += 1
     for i in range(n + 1):
         slots[i], total = total, total + slots[i]
     for i in range(count):
-        slot = first + slots[above[i]]
-        slots[above[i]] += 1
-        r.above[slot] = above[i]
-        r.tied[slot] = runs[above[i]]
-        r.source[slot] = <int32_t>i
+        key = above[i]
+        slot = slots[key]
+        slots[key] = slot + 1
+        ordered[slot], source[slot] = key, i
+
+    # Now `slots` takes the size of the tie group that has so many scores above it.
+    for i in range(1, n):
+        repeats += ascending[i] == ascending[i - 1]
+    if repeats:
+        slots[n - 1], slots[n] = 1, 0
+        for i in range(1, n):
+            run = run * (ascending[i] == ascending[i - 1]) + 1
+            slots[n - 1 - i] = run
+        for i in range(count):
+            tied[i] = slots[ordered[i]]
+    else:
+        for i in range(count):
+            tied[i] = ordered[i] < n
 
 
 cdef void count_earlier(

@@ -14,7 +14,9 @@ from mlfast._kernels.ranks cimport (
     Group,
     Ranked,
     Ranks,
+    TieCounts,
     Ties,
+    count_ties,
     group_at,
     known_in,
     place_in,
@@ -182,17 +184,12 @@ def retrieval_rows(
     cdef double[12] found
     cdef double ideal
     cdef Top top
-    cdef int64_t n_tied = 0, n_unstored = 0
-    cdef int tied
+    cdef TieCounts counts = TieCounts(0, 0)
     with nogil:
         for row in range(r.n_rows):
             first = r.starts[row]
             relevant = r.starts[row + 1] - first
-            tied = 0
-            for j in range(relevant):
-                tied |= r.tied[first + j]
-            n_tied += tied > 1
-            n_unstored += relevant > 0 and r.tied[first + relevant - 1] == 0
+            count_ties(&r, row, &counts)
             for j in range(relevant if weighted else 0):
                 gains[j] = cell_gains[first + r.source[first + j]]
             n = lay_out(
@@ -224,4 +221,4 @@ def retrieval_rows(
                 elif measure == R_PRECISION:
                     found[measure] = top_of(spans, n, relevant, NULL).hits / relevant
                 values[i, row] = found[measure] if known_in(&r, row) else NAN
-    return out, n_tied, n_unstored
+    return out, counts.tied, counts.unstored

@@ -306,6 +306,38 @@ INLINE void order_many(const int32_t *above_in, const int32_t *tied_in, int32_t 
     }
 }
 
+#define HAS_SUM_ROW
+
+/* Eight cells at a time, masked: where each row ends could not be guessed. */
+INLINE void sum_row(const int32_t *above, const int32_t *tied, int32_t n, double *total,
+                    double *quotients)
+{
+    const __m256i one = _mm256_set1_epi32(1);
+    const __m256d unit = _mm256_set1_pd(1);
+    __m256i places = lanes(), odd = _mm256_setzero_si256();
+    __m256d sums = _mm256_setzero_pd(), shares = sums, numbers = _mm256_setr_pd(1, 2, 3, 4);
+    int32_t done = 0;
+    do {
+        __m256i keep = _mm256_cmpgt_epi32(_mm256_set1_epi32(n), places);
+        __m256i counts = _mm256_and_si256(load(above + done), keep);
+        odd = _mm256_or_si256(odd, _mm256_and_si256(_mm256_xor_si256(load(tied + done), one), keep));
+        for (int half = 0; half < 2; half++) {
+            __m256d count = _mm256_cvtepi32_pd(half ? _mm256_extracti128_si256(counts, 1)
+                                                    : _mm256_castsi256_si128(counts));
+            __m256d kept = _mm256_cmp_pd(numbers, _mm256_set1_pd(n), _CMP_LE_OQ);
+            __m256d share = _mm256_div_pd(_mm256_and_pd(numbers, kept), _mm256_add_pd(count, unit));
+            shares = _mm256_add_pd(shares, share);
+            sums = _mm256_add_pd(sums, count);
+            numbers = _mm256_add_pd(numbers, _mm256_set1_pd(4));
+        }
+        places = _mm256_add_epi32(places, _mm256_set1_epi32(8));
+    } while ((done += 8) < n);
+    __m256d pairs = _mm256_hadd_pd(sums, shares);
+    __m128d both = _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1));
+    *total = _mm256_testz_si256(odd, odd) ? _mm_cvtsd_f64(both) : -1;
+    _mm_storeh_pd(quotients, both);
+}
+
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
 {
     __m128i pairs[4], quads[4];

@@ -98,7 +98,7 @@ static void list_bits(const uint64_t *bits, int64_t n_rows, int64_t n_words, int
     if (8 * total < words)
         list_rows(bits, n_rows, n_words, 0, starts, columns);
     else if (total < words)
-        list_rows(bits, n_rows, n_words, 3, starts, columns);
+        list_rows(bits, n_rows, n_words, 2, starts, columns);
     else if (total < 3 * words)
         list_rows(bits, n_rows, n_words, 6, starts, columns);
     else

@@ -56,8 +56,8 @@ typedef struct {
                     int32_t *patterns);
     /* How many of the first n scores equal the next. */
     int64_t (*count_equal)(const void *scores, int64_t n);
-    /* For each pivot, which is one of n > 0 ascending scores and not -0.0, the place of the last
-     * score equal to it. `scratch` holds 2 * n + 256 scores. */
+    /* For each pivot, which is not -0.0, the place of the last of n > 0 ascending scores that is
+     * not above it (0 if none). `scratch` holds 2 * n + 256 scores. */
     void (*descend)(const void *ascending, int64_t n, const void *pivots, int64_t n_pivots,
                     void *scratch, int32_t *places);
     void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
@@ -89,6 +89,10 @@ typedef struct {
     /* Puts each row's counted cells in order of `above`, equal ones staying as they were.
      * `source` gets the place in its row that each came from. All arrays need slack. */
     void (*order)(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *source);
+    /* For each ordered row: the sum of `above`, or -1 unless `tied` is 1 throughout; and the sum
+     * of (place + 1) / (above + 1). `above` and `tied` need slack. */
+    void (*sum_ranks)(const int64_t *starts, int64_t n_rows, const int32_t *above,
+                      const int32_t *tied, double *totals, double *quotients);
     /* out[i][j] = the item at lines[j] + i * step, for i below `length`. The rows of `out` are
      * `stride` bytes apart. */
     void (*transpose)(const intptr_t *lines, int64_t n_lines, int64_t length, int64_t step,

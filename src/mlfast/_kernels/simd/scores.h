@@ -30,10 +30,13 @@ static int TYPED(inspect)(const void *data, int64_t n)
     SINT up[LANES] = {0};
     UINT down[LANES] = {0};
     REAL few[LANES] = {0};
-    for (int64_t i = 0; i + LANES < n; i += LANES)
+    /* The whole cache lines, and then both ends. */
+    int64_t skip = (int64_t)((0 - (uintptr_t)scores) % 64 / sizeof(REAL));
+    for (int64_t i = skip; i + LANES < n; i += LANES)
         TYPED(raise_maxima)(scores + i, up, down);
     if (0 < n && n < LANES)
         memcpy(few, scores, (size_t)n * sizeof *few);
+    TYPED(raise_maxima)(n < LANES ? few : scores, up, down);
     TYPED(raise_maxima)(n < LANES ? few : scores + n - LANES, up, down);
     return TYPED(verdict)(up, down);
 }

@@ -65,6 +65,7 @@ const mlf_primitives TABLE = {
     .sum_columns = sum_columns,
     .sum_defined = sum_defined,
     .order = order,
+    .sum_ranks = sum_ranks,
     .transpose = transpose,
     .widen_half = widen_half,
 };
