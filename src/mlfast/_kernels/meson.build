@@ -4,6 +4,12 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mf16c', '-mpopcnt']
   primitives += static_library('avx2', 'simd/avx2.c', c_args: avx2_args)
   available_args += '-DMLF_HAVE_AVX2'
+elif (
+  host_machine.cpu_family() == 'aarch64' and host_machine.endian() == 'little'
+  and cc.get_argument_syntax() == 'gcc'
+)
+  primitives += static_library('neon', 'simd/neon.c')
+  available_args += '-DMLF_HAVE_NEON'
 endif
 primitives += static_library(
   'portable', 'simd/portable.c', 'simd/available.c', c_args: available_args,

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-extern const mlf_primitives mlf_portable, mlf_avx2;
+extern const mlf_primitives mlf_portable, mlf_avx2, mlf_neon;
 
 #ifdef MLF_HAVE_AVX2
 #include <cpuid.h>
@@ -23,6 +23,10 @@ const mlf_primitives *mlf_available(int rank)
 #ifdef MLF_HAVE_AVX2
     if (runs_avx2() && rank-- == 0)
         return &mlf_avx2;
+#endif
+#ifdef MLF_HAVE_NEON /* every 64-bit Arm processor has it */
+    if (rank-- == 0)
+        return &mlf_neon;
 #endif
     return rank == 0 ? &mlf_portable : NULL;
 }
