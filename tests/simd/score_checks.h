@@ -1,0 +1,232 @@
+/* Checks of the primitives that read scores. Included once for float and once for double. */
+
+static REAL *TYPED(draw_scores)(int64_t n, int kind)
+{
+    /* The kernels mark unknown cells with +NaN, so -NaN is for `inspect` alone. */
+    const REAL odd[] = {INFINITY, -INFINITY, 0.0, -0.0, TINY, -TINY, HUGEST, -HUGEST, 1, NAN};
+    REAL *scores = TAKE(n, REAL);
+    for (int64_t i = 0; i < n; i++) {
+        double unit = (double)draw((uint64_t)1 << 53) * 0x1p-53;
+        scores[i] = (REAL)(kind == UNIT ? unit : kind == SPREAD ? 8 * unit - 4 : floor(7 * unit) - 3);
+        if (kind >= EXTREME && draw(3) == 0)
+            scores[i] = odd[draw(COUNT(odd) - (kind != UNKNOWN))];
+    }
+    return scores;
+}
+
+/* Returns whether `found` describes the scores. Beside a NaN, their range is of no interest. */
+static int TYPED(describes)(int found, const REAL *scores, int64_t n)
+{
+    int outside = 0;
+    for (int64_t i = 0; i < n; i++) {
+        if (isnan(scores[i]))
+            return found & MLF_HAS_NAN;
+        outside |= scores[i] < 0 || scores[i] > 1;
+    }
+    return found == outside * MLF_OUTSIDE_UNIT;
+}
+
+static void TYPED(check_inspect)(int64_t n, int kind)
+{
+    const REAL lone[] = {NAN, -NAN, INFINITY, -INFINITY, -TINY, 1 + EPSILON, -0.0, 1};
+    REAL *scores = TYPED(draw_scores)(n, kind);
+    CHECK(TYPED(describes)(table->SUFFIX.inspect(scores, n), scores, n));
+    CHECK(table->SUFFIX.inspect(scores, 0) == 0);
+    for (int64_t i = 0; kind == UNIT && n <= 130 && i < n; i++) {
+        for (int k = 0; k < COUNT(lone); k++) { /* the last is harmless, and stays */
+            scores[i] = lone[k];
+            CHECK(TYPED(describes)(table->SUFFIX.inspect(scores, n), scores, n));
+        }
+    }
+}
+
+static void TYPED(check_exceed)(int64_t n_labels, int kind)
+{
+    int64_t n_rows = 1 + draw(n_labels < 40 ? 40 : 4), n_words = words_for(n_labels);
+    REAL *scores = TYPED(draw_scores)(n_rows * n_labels, kind);
+    REAL *cuts = TYPED(draw_scores)(n_labels + MLF_SLACK, kind);
+    uint64_t *bits = TAKE(n_rows * n_words, uint64_t);
+    int found = table->SUFFIX.exceed(scores, n_rows, n_labels, cuts, bits);
+    CHECK(TYPED(describes)(found, scores, n_rows * n_labels));
+    for (int64_t row = 0; row < n_rows; row++)
+        for (int64_t j = 0; j < 64 * n_words; j++)
+            CHECK(bit_at(bits, n_words, row, j) ==
+                  (j < n_labels && scores[row * n_labels + j] > cuts[j]));
+}
+
+static void TYPED(check_count)(int64_t width, int kind)
+{
+    int ragged = draw(3) == 0;
+    int64_t n_rows = 1 + draw(width < 130 ? 4000 / width : 3), n_cells = 0;
+    int64_t *row_starts = TAKE(n_rows + 1, int64_t), *cell_starts = TAKE(n_rows + 1, int64_t);
+    row_starts[0] = cell_starts[0] = 0;
+    for (int64_t row = 0; row < n_rows; row++) {
+        row_starts[row + 1] = row_starts[row] + (ragged ? (int64_t)draw(width + 1) : width);
+        cell_starts[row + 1] = n_cells += draw(1 + (width < 20 ? width : draw(8) ? 4 : 20));
+    }
+    REAL *scores = TYPED(draw_scores)(row_starts[n_rows], kind);
+    int64_t *positions = TAKE(n_cells + MLF_SLACK, int64_t);
+    for (int64_t row = 0; row < n_rows; row++) {
+        int64_t start = row_starts[row], n = row_starts[row + 1] - start;
+        for (int64_t cell = cell_starts[row]; cell < cell_starts[row + 1]; cell++) {
+            positions[cell] = (int64_t)draw(n + ragged) - ragged;
+            if (positions[cell] >= 0 && isnan(scores[start + positions[cell]]))
+                scores[start + positions[cell]] = 0; /* a cell to rank is never unknown */
+        }
+    }
+    mlf_rows rows = {
+        .scores = scores, .row_starts = ragged ? row_starts : NULL, .width = width,
+        .n_rows = n_rows, .cell_starts = cell_starts, .positions = positions,
+        .most = draw(3) ? width + 20 : 3,
+        .above = TAKE(n_cells + MLF_SLACK, int32_t), .tied = TAKE(n_cells + MLF_SLACK, int32_t),
+    };
+    CHECK(TYPED(describes)(table->SUFFIX.count(&rows), scores, row_starts[n_rows]));
+    for (int64_t row = 0; row < n_rows; row++) {
+        if (cell_starts[row + 1] - cell_starts[row] > rows.most)
+            continue;
+        for (int64_t cell = cell_starts[row]; cell < cell_starts[row + 1]; cell++) {
+            int32_t above = 0, tied = 0;
+            int64_t own = row_starts[row] + positions[cell];
+            for (int64_t i = row_starts[row]; i < row_starts[row + 1]; i++) {
+                above += positions[cell] < 0 || scores[i] > scores[own];
+                tied += positions[cell] >= 0 && scores[i] == scores[own];
+            }
+            CHECK(rows.above[cell] == above && rows.tied[cell] == tied);
+        }
+    }
+}
+
+/* More ties than a narrow counter holds. */
+static void TYPED(check_count_constant)(int64_t width, int kind)
+{
+    REAL *scores = TAKE(width, REAL);
+    for (int64_t i = 0; i < width; i++)
+        scores[i] = (REAL)(kind + (i > 0));
+    const int64_t cell_starts[] = {0, width > 1 ? 2 : 1}, positions[2 + MLF_SLACK] = {0, 1};
+    int32_t above[2 + MLF_SLACK], tied[2 + MLF_SLACK];
+    mlf_rows rows = {
+        .scores = scores, .width = width, .n_rows = 1, .cell_starts = cell_starts,
+        .positions = positions, .most = 2, .above = above, .tied = tied,
+    };
+    table->SUFFIX.count(&rows);
+    CHECK(above[0] == width - 1 && tied[0] == 1);
+    CHECK(width == 1 || (above[1] == 0 && tied[1] == width - 1));
+}
+
+static void TYPED(check_count_equal)(int64_t size, int kind)
+{
+    REAL *scores = TYPED(draw_scores)(size, kind);
+    int64_t equal = 0, n = size - 1;
+    scores[n] = isnan(scores[n]) ? (REAL)-0.0 : scores[n];
+    for (int64_t i = 0; i < n; i++)
+        equal += scores[i] == scores[n];
+    CHECK(table->SUFFIX.count_equal(scores, n) == equal);
+}
+
+static void TYPED(check_patterns)(int64_t size, int kind)
+{
+    int64_t width = 1 + size % MLF_SHORT, n_rows = size < 1000 ? size + draw(40) : 1000;
+    REAL *scores = TYPED(draw_scores)(n_rows * width, kind);
+    uint64_t *bits = draw_bits(n_rows, width, 400);
+    int32_t *patterns = TAKE(n_rows, int32_t);
+    int found = table->SUFFIX.patterns(scores, n_rows, width, bits, patterns);
+    CHECK(TYPED(describes)(found, scores, n_rows * width));
+    for (int64_t row = 0; row < n_rows && !(found & MLF_HAS_NAN); row++) {
+        const REAL *own = scores + row * width;
+        int32_t pattern = 0, ties = 0;
+        for (int j = 0; j < width; j++) {
+            int above = 0;
+            for (int other = 0; other < width; other++) {
+                above += own[other] > own[j];
+                ties += own[other] == own[j] && other != j;
+            }
+            pattern |= bit_at(bits, 1, row, j) << above;
+        }
+        int near_end = row + 32 + MLF_SHORT >= n_rows;
+        CHECK(patterns[row] == (ties ? -1 : pattern) || (near_end && patterns[row] == -1));
+    }
+}
+
+static int TYPED(compare_scores)(const void *a, const void *b)
+{
+    return (*(const REAL *)a > *(const REAL *)b) - (*(const REAL *)a < *(const REAL *)b);
+}
+
+static REAL *TYPED(draw_ascending)(int64_t n, int kind)
+{
+    REAL *scores = TYPED(draw_scores)(n, kind == UNKNOWN ? EXTREME : kind);
+    qsort(scores, (size_t)n, sizeof *scores, TYPED(compare_scores));
+    return scores;
+}
+
+static void TYPED(check_descend)(int64_t n, int kind)
+{
+    enum { N_PIVOTS = 20 };
+    REAL *ascending = TYPED(draw_ascending)(n, kind), *pivots = TAKE(N_PIVOTS, REAL);
+    int32_t *places = TAKE(N_PIVOTS, int32_t);
+    for (int i = 0; i < N_PIVOTS; i++)
+        pivots[i] = ascending[i < 2 ? i * (n - 1) : (int64_t)draw(n)] + 0;
+    table->SUFFIX.descend(ascending, n, pivots, N_PIVOTS, TAKE(2 * n + 256, REAL), places);
+    for (int i = 0; i < N_PIVOTS; i++) {
+        CHECK(0 <= places[i] && places[i] < n && ascending[places[i]] == pivots[i]);
+        CHECK(places[i] == n - 1 || ascending[places[i] + 1] > pivots[i]);
+    }
+}
+
+static void TYPED(check_index_and_locate)(int64_t n, int kind)
+{
+    /* A ladder of the kind asked for, an empty one, and one whose levels crowd between extremes. */
+    REAL *drawn[] = {TYPED(draw_ascending)(n, kind), NULL, TYPED(draw_ascending)(n, UNIT)};
+    drawn[2][0] = -INFINITY;
+    drawn[2][n - 1] = HUGEST;
+    REAL *levels = TAKE(2 * n + 3 + MLF_SLACK, REAL);
+    mlf_ladder *ladders = TAKE(3, mlf_ladder);
+    int64_t n_levels = 0, n_table = 0;
+    for (int k = 0; k < 3; k++) {
+        ladders[k].start = n_levels;
+        for (int64_t i = 0; drawn[k] && i < n; i++)
+            if (i == 0 || drawn[k][i] != drawn[k][i - 1])
+                levels[n_levels++] = drawn[k][i];
+        ladders[k].size = n_levels - ladders[k].start;
+        levels[n_levels++] = NAN;
+        ladders[k].table = n_table;
+        n_table += mlf_index_size(ladders[k].size, &ladders[k].bits);
+    }
+    uint32_t *tables = memset(TAKE(n_table, uint32_t), 0, (size_t)n_table * sizeof *tables);
+    for (int k = 0; k < 3; k++)
+        table->SUFFIX.index(ladders + k, levels, tables);
+
+    REAL *scores = TYPED(draw_scores)(n, kind);
+    int64_t *which = TAKE(n, int64_t), *slots = TAKE(n, int64_t);
+    for (int64_t i = 0; i < n; i++) {
+        which[i] = draw(3);
+        scores[i] = draw(3) ? scores[i] : levels[draw(n_levels)];
+    }
+    for (int chosen = 0; chosen < 2; chosen++) {
+        table->SUFFIX.locate(ladders, chosen ? which : NULL, levels, tables, scores, n, slots);
+        for (int64_t i = 0; i < n; i++) {
+            const mlf_ladder *ladder = ladders + chosen * which[i];
+            int64_t at = slots[i] / 2, first = ladder->start;
+            if (isnan(scores[i])) {
+                CHECK(slots[i] == -1);
+                continue;
+            }
+            CHECK(first <= at && at <= first + ladder->size);
+            CHECK((at == first || levels[at - 1] < scores[i]) && !(levels[at] < scores[i]));
+            CHECK(slots[i] % 2 == (levels[at] == scores[i]));
+        }
+    }
+}
+
+static void (*const TYPED(checks)[])(int64_t, int) = {
+    TYPED(check_inspect),        TYPED(check_exceed),           TYPED(check_count),
+    TYPED(check_count_constant), TYPED(check_count_equal),      TYPED(check_patterns),
+    TYPED(check_descend),        TYPED(check_index_and_locate),
+};
+
+#undef REAL
+#undef SUFFIX
+#undef TYPED
+#undef TINY
+#undef HUGEST
+#undef EPSILON
