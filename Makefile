@@ -7,7 +7,7 @@ PIP := "$(BIN)/python" -m pip install --quiet
 # The editable install rebuilds edited kernels on import, with the ninja and Cython found here.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint bench microbench sanitize arm clang oldest installs clean
+.PHONY: run test lint bench microbench primitives sanitize clang wheel clean
 
 run: $(VENV)/.mlfast
 	"$(BIN)/mlfast" evaluate examples/truth.csv examples/scores.csv
@@ -15,14 +15,14 @@ run: $(VENV)/.mlfast
 test: $(VENV)/.mlfast $(VENV)/.test
 	"$(BIN)/python" -m pytest
 
-lint: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.lint
+lint: $(VENV)/.mlfast $(VENV)/.lint
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/cython-lint" src
 	"$(BIN)/mypy"
-	"$(BIN)/python" -m mypy.stubtest --mypy-config-file pyproject.toml \
+	MYPYPATH=src "$(BIN)/python" -m mypy.stubtest --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist.txt mlfast._kernels
-	"$(BIN)/lint-imports"
+	PYTHONPATH=src "$(BIN)/lint-imports" --no-logo
 
 bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
 	"$(BIN)/python" bench/run.py $(SUITES)
@@ -30,7 +30,10 @@ bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
 microbench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
 	"$(BIN)/python" -m pytest bench/micro.py --benchmark-columns=min,median --benchmark-sort=name
 
-sanitize arm clang oldest installs: $(VENV)/.mlfast $(VENV)/.test
+primitives:
+	bash .ci/$@
+
+sanitize clang wheel: $(VENV)/.build $(VENV)/.test $(VENV)/.package
 	bash .ci/$@
 
 clean:
@@ -41,7 +44,8 @@ $(VENV)/.pip:
 	$(PIP) "pip>=25.1"
 	touch $@
 
-$(VENV)/.build $(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml $(VENV)/.pip
+DEPENDENCY_GROUPS := build test peers lint bench package
+$(DEPENDENCY_GROUPS:%=$(VENV)/.%): $(VENV)/.%: pyproject.toml $(VENV)/.pip
 	$(PIP) --group $*
 	touch $@
 
