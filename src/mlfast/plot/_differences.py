@@ -79,8 +79,10 @@ def differences(
     ax.set_yticks(range(len(keys)), [plain(key) + hints.get(key, "") for key in keys])
     title = f"difference and {100 * ci:g}% interval; filled where p is below {level:g}"
     ax.set(xlabel=plain(title, len(title)), ylim=(len(keys) - 0.5, -0.5))
-    # Names given outright are shown even if they start with "_".
-    ax.legend(shown, [markers.get_label() for markers in shown], loc="best")
+    # The names go in afterwards: Matplotlib before 3.10 drops any that starts with "_".
+    legend = ax.legend(shown, ["?"] * len(shown), loc="best")
+    for text, markers in zip(legend.get_texts(), shown, strict=True):
+        text.set_text(markers.get_label())
     return ax
 
 
