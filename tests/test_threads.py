@@ -64,7 +64,7 @@ def test_ctrl_c_stops_the_work_and_the_threads(workers):
     with pytest.raises(KeyboardInterrupt):
         _parallel.run(10**6, work, None, workers)
     assert len(started) < 10_000
-    assert not [thread for thread in threading.enumerate() if thread.name == "mlfast"]
+    assert not any(t.is_alive() for t in threading.enumerate() if t.name == "mlfast")
 
 
 def test_omp_num_threads_caps_the_default(monkeypatch):

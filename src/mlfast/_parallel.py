@@ -76,18 +76,19 @@ class _Crew(Generic[T]):
         helpers = []
         try:
             for _ in range(n_threads - 1):
-                helper = threading.Thread(target=self.serve, name="mlfast")
+                # Listed before it starts, since Ctrl-C can come while `start` waits.
+                helpers.append(threading.Thread(target=self.serve, name="mlfast"))
                 try:
-                    helper.start()
+                    helpers[-1].start()
                 except RuntimeError:  # the system has no thread to spare; fewer will do
+                    helpers.pop()
                     break
-                helpers.append(helper)
             self.serve()
             for helper in helpers:
                 helper.join()
         except BaseException as interruption:
             self.fail(-1, interruption)
-            for helper in helpers:
+            for helper in filter(threading.Thread.is_alive, helpers):
                 helper.join()
         if self.error is not None:
             raise self.error
