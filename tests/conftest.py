@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from mlfast._metrics import slabs
 from mlfast._thresholds import entries
 
 os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 
 
 @pytest.fixture
