@@ -63,12 +63,6 @@ def figures(y_true, y_score, metrics=METRICS, **options):
     return dict(mlfast.evaluate(y_true, y_score, metrics=metrics, undefined=0, **options))
 
 
-def python(code, **env):
-    command = [sys.executable, "-c", code]
-    env = os.environ | {"PYTHONPATH": os.path.dirname(__file__)} | env
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
-
-
 @posix
 def test_the_guard_pages_do_fault():
     array = np.ones(3, np.uint8)
@@ -238,8 +232,12 @@ y_score = given(y_score)
 job = lambda: {job}
 expected = job()
 before = resource.getrlimit(resource.RLIMIT_AS)
+start, ballast = in_use(), []
+while in_use() < start + 500_000:  # takes up what the heap has spare
+    ballast.append(bytearray(8000))
+start = in_use()
 for n_failures in range(1000):
-    resource.setrlimit(resource.RLIMIT_AS, (in_use() + 100_000 * n_failures, before[1]))
+    resource.setrlimit(resource.RLIMIT_AS, (start + 50_000 * n_failures, before[1]))
     try:
         result = job()
         break
@@ -264,8 +262,10 @@ print(n_failures, result == expected)
 )
 def test_memory_may_run_out_at_any_point(job, unstored):
     """Each try gets a little more memory, and must raise MemoryError or give the right answer."""
-    code = SQUEEZE.format(job=job, unstored=unstored)
-    run = python(code, MALLOC_MMAP_THRESHOLD_="16384", MALLOC_TRIM_THRESHOLD_="16384")
+    command = [sys.executable, "-c", SQUEEZE.format(job=job, unstored=unstored)]
+    env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "16384"}  # so that glibc gives memory back
+    folder = os.path.dirname(__file__)
+    run = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
     n_failures, right = run.stdout.split()
     assert int(n_failures) > 2
