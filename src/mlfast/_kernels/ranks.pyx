@@ -124,7 +124,8 @@ cdef inline int64_t length_of(const mlf_rows *rows, int64_t row) noexcept nogil:
 cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r, int64_t longest):
     """Rank the rows that counting left, in batches of equal length."""
     buffer = np.empty(max(SORT_BATCH, rows.width), np.float32 if real is float else np.float64)
-    cdef real[::1] ascending = buffer, pivots = np.empty(longest + 2 * rows.width + 256, buffer.dtype)
+    cdef real[::1] ascending = buffer
+    cdef real[::1] pivots = np.empty(longest + 2 * rows.width + 256, buffer.dtype)
     cdef int32_t[::1] slots = np.empty(rows.width + 2, np.int32)
     cdef int64_t[::1] batch = np.empty(rows.n_rows, np.int64)
     cdef int64_t row = 0, size, n = 0, i
