@@ -26,6 +26,12 @@ INDICATORS = {
     GO_EMOTIONS: (5427, 28, 1.166206, 0.041650, 275, 34.167648, 0.021048),
     "ecg/gold_standard.csv": (827, 6, 0.191052, 0.031842, 14, 1.633609, 0.000304),
 }
+# In the same order: the sets seen once, SCUMBLE's variation, and the rows with no label.
+LESSER = [
+    (4, 1.264560, 0), (33, 3.043226, 0), (24, 1.103306, 0), (4, 1.263328, 0),
+    (77, 1.064476, 0), (63, 1.067323, 0), (62, 1.062756, 0), (15642, 0.232405, 14),
+    (12588, 0.232532, 13), (3145, 0.242399, 1), (113, 3.888729, 0), (5, 15.851205, 681),
+]  # fmt: skip
 ECG_CUTS = "0.124,0.07,0.05,0.278,0.390,0.174"
 
 
@@ -50,6 +56,11 @@ def test_indicators(files):
     assert 0 not in report["per_label"]["support"]
     assert [found[key] for key in KEYS] == pytest.approx(INDICATORS[files], abs=5e-7, rel=0)
     assert found["diversity_density"] == found["diversity"] / found["n_samples"]
+    once, variation, empty = LESSER[list(INDICATORS).index(files)]
+    notes = " ".join(report["notes"])
+    assert f"seen once: {once}." in notes
+    assert f"variation of {variation:.6f}." in notes
+    assert f"no label: {empty}." in notes
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import scipy.sparse
 import mlfast
 import reference
 from awkward import close, problem
-from mlfast._kernels.label_sets import count_distinct
+from mlfast._kernels.label_sets import number_sets
 
 
 @pytest.mark.parametrize("n_labels", [4, 64, 130])
@@ -30,6 +30,7 @@ def test_integer_weights_equal_repeated_rows():
     assert dict(mlfast.describe(y_true, sample_weight=w)) == pytest.approx(
         dict(mlfast.describe(repeated))
     )
+    assert mlfast.describe(y_true, sample_weight=w).notes == mlfast.describe(repeated).notes
     close(mlfast.inverse_propensity(y_true, sample_weight=w), mlfast.inverse_propensity(repeated))
 
 
@@ -42,7 +43,7 @@ def test_unknown_cells_leave_the_denominators():
 def test_colliding_hashes_do_not_merge_sets():
     y_true = scipy.sparse.csr_array(problem(300, 8)[0])
     lists = y_true.indptr.astype(np.int64), y_true.indices.astype(np.int64)
-    assert count_distinct(*lists, hash_mask=0) == len(np.unique(y_true.toarray(), axis=0))
+    assert number_sets(*lists, hash_mask=0).max() + 1 == len(np.unique(y_true.toarray(), axis=0))
 
 
 def test_a_million_labels():

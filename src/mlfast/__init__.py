@@ -1,10 +1,10 @@
 """Exact, fast evaluation for multi-label learning."""
 
-from mlfast._evaluation.compare import compare
-from mlfast._evaluation.comparison import Comparison
+import importlib as _importlib
+import typing as _typing
+
 from mlfast._evaluation.describe import describe
 from mlfast._evaluation.evaluate import evaluate
-from mlfast._evaluation.evaluator import Evaluator
 from mlfast._evaluation.report import Report
 from mlfast._inputs.containers import LabelSets, TopK
 from mlfast._metrics.auc import pr_auc, roc_auc
@@ -35,8 +35,35 @@ from mlfast._metrics.sets import (
     specificity,
     subset_accuracy,
 )
-from mlfast._thresholds.calibrate import calibrate
-from mlfast._thresholds.rule import Rule, load_rule
+
+# These load when first used, which keeps `import mlfast` close to `import numpy`.
+_LATER = {
+    "Comparison": "_evaluation.comparison",
+    "Evaluator": "_evaluation.evaluator",
+    "Rule": "_thresholds.rule",
+    "calibrate": "_thresholds.calibrate",
+    "compare": "_evaluation.compare",
+    "load_rule": "_thresholds.rule",
+}
+
+if _typing.TYPE_CHECKING:
+    from mlfast._evaluation.compare import compare
+    from mlfast._evaluation.comparison import Comparison
+    from mlfast._evaluation.evaluator import Evaluator
+    from mlfast._thresholds.calibrate import calibrate
+    from mlfast._thresholds.rule import Rule, load_rule
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("compat", "io", "plot"):
+            return _importlib.import_module(f"mlfast.{name}")
+        if name not in _LATER:
+            raise AttributeError(f"module 'mlfast' has no attribute {name!r}")
+        return getattr(_importlib.import_module(f"mlfast.{_LATER[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LATER})
+
 
 __version__ = "0.1.0"
 

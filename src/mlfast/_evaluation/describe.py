@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+import numpy as np
 
 from mlfast import _parallel
 from mlfast._evaluation import notes
@@ -15,6 +17,7 @@ from mlfast._metrics.indicators import Indicators
 from mlfast._metrics.plan import Plan, cautions
 from mlfast._metrics.settings import Undefined, settings
 from mlfast._metrics.table import DEFINITIONS, Metric
+from mlfast._metrics.tally import DEFINED, TOTAL
 from mlfast._metrics.totals import Totals
 
 
@@ -73,13 +76,27 @@ def describe(
     figures |= {key: int(figures[key]) for key in counts if figures[key].is_integer()}
     remarks = [*cautions(totals, values), *notes.on_undefined(totals)]
     remarks += notes.on_input(totals, chosen.ties, default_threshold=False, scored=False)
-    if sums and (unused := (totals.weights("support") == 0).sum()):
-        remarks.append(
-            f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."
-        )
+    remarks += _on_sets(totals) if sums else ()
     return Report(
         figures,
         per_label=per_label_table(plan, totals),
         notes=remarks,
         settings=shared_settings(chosen, totals),
     )
+
+
+def _on_sets(totals: Totals) -> Iterator[str]:
+    """Give the lesser figures that papers tabulate beside the keys."""
+    repeats, scumble = totals.sums["repeats"], totals.sums["scumble"]
+    if len(repeats):
+        yield (
+            f"Label sets seen once: {np.count_nonzero(repeats == 1)}. "
+            f"Rows with the commonest set: {repeats.max():.15g}. "
+            f"Rows with no label: {totals.sums['empty'][TOTAL]:.15g}."
+        )
+    if scumble[DEFINED] > 1 and (mean := scumble[TOTAL] / scumble[DEFINED]) > 1e-12:
+        spread = max(totals.sums["scumble_squared"][TOTAL] - mean * scumble[TOTAL], 0)
+        variation = np.sqrt(spread / (scumble[DEFINED] - 1)) / mean
+        yield f"Over the rows, SCUMBLE has a coefficient of variation of {variation:.6f}."
+    if unused := np.count_nonzero(totals.weights("support") == 0):
+        yield f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."

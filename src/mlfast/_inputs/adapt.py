@@ -121,6 +121,8 @@ def _real(array: Array, name: str) -> Array:
 
 
 def _from_array(array: Array, name: str) -> Matrix:
+    if array.dtype.kind in "biuf":
+        return Matrix(array)
     if array.dtype.type.__name__ == "bfloat16":
         return Matrix(array.view(np.uint16), bfloat16=True)
     return Matrix(_real(array, name))

@@ -20,10 +20,10 @@ from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
 from mlfast._kernels import Floats
 
-# A block takes under a millisecond and fits the last-level cache. Its size depends on the shape
+# A block takes a millisecond or two and fits the last-level cache. Its size depends on the shape
 # alone, never on the number of threads, which keeps every sum in the same order.
-BLOCK_CELLS = 1 << 20
-BLOCK_ROWS = 1 << 14
+BLOCK_CELLS = 1 << 21
+BLOCK_ROWS = 1 << 15
 
 
 class Blocks(NamedTuple):
@@ -102,11 +102,9 @@ class Dataset:
 
     def blocks(self, outputs: int = 0) -> Blocks:
         """Cut the rows into blocks, each row of which yields about `outputs` numbers."""
-        spans = [
-            rows
-            for start, stop in self._bounds(outputs)
-            if (rows := self._present(start, stop)).size
-        ]
+        spans = [self._present(start, stop) for start, stop in self._bounds(outputs)]
+        if self.weights is not None:
+            spans = [rows for rows in spans if rows.size]
         _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         sizes = [rows.size for rows in spans]
@@ -114,16 +112,20 @@ class Dataset:
         return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense, weighted)
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
-        sources = self.sources + [source.unknown for source in self.sources if source.unknown]
-        entries = [source.entries_before() for source in sources if isinstance(source, Sparse)]
-        width = max(2 * outputs, 1 if len(entries) == len(sources) else self.n_labels)
+        entries, width = [], 2 * outputs or 1
+        for source in self.sources:
+            for part in (source, source.unknown):
+                if isinstance(part, Sparse):
+                    entries.append(part.entries_before())
+                elif part is not None:
+                    width = max(width, self.n_labels)
         step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // width))
         start = 0
         while start < self.n_rows:
             stop = min(start + step, self.n_rows)
             for before in entries:
                 window = before[start + 1 : stop + 1] - before[start]
-                stop = start + max(1, int(np.searchsorted(window, BLOCK_CELLS // 4, "right")))
+                stop = start + max(1, int(np.searchsorted(window, BLOCK_CELLS // 8, "right")))
             yield start, stop
             start = stop
 

@@ -59,9 +59,9 @@ class Scores:
         return BitCells(words, self.width)
 
     def only_zero_and_one(self) -> bool:
-        head = self.values[:8].tolist()  # settles it for nearly all real scores
-        if any(score == score and score not in (0, 1) for score in head):
-            return False
+        for score in self.values[:8].tolist():  # settles it for nearly all real scores
+            if score == score and score not in (0, 1):
+                return False
         values = self.values
         return not np.any((values != 0) & (values != 1) & (values == values))
 

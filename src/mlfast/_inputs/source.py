@@ -67,11 +67,11 @@ class Source:
         """Turn floats of under 32 bits into float32, which holds them exactly."""
         if self.bfloat16:
             return np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        if values.itemsize >= 4 or values.dtype.kind in "biu":
+            return values
         if values.dtype == np.float16:
             return layout.widen_half(values.view(np.uint16).ravel()).reshape(values.shape)
-        if values.dtype.kind not in "biu" and values.itemsize < 4:
-            return values.astype(np.float32)
-        return values
+        return values.astype(np.float32)
 
     def round(self, numbers: Floats) -> Floats:
         """Round a user's numbers as this input's float type would hold them."""

@@ -1,4 +1,4 @@
-"""Counts distinct label sets."""
+"""Tells label sets apart."""
 
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp
@@ -8,10 +8,10 @@ from mlfast._kernels.lists cimport scatter
 import numpy as np
 
 
-def count_distinct(
+def number_sets(
     const int64_t[::1] starts, const int64_t[::1] columns, uint64_t hash_mask=<uint64_t>-1
 ):
-    """Return the number of distinct rows, whose columns ascend.
+    """Give each row a number from 0 that it shares with the rows of the same ascending columns.
 
     Rows with equal hashes are compared in full; a test proves that by masking the hash.
     """
@@ -19,6 +19,8 @@ def count_distinct(
     cdef int bits = (<object>n_rows).bit_length() + 1
     cdef int64_t[::1] table = np.full(<int64_t>1 << bits, -1, np.int64)
     cdef uint64_t[::1] hashes = np.empty(n_rows, np.uint64)
+    out = np.empty(n_rows, np.int64)
+    cdef int64_t[::1] numbers = out
     cdef uint64_t code, slot, mask = table.shape[0] - 1
     with nogil:
         for row in range(n_rows):
@@ -35,9 +37,10 @@ def count_distinct(
                     n == 0
                     or memcmp(&columns[starts[other]], &columns[starts[row]], 8 * n) == 0
                 ):
+                    numbers[row] = numbers[other]
                     break
                 slot = (slot + 1) & mask
             else:
-                table[slot] = row
+                table[slot], numbers[row] = row, distinct
                 distinct += 1
-    return distinct
+    return out

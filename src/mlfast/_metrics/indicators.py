@@ -11,7 +11,7 @@ import numpy as np
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
-from mlfast._kernels.label_sets import count_distinct
+from mlfast._kernels.label_sets import number_sets
 from mlfast._kernels.sums import sum_lists, sum_rows
 from mlfast._metrics.docs import documented
 from mlfast._metrics.family import Family, View
@@ -51,21 +51,21 @@ class Indicators(Family):
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
         if not self.keeps_sets:
             return {}
-        parts = tally.kept["label_sets"]
-        sizes = np.concatenate([sizes[sizes == sizes] for _, sizes, _ in parts])
-        starts = np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
-        columns = np.concatenate([cells.columns for cells, _, _ in parts])
-        sums = {"distinct": np.array(float(count_distinct(starts, columns)))}
+        cells, *by_row = zip(*tally.kept["label_sets"], strict=True)
+        sizes, weights = (None if p[0] is None else np.concatenate(p) for p in by_row)
+        assert sizes is not None
+        starts = np.concatenate(([0], np.cumsum(np.nan_to_num(sizes), dtype=np.int64)))
+        sets = ListCells(starts, np.concatenate([part.columns for part in cells]), blocks.n_labels)
+        known = sizes == sizes
+        repeats = np.bincount(
+            number_sets(sets.starts, sets.columns)[known],
+            None if weights is None else weights[known],
+        )
+        sums = {"repeats": repeats[repeats > 0].astype(np.float64)}
         if self.by_label:
-            ratios = _imbalance(tally.sums["support"][WEIGHT])
-            logs = np.log(ratios)
-            sums["scumble"] = np.sum(
-                [
-                    sum_rows(_scumble(cells, sizes, ratios, logs)[None], weights)[0]
-                    for cells, sizes, weights in parts
-                ],
-                axis=0,
-            )
+            scumble = _scumble(sets, sizes, _imbalance(tally.sums["support"][WEIGHT]))
+            lines = sum_rows(np.array((scumble, scumble**2, sizes == 0)), weights)
+            sums.update(zip(("scumble", "scumble_squared", "empty"), lines, strict=True))
         return sums
 
     def value(self, metric: Metric, totals: Totals) -> Any:
@@ -80,9 +80,9 @@ class Indicators(Family):
             case "density":
                 return totals.single(metric, ratio(rows[_SIZE, TOTAL], rows[_KNOWN, TOTAL]))
             case "diversity":
-                return totals.sums["distinct"][()]
+                return float(len(totals.sums["repeats"]))
             case "diversity_density":
-                distinct = totals.sums["distinct"][()]
+                distinct = float(len(totals.sums["repeats"]))
                 return totals.single(metric, ratio(distinct, rows[_SIZE, DEFINED]))
             case "scumble":
                 return totals.row_mean(metric, totals.sums["scumble"])
@@ -106,9 +106,9 @@ def _imbalance(support: Floats) -> Floats:
     return ratios
 
 
-def _scumble(cells: ListCells, sizes: Floats, ratios: Floats, logs: Floats) -> Floats:
+def _scumble(cells: ListCells, sizes: Floats, ratios: Floats) -> Floats:
     several = np.maximum(sizes, 1)
-    geometric = np.exp(sum_lists(cells.starts, cells.columns, logs) / several)
+    geometric = np.exp(sum_lists(cells.starts, cells.columns, np.log(ratios)) / several)
     arithmetic = np.maximum(sum_lists(cells.starts, cells.columns, ratios) / several, 1)
     return np.where(sizes <= 1, 0.0, np.maximum(1 - geometric / arithmetic, 0))
 

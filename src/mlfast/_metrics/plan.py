@@ -60,19 +60,20 @@ class Plan:
         """Make the first pass. `watch` sees, and may add to, each block's facts, on any thread."""
         tally = Tally()
 
-        def work(index: int) -> tuple[Block, Reduced]:
+        def work(index: int) -> tuple[int, Reduced]:
             block = blocks.read(index)
             facts = self._observe(View(block, self.settings.ties == "first", decide))
             if self.settings.undefined == "raise":
                 self._refuse_undefined_rows(block, facts, dataset.first_row)
             if watch:
                 watch(block, facts)
-            return block, {name: fact.reduce(block.weights) for name, fact in facts.items()}
+            reduced = {name: fact.reduce(block.weights) for name, fact in facts.items()}
+            return block.rows.start, reduced
 
-        def fold(result: tuple[Block, Reduced]) -> None:
-            block, reduced = result
+        def fold(result: tuple[int, Reduced]) -> None:
+            start, reduced = result
             tally.add(reduced)
-            if start := block.rows.start:
+            if start:
                 where = f"one of them before row {dataset.first_row + start}, the other from there"
                 check_spelling(tally.sums["seen"], where)
 

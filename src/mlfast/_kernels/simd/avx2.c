@@ -144,35 +144,18 @@ INLINE __m256i gaps(const float *scores, __m256 pivot)
     return narrow(wide);
 }
 
-INLINE int64_t sum_bytes(__m256i bytes)
-{
-    __m256i sums = _mm256_sad_epu8(bytes, _mm256_setzero_si256());
-    __m128i two = _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
-    return _mm_cvtsi128_si64(_mm_add_epi64(two, _mm_unpackhi_epi64(two, two)));
-}
-
 INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above, int32_t *tied,
                         uintptr_t *ahead, uintptr_t stride)
 {
-    const __m256i zero = _mm256_setzero_si256();
     __m256 p = _mm256_set1_ps(pivot);
     int64_t higher = 0, same = 0, i = 0;
     if (__builtin_expect(fabsf(pivot) < INFINITY, 1)) {
-        while (ahead && i + 64 <= n) {
-            __m256i equal = zero; /* counted in bytes, so for at most 255 turns */
-            for (int64_t stop = least(n - 64, i + 126 * 64); i <= stop; i += 64) {
-                __m256i first = gaps(row + i, p), second = gaps(row + i + 32, p);
-                higher += popcount(signs8(first)) + popcount(signs8(second));
-                equal = _mm256_sub_epi8(equal, _mm256_cmpeq_epi8(first, zero));
-                equal = _mm256_sub_epi8(equal, _mm256_cmpeq_epi8(second, zero));
-                prefetch(*ahead += 2 * stride);
-            }
-            same += sum_bytes(equal);
-        }
         for (; i + 32 <= n; i += 32) {
             __m256i bytes = gaps(row + i, p);
             higher += popcount(signs8(bytes));
-            same += popcount(signs8(_mm256_cmpeq_epi8(bytes, zero)));
+            same += popcount(signs8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256())));
+            if (ahead)
+                prefetch(*ahead += stride);
         }
     }
     for (; i + 8 <= n; i += 8) {
@@ -192,6 +175,71 @@ INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above
     }
     *above = (int32_t)higher;
     *tied = (int32_t)same;
+}
+
+#define HAS_KEYS
+
+/* Converting gives the lowest integer for NaN and for overflow, so only the top needs a limit. */
+INLINE __m256i scale8_f32(const float *scores, float centre, float scale)
+{
+    __m256 gap = _mm256_sub_ps(_mm256_loadu_ps(scores), _mm256_set1_ps(centre));
+    __m256 key = _mm256_mul_ps(gap, _mm256_set1_ps(scale));
+    return _mm256_cvttps_epi32(_mm256_min_ps(_mm256_set1_ps(32767), key));
+}
+
+INLINE __m256i scale8_f64(const double *scores, double centre, double scale)
+{
+    __m128i halves[2];
+    for (int i = 0; i < 2; i++) {
+        __m256d gap = _mm256_sub_pd(_mm256_loadu_pd(scores + 4 * i), _mm256_set1_pd(centre));
+        __m256d key = _mm256_mul_pd(gap, _mm256_set1_pd(scale));
+        halves[i] = _mm256_cvttpd_epi32(_mm256_min_pd(_mm256_set1_pd(32767), key));
+    }
+    return _mm256_setr_m128i(halves[0], halves[1]);
+}
+
+#define DEFINE_QUANTISE(suffix, real)                                                              \
+    INLINE void quantise16_##suffix(const real *scores, real centre, real scale, int16_t *keys)    \
+    {                                                                                              \
+        __m256i both = _mm256_packs_epi32(scale8_##suffix(scores, centre, scale),                  \
+                                          scale8_##suffix(scores + 8, centre, scale));             \
+        store(keys, _mm256_permute4x64_epi64(both, 0xD8));                                         \
+    }                                                                                              \
+    INLINE void quantise_##suffix(const real *scores, int64_t n, real centre, real scale,          \
+                                  int16_t *keys)                                                   \
+    {                                                                                              \
+        real few[16] = {0};                                                                        \
+        for (int64_t i = 0; i + 16 < n; i += 16)                                                   \
+            quantise16_##suffix(scores + i, centre, scale, keys + i);                              \
+        if (n < 16)                                                                                \
+            memcpy(few, scores, (size_t)n * sizeof *few);                                          \
+        quantise16_##suffix(n < 16 ? few : scores + n - 16, centre, scale,                         \
+                            n < 16 ? keys : keys + n - 16);                                        \
+    }
+DEFINE_QUANTISE(f32, float)
+DEFINE_QUANTISE(f64, double)
+
+INLINE uint32_t compare_keys(const int16_t *keys, int64_t n, int16_t pivot)
+{
+    const __m256i p = _mm256_set1_epi16(pivot);
+    const __m256i places = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m256i inside = _mm256_cmpgt_epi16(_mm256_set1_epi16((short)(n & 15)), places);
+    __m256i limits = _mm256_xor_si256(inside, _mm256_set1_epi16(-32768));
+    __m256i v = _mm256_min_epi16(load(keys + (n & ~15)), limits);
+    __m256i above = _mm256_cmpgt_epi16(v, p), equal = _mm256_cmpeq_epi16(v, p);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < (n & ~15); i += 16) {
+        v = _mm256_lddqu_si256((const void *)(keys + i));
+        above = _mm256_add_epi16(above, _mm256_cmpgt_epi16(v, p));
+        equal = _mm256_add_epi16(equal, _mm256_cmpeq_epi16(v, p));
+    }
+    /* Each 32 bits get a count of both kinds. They are negative until the sum is complete. */
+    __m256i both = _mm256_add_epi16(_mm256_unpacklo_epi16(above, equal),
+                                    _mm256_unpackhi_epi16(above, equal));
+    __m128i sum = _mm_add_epi16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    sum = _mm_add_epi16(sum, _mm_shuffle_epi32(sum, 0x4E));
+    sum = _mm_add_epi16(sum, _mm_shuffle_epi32(sum, 0xB1));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_abs_epi16(sum));
 }
 
 INLINE void compare_f64(const double *row, int64_t n, double pivot, int32_t *above, int32_t *tied,

@@ -1,7 +1,29 @@
 /* Loops that count the scores above others. Included once for float and once for double. */
 
-/* Long or ragged rows, one by one. */
-INLINE void TYPED(count_by_row)(const mlf_rows r, int64_t row, int64_t stop, int sparse)
+#define PIECE (BATCH / (int)sizeof(REAL)) /* scores that become keys at a time */
+
+typedef struct {
+    REAL centre, scale;
+} TYPED(spread);
+
+/* Spreads the keys over the range of the first scores. A poor guess only means more recounts. */
+static TYPED(spread) TYPED(guess_spread)(const REAL *scores, int64_t n)
+{
+    REAL low = INFINITY, high = -INFINITY;
+    for (int64_t i = 0; i < least(n, 256); i++) {
+        low = scores[i] < low && scores[i] > -INFINITY ? scores[i] : low;
+        high = scores[i] > high && scores[i] < INFINITY ? scores[i] : high;
+    }
+    REAL half = high / 2 - low / 2;
+    TYPED(spread) spread = {low + half, half > 0x1p-100f ? 24000 / half : 0};
+    return spread;
+}
+
+/* The ways to count take the rows from `row` up to `stop`, and fetch those to come meanwhile.
+ * Those that use keys return how many cells they had to count again. */
+
+/* Exactly, row by row. */
+INLINE void TYPED(count_exactly)(const mlf_rows r, int64_t row, int64_t stop, int sparse)
 {
     for (; row < stop; row++) {
         int64_t first = r.cell_starts[row], last = r.cell_starts[row + 1];
@@ -10,9 +32,8 @@ INLINE void TYPED(count_by_row)(const mlf_rows r, int64_t row, int64_t stop, int
         int64_t start = sparse ? r.row_starts[row] : row * r.width;
         int64_t n = sparse ? r.row_starts[row + 1] - start : r.width;
         const REAL *scores = (const REAL *)r.scores + start;
-        /* The passes over this row share out the fetching of a row to come. */
         uintptr_t ahead = (uintptr_t)(scores + n) + AHEAD;
-        uintptr_t stride = (uint32_t)(33 * sizeof(REAL)) / (uint32_t)(last - first) + 1;
+        uintptr_t stride = (uint32_t)(36 * sizeof(REAL)) / (uint32_t)(last - first) + 1;
         for (int64_t cell = first; cell < last; cell++) {
             int64_t position = r.positions[cell];
             if (sparse && position < 0) {
@@ -26,14 +47,20 @@ INLINE void TYPED(count_by_row)(const mlf_rows r, int64_t row, int64_t stop, int
     }
 }
 
-/* Short rows, in loops over all their cells: the end of a loop per row could not be guessed. */
-INLINE void TYPED(count_by_cell)(const mlf_rows r, int64_t row, int64_t stop, int64_t width)
+static void TYPED(recount)(const REAL *row, int64_t n, int64_t position, int32_t *above,
+                           int32_t *tied)
 {
-    enum { MOST = BATCH / sizeof(REAL) + 128 + 16 };
+    TYPED(compare)(row, n, row[position] + 0, above, tied, NULL, 0);
+}
+
+/* Short rows by their keys, in one loop over all cells: where a row ends could not be guessed. */
+INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, int64_t width,
+                                  TYPED(spread) spread)
+{
     const REAL *scores = (const REAL *)r.scores + row * r.width;
-    int64_t first = r.cell_starts[row], n = r.cell_starts[stop] - first;
-    uint16_t starts[MOST], start = 0;
-    REAL pivots[MOST];
+    int64_t first = r.cell_starts[row], n = r.cell_starts[stop] - first, n_tied = 0;
+    uint16_t starts[PIECE + 128 + MLF_SLACK], start = 0;
+    int16_t keys[PIECE + 128 + MLF_SLACK];
     for (; row < stop; row++, start += (uint16_t)r.width) {
         int64_t cell = r.cell_starts[row] - first, end = r.cell_starts[row + 1] - first;
         for (int i = 0; i < 16; i++)
@@ -41,50 +68,115 @@ INLINE void TYPED(count_by_cell)(const mlf_rows r, int64_t row, int64_t stop, in
         for (cell += 16; cell < end; cell++)
             starts[cell] = start;
     }
-    for (int64_t cell = 0; cell < n; cell++)
-        pivots[cell] = scores[starts[cell] + r.positions[first + cell]] + 0;
+    memset(keys + start, 0, MLF_SLACK * sizeof *keys);
+    TYPED(quantise)(scores, start, spread.centre, spread.scale, keys);
 
+    const int64_t *positions = r.positions + first;
     int32_t *above = r.above + first, *tied = r.tied + first;
-    uintptr_t ahead = (uintptr_t)(scores + start) + AHEAD;
+    uintptr_t ahead = (uintptr_t)(scores + start);
     uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
     for (int64_t cell = 0; cell < n; cell++, ahead += step) {
         for (unsigned line = 0; line < sizeof(REAL) / 2; line++)
             prefetch(ahead + 64 * line);
-        TYPED(compare)(scores + starts[cell], width, pivots[cell], above + cell, tied + cell, NULL, 0);
+        const int16_t *own = keys + starts[cell];
+        uint32_t counts = compare_keys(own, width, own[positions[cell]]);
+        above[cell] = (int32_t)(counts & 0xFFFF);
+        tied[cell] = (int32_t)(counts >> 16);
     }
+    for (int64_t cell = 0; cell < n; cell += 16) {
+        int32_t odd = 0;
+        for (int i = 0; i < 16; i++)
+            odd |= (tied[cell + i] ^ 1) & -(i < (int32_t)(n - cell));
+        for (int64_t i = cell; odd && i < least(cell + 16, n); i++)
+            if (tied[i] != 1) {
+                TYPED(recount)(scores + starts[i], r.width, positions[i], above + i, tied + i);
+                n_tied++;
+            }
+    }
+    return n_tied;
 }
 
-static void TYPED(count_short)(const mlf_rows *rows, int64_t row, int64_t stop)
+/* Long rows by their keys, a piece at a time. */
+static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread) spread)
 {
-    /* Each case tells the compiler how many whole groups of 32 there are. */
-    int64_t rest = rows->width & 31;
-    switch (rows->width / 32) {
-    case 0: TYPED(count_by_cell)(*rows, row, stop, rest); break;
-    case 1: TYPED(count_by_cell)(*rows, row, stop, 32 + rest); break;
-    case 2: TYPED(count_by_cell)(*rows, row, stop, 64 + rest); break;
-    default: TYPED(count_by_cell)(*rows, row, stop, 96 + rest);
+    const mlf_rows r = *rows;
+    const REAL *scores = (const REAL *)r.scores + row * r.width;
+    int64_t first = r.cell_starts[row], n = r.cell_starts[row + 1] - first, n_tied = 0;
+    const int64_t *positions = r.positions + first;
+    int32_t *above = r.above + first, *tied = r.tied + first;
+    REAL pivots[512];
+    int16_t pivot_keys[512], keys[PIECE + MLF_SLACK];
+    if (n < 3 || n > least(r.most, 512)) {
+        TYPED(count_exactly)(r, row, row + 1, 0);
+        return 0;
     }
+    for (int64_t cell = 0; cell < n; cell++) {
+        pivots[cell] = scores[positions[cell]];
+        above[cell] = tied[cell] = 0;
+    }
+    TYPED(quantise)(pivots, n, spread.centre, spread.scale, pivot_keys);
+    for (int64_t start = 0; start < r.width; start += PIECE) {
+        int64_t size = least(PIECE, r.width - start);
+        uintptr_t ahead = (uintptr_t)(scores + start + size) + AHEAD;
+        uint32_t lines = (uint32_t)(size * sizeof(REAL) / 64) / (uint32_t)n + 1;
+        memset(keys + size, 0, MLF_SLACK * sizeof *keys);
+        TYPED(quantise)(scores + start, size, spread.centre, spread.scale, keys);
+        for (int64_t cell = 0; cell < n; cell++) {
+            for (uint32_t line = 0; line < lines; line++, ahead += 64)
+                prefetch(ahead);
+            uint32_t counts = compare_keys(keys, size, pivot_keys[cell]);
+            above[cell] += (int32_t)(counts & 0xFFFF);
+            tied[cell] += (int32_t)(counts >> 16);
+        }
+    }
+    for (int64_t cell = 0; cell < n; cell++)
+        if (tied[cell] != 1) {
+            TYPED(recount)(scores, r.width, positions[cell], above + cell, tied + cell);
+            n_tied++;
+        }
+    return n_tied;
+}
+
+static int64_t TYPED(count_by_keys)(const mlf_rows *rows, int64_t row, int64_t stop,
+                                    TYPED(spread) spread)
+{
+    int64_t n_tied = 0, rest = rows->width & 15;
+    /* Each case tells the compiler how many whole vectors of keys a row has. */
+#define CASE(whole) case whole: return TYPED(count_short)(*rows, row, stop, 16 * whole + rest, spread)
+    switch (rows->width <= rows->most ? rows->width / 16 : 8) {
+        CASE(0); CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+    }
+#undef CASE
+    for (; row < stop; row++)
+        n_tied += TYPED(count_long)(rows, row, spread);
+    return n_tied;
 }
 
 static int TYPED(count)(const mlf_rows *rows)
 {
     const REAL *scores = rows->scores;
-    int64_t width = rows->width, step = BATCH / ((width + 1) * (int64_t)sizeof(REAL)) + 1;
-    int found = 0;
+    int64_t width = rows->width, step = PIECE / (width + 1) + 1, n_cells = 0, n_tied = 0;
+    int found = 0, sparse = rows->row_starts != NULL, by_keys = 1;
+    TYPED(spread) spread = TYPED(guess_spread)(scores, sparse ? 0 : rows->n_rows * width);
     for (int64_t row = 0; row < rows->n_rows; row += step) {
         int64_t stop = least(row + step, rows->n_rows), first = row * width, last = stop * width;
-        if (rows->row_starts) {
-            TYPED(count_by_row)(*rows, row, stop, 1);
+        if (sparse) {
+            TYPED(count_exactly)(*rows, row, stop, 1);
             first = rows->row_starts[row], last = rows->row_starts[stop];
-        } else if (width < 128 && width <= rows->most) {
-            TYPED(count_short)(rows, row, stop);
+        } else if (by_keys && spread.scale > 0) {
+            n_tied += TYPED(count_by_keys)(rows, row, stop, spread);
         } else {
-            TYPED(count_by_row)(*rows, row, stop, 0);
+            TYPED(count_exactly)(*rows, row, stop, 0);
         }
         found |= TYPED(inspect)(scores + first, last - first);
+        /* Keys stop paying once a quarter of the cells are counted twice. */
+        n_cells += rows->cell_starts[stop] - rows->cell_starts[row];
+        by_keys &= 4 * n_tied <= n_cells + 64;
     }
     return found;
 }
+
+#undef PIECE
 
 static int64_t TYPED(count_equal)(const void *scores, int64_t n)
 {

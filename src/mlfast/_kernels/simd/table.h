@@ -26,8 +26,11 @@
  *   flip(lines, offset, itemsize, out, stride)
  *                                 transposes 8 x 8 adjacent items, at any alignment
  *   widen8(halves, out)           8 float16 to float32
+ *
+ * With HAS_KEYS and HAS_SUM_ROW it also replaces the plain operations of keys.h and order.h.
  */
 #include "bits.h"
+#include "keys.h"
 #include "layout.h"
 #include "order.h"
 #include "sums.h"
