@@ -109,7 +109,7 @@ cdef inline const byte* parse(const byte* p, const byte* end, double* value) exc
         value[0] = (digit[0] - c'0') * (1.0 - 2 * negative)
         return digit + 1
     cdef const char* stop = mlf_parse_double(<const char*>p, <const char*>end, value)
-    if stop == NULL or stop[-1] == c')':  # C++ alone would take "nan(...)"
+    if stop == NULL or (stop - 1)[0] == c')':  # C++ alone would take "nan(...)"
         return parse_slowly(p, value)
     return <const byte*>stop
 
