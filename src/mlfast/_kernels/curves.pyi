@@ -1,6 +1,6 @@
 from typing import final
 
-from mlfast._kernels import Floats, Ints, Reals
+from mlfast._kernels import Array, Floats, Ints, Reals
 
 def distribute(groups: Ints, scores: Reals, ends: Ints, out: Reals) -> None: ...
 def sort_groups(scores: Reals, starts: Ints, first: int, last: int) -> None: ...
@@ -29,9 +29,9 @@ def partition(
     scores: Reals,
     weights: Floats | None,
     width: int,
-    splitters: Ladders,
+    groups: Array,
     out: Reals,
     out_weights: Floats | None,
-    starts: Ints,
+    ends: Ints,
 ) -> None: ...
 def areas(starts: Ints, positives: Floats, negatives: Floats, unstored: Floats) -> Floats: ...

@@ -8,7 +8,7 @@ A ladder ends with a NaN level, which gives the negatives above the last level a
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from mlfast._kernels.dispatch cimport (
     MLF_SLACK,
@@ -99,46 +99,45 @@ cdef void flush(Counter *counter) noexcept nogil:
         memset(counter.near, 0, counter.size * sizeof(uint32_t))
 
 
+cdef inline uint32_t prefix_of(real score) noexcept nogil:
+    cdef float narrow = <float>score
+    cdef uint32_t bits
+    memcpy(&bits, &narrow, sizeof(bits))
+    return bits >> 16
+
+
 def partition(
     const real[::1] scores,
     const double[::1] weights,
     int64_t width,
-    Ladders splitters,
+    const uint16_t[::1] groups,
     real[::1] out,
     double[::1] out_weights,
-    int64_t[::1] starts,
+    int64_t[::1] ends,
 ):
-    """Group the scores by the first splitter not below them, keeping their order and dropping NaN.
+    """Put the scores in groups, keeping their order, and fill in where each group ends.
 
-    Each weight stands for `width` scores. `starts` has an item more than `splitters.levels`.
+    `groups` maps the high 16 bits of a score's float32 to its group. Rows are `width` long.
     """
-    splitters.check(sizeof(real))
-    cdef int64_t n = scores.shape[0], n_groups = starts.shape[0] - 1, piece, start, size, i, at
-    cdef int64_t[PIECE] slots
-    cdef uint16_t[::1] groups = np.empty(n, np.uint16)
-    cdef int64_t[::1] ends = np.zeros(n_groups + 2, np.int64)
-    cdef bint weighted = weights is not None
+    cdef int64_t n = scores.shape[0], row, i, at, total = 0
+    cdef int64_t[::1] next_place = np.zeros(ends.shape[0], np.int64)
+    cdef const double *row_weights = first_or_null(weights)
+    cdef int64_t *place
     with nogil:
-        for piece in range((n + PIECE - 1) // PIECE):
-            start = piece * PIECE
-            size = min(<int64_t>PIECE, n - start)
-            splitters.simd.locate(
-                splitters.ladders, NULL, splitters.data, splitters.tables, &scores[start], size,
-                slots,
-            )
-            for i in range(size):
-                at = (slots[i] >> 1) + 1  # the NaN come first
-                groups[start + i] = <uint16_t>at
-                ends[at + 1] += 1
-        for i in range(n_groups + 1):
-            ends[i + 1] += ends[i]
-            starts[i] = ends[i + 1]
         for i in range(n):
-            at = ends[groups[i]]
-            ends[groups[i]] = at + 1
-            out[at] = scores[i]
-            if weighted:
-                out_weights[at] = weights[<uint32_t>i // <uint32_t>width]
+            next_place[groups[prefix_of(scores[i])]] += 1
+        for i in range(ends.shape[0]):
+            next_place[i], total = total, total + next_place[i]
+            ends[i] = total
+        memset(&out[0], 0, n * sizeof(real))  # fetches it in order, not by a miss per group
+        for row in range(n // width):
+            for i in range(row * width, (row + 1) * width):
+                place = &next_place[groups[prefix_of(scores[i])]]
+                at = place[0]
+                place[0] = at + 1
+                out[at] = scores[i]
+                if row_weights:
+                    out_weights[at] = row_weights[row]
 
 
 @cython.final

@@ -45,7 +45,7 @@ cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept 
     for i in range(k):
         best[i] = -INFINITY
     for i in range(n):
-        if scores[i] > best[0]:
+        if (n <= LANES and k <= SHORT) or scores[i] > best[0]:  # so few are not worth a guess
             if k <= SHORT:
                 replace_least_sorted(best, k, scores[i])
             else:

@@ -8,6 +8,7 @@ One thread counts a group, in row order, which keeps weighted sums the same for 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._inputs.dataset import Blocks
 from mlfast._inputs.dense import copy_in_c_order
-from mlfast._kernels import Floats, lists
+from mlfast._kernels import Array, Floats, Reals, lists
 from mlfast._kernels.curves import Ladders, partition
 
 SLAB_CELLS = 1 << 24
@@ -62,15 +63,34 @@ def count_by_label(ladders: Ladders, blocks: Blocks, counts: Floats, workers: in
         count_slab(slab)
 
 
+def _coarse(scores: Reals) -> Reals:
+    """Keep the high 16 bits of each score's float32, which keeps their order but for ties."""
+    with np.errstate(over="ignore", under="ignore"):
+        bits = scores.astype(np.float32).view(np.uint32)
+    return (bits & 0xFFFF0000).view(np.float32)
+
+
+def _ranges(levels: Reals) -> tuple[Array, list[int]]:
+    """Return the group of each 16-bit prefix, 0 being NaN's, and the first level of the others."""
+    prefixes = (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32)
+    groups = (prefixes == prefixes).astype(np.uint16)
+    step = max(RANGE_LEVELS, len(levels) // 4096)
+    if len(levels) <= step + 1:
+        return groups, [0]
+    coarse = _coarse(levels[:-1])
+    edges = np.unique(coarse[::step])[1:]
+    groups *= edges.searchsorted(prefixes, "right").astype(np.uint16) + 1
+    return groups, [0, *coarse.searchsorted(edges).tolist()]
+
+
 def count_pooled(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:
     levels = ladders.levels
-    step = max(RANGE_LEVELS, len(levels) // 4096)
-    tops = np.append(levels[step - 1 : -1 : step], levels[-1])  # ending in the NaN, as ladders do
-    splitters = Ladders(np.array([0, len(tops)]), tops)
+    groups, firsts = _ranges(levels)
+    lasts = [*firsts[1:], len(levels) - 1]
     shape = (len(next(_slabs(blocks))), max(blocks.sizes) * blocks.n_labels)
     grouped = np.empty(shape, levels.dtype)
     weights = np.empty(shape) if blocks.weighted else None
-    starts = np.empty((shape[0], len(tops) + 1), np.int64)
+    ends = np.empty((shape[0], len(firsts) + 1), np.int64)
 
     def count_slab(slab: range) -> None:
         def lay_down(line: int) -> None:
@@ -82,17 +102,17 @@ def count_pooled(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int 
                 own = np.ones(block.n_rows) if block.weights is None else block.weights
                 out = weights[line]
             scores = negatives.ravel()
-            partition(scores, own, block.n_labels, splitters, grouped[line], out, starts[line])
+            partition(scores, own, block.n_labels, groups, grouped[line], out, ends[line])
 
-        def count(group: int) -> None:
-            spans, last = (
-                starts[: len(slab), group : group + 2],
-                min((group + 1) * step, len(levels)),
-            )
-            ladders.count_range(grouped, weights, spans, group * step, last, counts)
+        def count(some: range, task: int) -> None:
+            group = some[task]
+            spans = ends[: len(slab), group : group + 2]
+            ladders.count_range(grouped, weights, spans, firsts[group], lasts[group] + 1, counts)
 
         _parallel.run(len(slab), lay_down, None, workers)
-        _parallel.run(len(tops), count, None, workers if grouped.size > TASK_CELLS else 1)
+        # Neighbouring groups share the slot between them, so they take turns.
+        for some in (range(0, len(firsts), 2), range(1, len(firsts), 2)):
+            _parallel.run(len(some), partial(count, some), None, workers)
 
     for slab in _slabs(blocks):
         count_slab(slab)
