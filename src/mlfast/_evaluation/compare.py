@@ -14,7 +14,7 @@ from mlfast._evaluation.comparison import Comparison, Difference
 from mlfast._evaluation.evaluate import run
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Request
-from mlfast._inputs.align import some
+from mlfast._inputs.align import Alignment, some
 from mlfast._kernels import Floats
 from mlfast._metrics.docs import documented
 from mlfast._metrics.settings import Ties, Undefined, settings
@@ -83,10 +83,11 @@ def compare(
     common = Request(chosen, 0.5, metrics, k, label_names)
     reports: dict[str, Report] = {}
     resampled: dict[str, dict[str, Floats]] = {}
+    alignment = Alignment()  # holds the models to each other where the truth has no names or ids
     for name, y_score in y_scores.items():
         try:
             request = common.with_threshold(thresholds[name])
-            dataset = request.dataset(y_true, y_score, None, sample_weight)
+            dataset = request.dataset(y_true, y_score, None, sample_weight, alignment=alignment)
             reports[name], resampled[name] = run(request, dataset, bootstrap, workers, progress)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError

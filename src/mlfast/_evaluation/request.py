@@ -11,6 +11,8 @@ import numpy as np
 from mlfast._evaluation import notes
 from mlfast._evaluation.report import Report
 from mlfast._files import spell_number
+from mlfast._inputs.adapt import index_names
+from mlfast._inputs.align import Alignment
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats
@@ -73,6 +75,7 @@ class Request:
     ) -> None:
         self.settings = settings
         self.threshold = decide.check_threshold(threshold)
+        self.threshold_names = index_names(threshold)
         self.ks = list(dict.fromkeys(check_ks(k)))
         self.label_names = None if label_names is None else as_names(label_names, "label_names")
         self.metrics: list[Metric] | None = None
@@ -85,6 +88,7 @@ class Request:
     def with_threshold(self, threshold: Any) -> Request:
         request = copy.copy(self)
         request.threshold = decide.check_threshold(threshold)
+        request.threshold_names = index_names(threshold)
         return request
 
     def pin(self, keys: Iterable[str], layout: Layout) -> None:
@@ -93,7 +97,13 @@ class Request:
             self.metrics = metrics
 
     def dataset(
-        self, y_true: Any, y_score: Any, y_pred: Any, sample_weight: Any, first_row: int = 0
+        self,
+        y_true: Any,
+        y_score: Any,
+        y_pred: Any,
+        sample_weight: Any,
+        first_row: int = 0,
+        alignment: Alignment | None = None,
     ) -> Dataset:
         if y_score is None and y_pred is None:
             raise ValueError("There is nothing to evaluate. Pass y_score, y_pred or both.")
@@ -105,6 +115,7 @@ class Request:
             ignore=self.settings.ignore,
             label_names=self.label_names,
             first_row=first_row,
+            alignment=alignment,
         )
 
     def metrics_for(self, layout: Layout) -> list[Metric]:
@@ -134,6 +145,7 @@ class Request:
 
     def decider(self, plan: Plan, dataset: Dataset) -> decide.Decide | None:
         if _uses_threshold(plan, dataset.pred is not None):
+            dataset.alignment.check_order(self.threshold_names, "threshold")
             return decide.bind(self.threshold, dataset)
         return None
 

@@ -37,6 +37,13 @@ def as_vector(value: Any, name: str) -> Array:
     return np.asarray(_real(_as_array(value, name), name), dtype=np.float64, order="C")
 
 
+def index_names(value: Any) -> tuple[str, ...] | None:
+    """Return the index of a pandas series, unless it only counts the items."""
+    if not is_a(value, "pandas", "Series") or list(value.index) == list(range(len(value))):
+        return None
+    return as_names(value.index, "The index")
+
+
 def _recognise(value: Any, name: str) -> Source:
     if type(value) is np.ndarray:
         return _from_array(value, name)

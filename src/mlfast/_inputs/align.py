@@ -52,21 +52,90 @@ def match_names(
     return _places(names, reference, who, whom, "label name"), None
 
 
-def match_rows(value: Any, reference: Any, who: str) -> Any:
-    """Return `value` with its rows in the order of the truth's ids, if both have ids."""
-    if not (isinstance(value, LabelMatrix) and isinstance(reference, LabelMatrix)):
-        return value
-    if value.row_ids is None or reference.row_ids is None:
-        return value
-    ids, wanted = (list(map(str, ids)) for ids in (value.row_ids, reference.row_ids))
-    order = _places(ids, wanted, who, "y_true", "row id")
-    if ids == wanted:
-        return value
-    values, unknown = (
-        (part.tocsr() if hasattr(part, "tocsr") else part)[order] if part is not None else None
-        for part in (value.values, value.unknown)
-    )
-    return LabelMatrix(values, label_names=value.label_names, row_ids=wanted, unknown=unknown)
+class Alignment:
+    """Which row and which column is which, as far as the inputs seen so far have said.
+
+    The truth comes first. An input that has nothing in common with the earlier ones is taken by
+    position, and later ones are matched with it. Data sets about the same truth may share one.
+    """
+
+    def __init__(self) -> None:
+        self._namings: dict[tuple[str, ...], str] = {}  # names in column order -> whose they are
+        self._row_ids: tuple[Any, str] | None = None
+
+    def match_rows(self, value: Any, who: str, notes: list[str]) -> Any:
+        """Return `value` with its rows in the order of the first ids seen, if it has ids."""
+        if not isinstance(value, LabelMatrix) or value.row_ids is None:
+            return value
+        if self._row_ids is None or who == "y_true":
+            self._row_ids = (value.row_ids, who)
+            return value
+        whom = _other(self._row_ids[1], who)
+        ids, wanted = (list(map(str, ids)) for ids in (value.row_ids, self._row_ids[0]))
+        order = _places(ids, wanted, who, whom, "row id")
+        if ids == wanted:
+            return value
+        notes.append(f"The rows of {who} were put in the order of {whom}'s, by their ids.")
+        values, unknown = (
+            (part.tocsr() if hasattr(part, "tocsr") else part)[order] if part is not None else None
+            for part in (value.values, value.unknown)
+        )
+        return LabelMatrix(values, label_names=value.label_names, row_ids=wanted, unknown=unknown)
+
+    def match_columns(
+        self, sources: Sequence[Source], given: tuple[str, ...] | None, notes: list[str]
+    ) -> tuple[str, ...] | None:
+        """Put the columns of the sources in one order, and return the names to report."""
+        named = [source for source in sources if source.label_names]
+        if named and named[0].name == "y_true":
+            own = named[0].label_names or ()
+            if given and given != own and set(given) == set(own):
+                raise ValueError(
+                    "label_names lists the names of y_true's columns in another order. "
+                    "Leave it out, or reorder the columns."
+                )
+            self._namings.setdefault(own, "y_true")
+        if given:
+            self._namings.setdefault(given, "label_names")
+        for source in named:
+            if source.name != "y_true" and (note := self._match_source(source)):
+                notes.append(note)
+        return given or (named[0].label_names if named else None)
+
+    def _match_source(self, source: Source) -> str | None:
+        names, who = source.label_names or (), source.name
+        if not self._namings:
+            self._namings[names] = who
+            return None
+        reference = self._nearest(names)
+        whom = _other(self._namings[reference], who)
+        order, note = match_names(names, reference, who, whom)
+        if note:
+            self._namings[names] = who
+        elif order is not None:
+            source.reorder(order)
+            if whom not in ("y_true", "label_names"):
+                note = f"The columns of {who} were put in the order of {whom}'s, by their names."
+        return note
+
+    def _nearest(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        if names in self._namings or len(self._namings) == 1:
+            return names if names in self._namings else next(iter(self._namings))
+        return max(self._namings, key=lambda naming: len(set(names).intersection(naming)))
+
+    def check_order(self, names: tuple[str, ...] | None, option: str) -> None:
+        """Refuse an option with a value per label whose own names contradict the columns'."""
+        if names and self._namings:
+            reference = self._nearest(names)
+            if names != reference and not set(names).isdisjoint(reference):
+                raise ValueError(
+                    f"{option} is indexed by {some(names)}, but the labels are {some(reference)}. "
+                    f"Put it in the order of {self._namings[reference]}, as with reindex()."
+                )
+
+
+def _other(whom: str, who: str) -> str:
+    return f"an earlier {whom}" if whom == who else whom
 
 
 def _places(items: Sequence[str], wanted: Sequence[str], who: str, whom: str, what: str) -> Ints:

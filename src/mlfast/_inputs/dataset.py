@@ -50,14 +50,16 @@ class Dataset:
         label_names: Iterable[Any] | None = None,
         first_row: int = 0,
         needs_truth: bool = True,
+        alignment: align.Alignment | None = None,
     ) -> None:
         self.notes: list[str] = []
-        self.truth = as_source(y_true, "y_true") if needs_truth else None
+        self.alignment = alignment or align.Alignment()
+        self.truth = self._source(y_true, "y_true") if needs_truth else None
         scores = self.pred = None
         if y_score is not None or not needs_truth:
-            scores = self._beside(y_true, y_score, "y_score")
+            scores = self._source(y_score, "y_score")
         if y_pred is not None:
-            self.pred = self._beside(y_true, y_pred, "y_pred")
+            self.pred = self._source(y_pred, "y_pred")
         self.sources = [source for source in (self.truth, scores, self.pred) if source]
         for source in self.sources:
             source.first_row = first_row
@@ -67,38 +69,13 @@ class Dataset:
         self.n_rows, self.n_labels = self.sources[0].shape
         self.first_row = first_row
         self.ignore = ignore
-        self.label_names = self._match_columns(label_names)
+        given = None if label_names is None else as_names(label_names, "label_names", self.n_labels)
+        self.label_names = self.alignment.match_columns(self.sources, given, self.notes)
         self.scores = None if scores is None else ScoreReader(scores)
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
 
-    def _beside(self, y_true: Any, value: Any, name: str) -> Source:
-        matched = align.match_rows(value, y_true, name)
-        if matched is not value:
-            self.notes.append(
-                f"The rows of {name} were put in the order of y_true's, by their ids."
-            )
-        return as_source(matched, name)
-
-    def _match_columns(self, given: Iterable[Any] | None) -> tuple[str, ...] | None:
-        names = None if given is None else as_names(given, "label_names", self.n_labels)
-        named = [source for source in self.sources if source.label_names]
-        if not named:
-            return names
-        reference, whom = named[0].label_names or (), named[0].name
-        if names and named[0] is not self.truth:
-            reference, whom = names, "label_names"
-        elif names and names != reference and set(names) == set(reference):
-            raise ValueError(
-                "label_names lists the names of y_true's columns in another order. "
-                "Leave it out, or reorder the columns."
-            )
-        for source in named:
-            order, note = align.match_names(source.label_names or (), reference, source.name, whom)
-            if order is not None:
-                source.reorder(order)
-            if note:
-                self.notes.append(note)
-        return names or reference
+    def _source(self, value: Any, name: str) -> Source:
+        return as_source(self.alignment.match_rows(value, name, self.notes), name)
 
     def blocks(self, outputs: int = 0) -> Blocks:
         """Cut the rows into blocks, each row of which yields about `outputs` numbers."""

@@ -53,6 +53,8 @@ class Retrieval(Family):
                 f"inverse_propensity has {len(self.gains)} numbers for {dataset.n_labels} labels. "
                 "Compute it from training labels with the same columns."
             )
+        if self.gains is not None:
+            dataset.alignment.check_order(self.settings.propensity_names, "inverse_propensity")
 
     def observe(self, view: View) -> dict[str, Fact]:
         block, ranks = view.block, view.ranks

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mlfast._inputs.adapt import as_vector
+from mlfast._inputs.adapt import as_vector, index_names
 from mlfast._inputs.containers import as_count
 from mlfast._inputs.dataset import check_ignore
 from mlfast._kernels import Floats
@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     normalize: bool = True
     beta: float = 1.0
     of_means: bool = False
+    propensity_names: tuple[str, ...] | None = None
 
     @property
     def tie_rule(self) -> int:
@@ -48,7 +49,8 @@ def settings(
     if not isinstance(ties, str) or ties not in TIES:
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
     gains = _check_gains(inverse_propensity)
-    return Settings(ties, check_undefined(undefined), check_ignore(ignore), gains, normalize)
+    checked = ties, check_undefined(undefined), check_ignore(ignore), gains, normalize
+    return Settings(*checked, propensity_names=index_names(inverse_propensity))
 
 
 def is_number(value: object) -> bool:
