@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import struct
 from collections.abc import Iterator
+from inspect import signature
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -53,7 +54,9 @@ def _read_classic(stream: Any, request: Request) -> Any:
         if len(shape) == 2:
             # A sparse matrix of booleans is listed as "logical".
             check_shape(*shape, dense=kind not in ("sparse", "logical"))
-        return loadmat(stream, variable_names=[name])[name]
+        # SciPy 1.18 warns unless it is told which sparse type to make; 1.14 cannot be told.
+        told: Any = {"spmatrix": False} if "spmatrix" in signature(loadmat).parameters else {}
+        return loadmat(stream, variable_names=[name], **told)[name]
 
     shapes = {name: shape for name, (shape, kind) in found.items() if kind.startswith(_NUMERIC)}
     return choose_variable(shapes, load, request)
