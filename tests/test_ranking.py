@@ -58,7 +58,7 @@ def test_expected_precision_in_a_large_tie_group(above, size):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_scikit_learn_figures(simd, path, n_labels, weighted):
     y_true, y_score = problem(40, n_labels)
-    y_score = np.clip(y_score, -9, 9)
+    y_score = np.clip(y_score, -9, 9).astype(np.float64)  # it may compute in the scores' dtype
     w = {"sample_weight": weights(40) if weighted else None}
     close(
         mlfast.coverage(y_true, y_score, undefined=-1, **w) + 1,

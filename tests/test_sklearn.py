@@ -81,7 +81,10 @@ def test_signatures_are_scikit_learns(name):
         [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
         for function in (getattr(ours, name), getattr(theirs, name))
     )
-    assert actual == expected
+    # While scikit-learn is changing a default, a placeholder stands where the old one did.
+    for own, (parameter, kind, default) in zip(actual, expected, strict=True):
+        changing = default in ("warn", "deprecated") and parameter != "zero_division"
+        assert own == (parameter, kind, own[2] if changing else default)
     assert "$" not in getattr(ours, name).__doc__
 
 
