@@ -211,6 +211,15 @@ def test_columns_past_int32():
     assert mlfast.coverage(unlisted, y_score) == n_labels - 1
 
 
+def test_a_row_too_long_to_count_is_refused():
+    y_true = mlfast.LabelSets([[0]], 2**31)
+    dense = np.broadcast_to(np.float32(0), y_true.shape)
+    listed = mlfast.TopK(np.broadcast_to(0, y_true.shape), dense, n_labels=2**31)
+    for y_score in (dense, listed):
+        with pytest.raises(ValueError, match="2,147,483,648 scores in a row"):
+            mlfast.coverage(y_true, y_score)
+
+
 def test_a_table_that_no_machine_holds_is_a_memory_error(small_blocks):
     labels = mlfast.LabelSets([[0]] * 20, 2**50)
     for workers in (1, 2):

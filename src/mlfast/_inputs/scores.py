@@ -73,10 +73,23 @@ def _floor_to_float32(cuts: Floats) -> Reals:
         return np.where(nearest > cuts, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
+def _check_row_length(source: Source) -> None:
+    """Refuse rows too long for the kernels, which count within a row in 32 bits."""
+    longest = source.shape[1]
+    if longest >= 2**31 and isinstance(source, Sparse):
+        longest = int(np.diff(source.entries_before()).max())
+    if longest >= 2**31:
+        raise ValueError(
+            f"{source.name} has {longest:,} scores in a row, and the limit is 2**31 - 1. "
+            "Keep each row's best in a TopK or a sparse matrix."
+        )
+
+
 class ScoreReader:
     """Reads the blocks of one input of scores."""
 
     def __init__(self, source: Source) -> None:
+        _check_row_length(source)
         self.source = source
         self.ranked_only = getattr(source, "ranked_only", False)
         dtype = source.dtype
