@@ -98,5 +98,5 @@ def _on_sets(totals: Totals) -> Iterator[str]:
         spread = max(totals.sums["scumble_squared"][TOTAL] - mean * scumble[TOTAL], 0)
         variation = np.sqrt(spread / (scumble[DEFINED] - 1)) / mean
         yield f"Over the rows, SCUMBLE has a coefficient of variation of {variation:.6f}."
-    if unused := np.count_nonzero(totals.weights("support") == 0):
+    if unused := int(np.count_nonzero(totals.weights("support") == 0)):
         yield f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."
