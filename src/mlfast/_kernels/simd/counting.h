@@ -73,26 +73,26 @@ INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, i
 
     const int64_t *positions = r.positions + first;
     int32_t *above = r.above + first, *tied = r.tied + first;
-    uintptr_t ahead = (uintptr_t)(scores + start);
+    uintptr_t ahead = (uintptr_t)(scores + start) + AHEAD;
     uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
-    for (int64_t cell = 0; cell < n; cell++, ahead += step) {
-        for (unsigned line = 0; line < sizeof(REAL) / 2; line++)
+    int64_t cell = 0;
+    for (; cell + 4 <= n; cell += 4, ahead += 4 * step) {
+        const int16_t *own[4];
+        int16_t pivots[4];
+        for (unsigned line = 0; line < 3 * sizeof(REAL) / 2; line++)
             prefetch(ahead + 64 * line);
-        const int16_t *own = keys + starts[cell];
-        uint32_t counts = compare_keys(own, width, own[positions[cell]]);
-        above[cell] = (int32_t)(counts & 0xFFFF);
-        tied[cell] = (int32_t)(counts >> 16);
+        for (int i = 0; i < 4; i++) {
+            own[i] = keys + starts[cell + i];
+            pivots[i] = own[i][positions[cell + i]];
+        }
+        int unsure = compare_four_keys(own, pivots, width, above + cell, tied + cell);
+        for (; unsure; unsure &= unsure - 1, n_tied++) {
+            int64_t i = cell + lowest_bit((uint64_t)unsure);
+            TYPED(recount)(scores + starts[i], r.width, positions[i], above + i, tied + i);
+        }
     }
-    for (int64_t cell = 0; cell < n; cell += 16) {
-        int32_t odd = 0;
-        for (int i = 0; i < 16; i++)
-            odd |= (tied[cell + i] ^ 1) & -(i < (int32_t)(n - cell));
-        for (int64_t i = cell; odd && i < least(cell + 16, n); i++)
-            if (tied[i] != 1) {
-                TYPED(recount)(scores + starts[i], r.width, positions[i], above + i, tied + i);
-                n_tied++;
-            }
-    }
+    for (; cell < n; cell++)
+        TYPED(recount)(scores + starts[cell], r.width, positions[cell], above + cell, tied + cell);
     return n_tied;
 }
 
@@ -119,8 +119,9 @@ static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread
         int64_t size = least(PIECE, r.width - start);
         uintptr_t ahead = (uintptr_t)(scores + start + size) + AHEAD;
         uint32_t lines = (uint32_t)(size * sizeof(REAL) / 64) / (uint32_t)n + 1;
-        memset(keys + size, 0, MLF_SLACK * sizeof *keys);
         TYPED(quantise)(scores + start, size, spread.centre, spread.scale, keys);
+        for (int i = 0; i < MLF_SLACK; i++)
+            keys[size + i] = INT16_MIN;
         for (int64_t cell = 0; cell < n; cell++) {
             for (uint32_t line = 0; line < lines; line++, ahead += 64)
                 prefetch(ahead);
@@ -140,13 +141,14 @@ static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread
 static int64_t TYPED(count_by_keys)(const mlf_rows *rows, int64_t row, int64_t stop,
                                     TYPED(spread) spread)
 {
-    int64_t n_tied = 0, rest = rows->width & 15;
-    /* Each case tells the compiler how many whole vectors of keys a row has. */
-#define CASE(whole) case whole: return TYPED(count_short)(*rows, row, stop, 16 * whole + rest, spread)
-    switch (rows->width <= rows->most ? rows->width / 16 : 8) {
-        CASE(0); CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6); CASE(7);
+    int64_t n_tied = 0, rest = rows->width & 31;
+    /* Each case tells the compiler how many whole groups of 32 a row has. */
+    switch (rows->width <= rows->most ? rows->width / 32 : -1) {
+    case 0: return TYPED(count_short)(*rows, row, stop, rest, spread);
+    case 1: return TYPED(count_short)(*rows, row, stop, 32 + rest, spread);
+    case 2: return TYPED(count_short)(*rows, row, stop, 64 + rest, spread);
+    case 3: return TYPED(count_short)(*rows, row, stop, 96 + rest, spread);
     }
-#undef CASE
     for (; row < stop; row++)
         n_tied += TYPED(count_long)(rows, row, spread);
     return n_tied;

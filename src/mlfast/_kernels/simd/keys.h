@@ -18,24 +18,35 @@
 DEFINE_QUANTISE(quantise_f32, float)
 DEFINE_QUANTISE(quantise_f64, double)
 
-/* The keys above the pivot, plus 65536 times those equal to it, of fewer than 32768. For the lowest
- * pivot too many may be called equal. `keys` needs slack. */
+/* The keys above the pivot, plus 65536 times those equal to it. There are at most 4096 keys, and
+ * the lowest key pads them to a multiple of 32. */
 INLINE uint32_t compare_keys(const int16_t *keys, int64_t n, int16_t pivot)
 {
-    static const int16_t window[16] = {32767,  32767,  32767,  32767,  32767,  32767,  32767,  32767,
-                                       -32768, -32768, -32768, -32768, -32768, -32768, -32768, -32768};
-    const int16_t *limits = window + 8 - (n & 7);
-    int64_t whole = n & ~7;
     int16_t above = 0, equal = 0;
-    for (int64_t i = 0; i < whole; i++) {
+    for (int64_t i = 0; i < ((n + 7) & ~7); i++) {
         above += keys[i] > pivot;
         equal += keys[i] == pivot;
     }
-    for (int i = 0; i < 8; i++) {
-        int16_t key = keys[whole + i] < limits[i] ? keys[whole + i] : limits[i];
-        above += key > pivot;
-        equal += key == pivot;
-    }
     return (uint32_t)above + ((uint32_t)equal << 16);
+}
+
+/* Counts for four cells in rows of under 128 keys, which need slack. Returns a bit for each cell
+ * whose key may not be unique, and whose counts then mean nothing. */
+INLINE int compare_four_keys(const int16_t *const rows[4], const int16_t pivots[4], int64_t n,
+                             int32_t *above, int32_t *tied)
+{
+    int unsure = 0;
+    for (int cell = 0; cell < 4; cell++) {
+        int16_t last[8], rest = (int16_t)(n & 7);
+        for (int16_t i = 0; i < 8; i++) {
+            int16_t key = rows[cell][(n & ~7) + i];
+            last[i] = i < rest ? key : INT16_MIN;
+        }
+        uint32_t counts = compare_keys(rows[cell], n & ~7, pivots[cell]) + compare_keys(last, 8, pivots[cell]);
+        above[cell] = (int32_t)(counts & 0xFFFF);
+        tied[cell] = 1;
+        unsure |= (counts >> 16 != 1) << cell;
+    }
+    return unsure;
 }
 #endif
