@@ -154,6 +154,30 @@ static void check_order(int64_t size, int turn)
         }
 }
 
+static void check_sum_ranks(int64_t size, int turn)
+{
+    const int64_t n = size % 600, starts[] = {0, n % 9, n % 9, n % 9 + n};
+    int32_t *above = TAKE(starts[3] + MLF_SLACK, int32_t);
+    int32_t *tied = TAKE(starts[3] + MLF_SLACK, int32_t);
+    double *totals = TAKE(3, double), *quotients = TAKE(3, double);
+    for (int64_t i = 0; i < starts[3]; i++) {
+        above[i] = (int32_t)draw(turn % 2 ? INT32_MAX : 1000);
+        tied[i] = turn < 2 || draw(n + 1) ? 1 : 2 * (int32_t)draw(2);
+    }
+    table->sum_ranks(starts, 3, above, tied, totals, quotients);
+    for (int row = 0; row < 3; row++) {
+        double total = 0, lanes[4] = {0};
+        int untied = 1;
+        for (int64_t place = 0, i = starts[row]; i < starts[row + 1]; i++, place++) {
+            total += above[i];
+            lanes[place % 4] += (place + 1.0) / (above[i] + 1.0);
+            untied &= tied[i] == 1;
+        }
+        CHECK(totals[row] == (untied ? total : -1));
+        CHECK(!untied || quotients[row] == (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
+    }
+}
+
 static void check_transpose(int64_t size, int turn)
 {
     int itemsize = 1 << turn % 4, gap = draw(4) ? 1 : 2, backwards = draw(6) == 0;
@@ -192,7 +216,7 @@ static void check_widen_half(int64_t n, int turn)
 
 static void (*const checks[])(int64_t, int) = {
     check_match, check_list_bits_and_count_rows, check_sum_columns, check_sum_defined,
-    check_order, check_transpose,                check_widen_half,
+    check_order, check_sum_ranks,                check_transpose,   check_widen_half,
 };
 
 static void run(void (*const *some)(int64_t, int), int n)

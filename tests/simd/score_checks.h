@@ -62,9 +62,13 @@ static void TYPED(check_count)(int64_t width, int kind)
     row_starts[0] = cell_starts[0] = 0;
     for (int64_t row = 0; row < n_rows; row++) {
         row_starts[row + 1] = row_starts[row] + (ragged ? (int64_t)draw(width + 1) : width);
-        cell_starts[row + 1] = n_cells += draw(1 + (width < 20 ? width : draw(8) ? 4 : 20));
+        cell_starts[row + 1] = n_cells += draw(1 + (width < 20 || draw(2) ? width % 20 : 4));
     }
     REAL *scores = TYPED(draw_scores)(row_starts[n_rows], kind);
+    /* Close neighbours and outliers, few enough that counting on 16-bit keys is kept up. */
+    for (int64_t i = 1; kind == SPREAD && i < row_starts[n_rows]; i++)
+        if (draw(20) == 0)
+            scores[i] = draw(9) ? scores[i - 1] * (1 + draw(3) * EPSILON) : scores[i] * 1000;
     int64_t *positions = TAKE(n_cells + MLF_SLACK, int64_t);
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = row_starts[row], n = row_starts[row + 1] - start;
