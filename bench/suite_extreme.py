@@ -40,15 +40,19 @@ def lines():
     title = "1,000,000 x 670,091, 100 stored: P, nDCG and PSP at 1, 3, 5"
 
     if napkin := optional("napkinxc.metrics"):
+        # It is many times slower on CSR matrices, so it gets lists, ranked outside its time.
+        order = np.argsort(-part[1].data.reshape(-1, 100))
+        ranked = np.take_along_axis(part[1].indices.reshape(-1, 100), order, axis=1)
+        lists = part[0].indices.reshape(-1, 5).tolist(), ranked.tolist()
         values, seconds = timed(
             lambda: [
-                napkin.precision_at_k(*part, k=5),
-                napkin.ndcg_at_k(*part, k=5),
-                napkin.psprecision_at_k(*part, gains, k=5),
+                napkin.precision_at_k(*lists, k=5),
+                napkin.ndcg_at_k(*lists, k=5),
+                napkin.psprecision_at_k(*lists, gains, k=5),
             ]
         )
         agree(expected, np.array(values)[:, ::2])
-        yield Line(title, ours, f"napkinXC {scaled}", 50 * seconds, at_least=30)
+        yield Line(title, ours, f"napkinXC on ranked lists {scaled}", 50 * seconds, at_least=30)
     if pecos := optional("pecos.utils.smat_util"):
         values, seconds = timed(lambda: pecos.Metrics.generate(*part, topk=5))
         agree(expected[0], values.prec[::2])

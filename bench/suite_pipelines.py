@@ -1,9 +1,12 @@
 """Batches, streams, Dask, small calls and the import."""
 
+import compileall
+import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +90,7 @@ def dask_lines():
         yield Line(f"Dask's threads, 8 chunks: {title}", times[0], "plain threads", times[1])
 
 
-def start_lines():
+def small_lines():
     y_true, y_score = workload(32, 100, 5)
     y_pred = y_score > 0.5
     agree(mlfast.coverage(y_true, y_score, undefined=-1) + 1, sk.coverage_error(y_true, y_score))
@@ -101,22 +104,35 @@ def start_lines():
     )
     yield Line("coverage of 32 x 100", ours, "scikit-learn's fastest", min(theirs), at_least=10)
 
-    # An editable install checks for a rebuild on import, which is not the product's time.
-    clock = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
-    warm = "import importlib.util; importlib.util.find_spec('mlfast'); "
-    runs = [
-        [
-            float(subprocess.check_output([sys.executable, "-c", warm + clock.format(name)]))
-            for name in ("mlfast", "numpy")
-        ]
-        for _ in range(10)
-    ]
-    ours, theirs = np.min(runs, axis=0)
-    yield Line("`import mlfast`", ours, "`import numpy`", theirs, at_most=1.3)
+
+def copy_package(source, target):
+    target.mkdir()
+    for item in source.iterdir():
+        if item.is_dir():
+            copy_package(item, target / item.name)
+        else:
+            (target / item.name).write_bytes(item.read_bytes())
+
+
+def import_lines():
+    """Time a copy laid out as a wheel installs it: an editable install keeps no bytecode."""
+    clock = "import site, time; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
+    jobs = ("import numpy", "import mlfast", "from mlfast import evaluate")
+    with tempfile.TemporaryDirectory() as folder:
+        copy_package(resources.files("mlfast"), Path(folder) / "mlfast")
+        compileall.compile_dir(folder, quiet=1)
+        path = os.pathsep.join((folder, str(Path(np.__file__).parents[1])))
+        python = partial(subprocess.check_output, env=os.environ | {"PYTHONPATH": path})
+        commands = [[sys.executable, "-S", "-c", clock.format(job)] for job in jobs]
+        runs = [[float(python(command)) for command in commands] for _ in range(15)]
+    floor, bare, with_evaluate = np.min(runs, axis=0)
+    yield Line("`import mlfast`", bare, "`import numpy`", floor, at_most=1.3)
+    yield Line("the same, with `evaluate` loaded", with_evaluate, "`import numpy`", floor)
 
 
 def lines():
     yield from update_lines()
     yield from stream_lines()
     yield from dask_lines()
-    yield from start_lines()
+    yield from small_lines()
+    yield from import_lines()

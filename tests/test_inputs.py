@@ -340,3 +340,15 @@ def test_nothing_left_is_nan_with_a_warning():
     with pytest.warns(UserWarning, match="no row has any weight"):
         assert np.isnan(list(mlfast.evaluate(*PAIR, sample_weight=[0, 0]).values())).all()
     close(mlfast.coverage([[0, 0]], [[0.1, 0.2]], undefined=3), 3)
+
+
+def test_a_repeat_is_found_in_any_row_of_unsorted_entries():
+    rng = np.random.default_rng(0)
+    indices = rng.permuted(rng.integers(1, 5000, (600, 150)).cumsum(axis=1), axis=1)
+    y_true = mlfast.LabelSets(indices[:, :1], labels=10**6)
+    assert mlfast.hit_rate_at_k(y_true, mlfast.TopK(indices, n_labels=10**6), k=1) == 1
+    for row in (0, 254, 255, 599):
+        repeated = indices.copy()
+        repeated[row, -1] = repeated[row, 70]
+        with pytest.raises(ValueError, match=f"two scores at row {row}, column {indices[row, 70]}"):
+            mlfast.coverage(y_true, mlfast.TopK(repeated, n_labels=10**6))

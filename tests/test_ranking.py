@@ -136,3 +136,19 @@ def test_short_rows_by_pattern_equal_those_by_rank(simd, monkeypatch, n_labels, 
 def test_long_constant_rows_do_not_overflow_a_counter(simd, n_labels):
     y_true = np.eye(2, n_labels, dtype=bool)
     assert mlfast.coverage(y_true, np.ones(y_true.shape, np.float32)) == n_labels - 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_labels", [7, 33, 100, 127, 128, 1000, 5000])
+def test_scores_that_share_a_16_bit_key_keep_their_order(simd, n_labels, dtype):
+    rng = np.random.default_rng(n_labels)
+    y_score = rng.normal(size=(50_000 // n_labels + 6, n_labels)).astype(dtype)
+    y_score[::3, 1] = np.nextafter(y_score[::3, 0], np.inf)
+    y_score[3::5] *= 1e6  # far outside the range that the first scores suggest
+    y_score[4::9, 2:4] = -np.inf, np.inf
+    y_true = (rng.random(y_score.shape) < 5 / n_labels).astype(np.int8)
+    y_true[:, 0] = 1
+    y_true[1::4, 5] = UNKNOWN
+    for name in ("ranking_loss", "average_precision"):
+        ours = getattr(mlfast, name)(y_true, y_score, ties="best", ignore=UNKNOWN, per_sample=True)
+        close(ours, reference.rows(name, y_true, y_score, "best"))

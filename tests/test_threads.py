@@ -87,7 +87,7 @@ def test_the_instruction_set_can_be_overridden():
 
 
 def test_import_loads_numpy_alone():
-    code = "import sys, mlfast; print(*{name.partition('.')[0] for name in sys.modules})"
+    code = "import sys; from mlfast import *; print(*sys.modules)"
     loaded = set(python(code).stdout.split())
     assert "numpy" in loaded
     assert not loaded & {"scipy", "tqdm", "pandas", "torch", "matplotlib", "sklearn", "dask"}

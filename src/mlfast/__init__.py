@@ -3,9 +3,6 @@
 import importlib as _importlib
 import typing as _typing
 
-from mlfast._evaluation.describe import describe
-from mlfast._evaluation.evaluate import evaluate
-from mlfast._evaluation.report import Report
 from mlfast._inputs.containers import LabelSets, TopK
 from mlfast._metrics.auc import pr_auc, roc_auc
 from mlfast._metrics.confusion import ConfusionCounts
@@ -40,16 +37,22 @@ from mlfast._metrics.sets import (
 _LATER = {
     "Comparison": "_evaluation.comparison",
     "Evaluator": "_evaluation.evaluator",
+    "Report": "_evaluation.report",
     "Rule": "_thresholds.rule",
     "calibrate": "_thresholds.calibrate",
     "compare": "_evaluation.compare",
+    "describe": "_evaluation.describe",
+    "evaluate": "_evaluation.evaluate",
     "load_rule": "_thresholds.rule",
 }
 
 if _typing.TYPE_CHECKING:
     from mlfast._evaluation.compare import compare
     from mlfast._evaluation.comparison import Comparison
+    from mlfast._evaluation.describe import describe
+    from mlfast._evaluation.evaluate import evaluate
     from mlfast._evaluation.evaluator import Evaluator
+    from mlfast._evaluation.report import Report
     from mlfast._thresholds.calibrate import calibrate
     from mlfast._thresholds.rule import Rule, load_rule
 else:
@@ -59,7 +62,8 @@ else:
             return _importlib.import_module(f"mlfast.{name}")
         if name not in _LATER:
             raise AttributeError(f"module 'mlfast' has no attribute {name!r}")
-        return getattr(_importlib.import_module(f"mlfast.{_LATER[name]}"), name)
+        globals()[name] = getattr(_importlib.import_module(f"mlfast.{_LATER[name]}"), name)
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_LATER})

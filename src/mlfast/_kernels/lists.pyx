@@ -65,7 +65,9 @@ def first_repeat(const int64_t[::1] starts, const int64_t[::1] columns, int64_t 
     # A slot holds an entry's number; one from before this row's start counts as empty.
     cdef int64_t[::1] table = np.full(<int64_t>1 << bits, -1, np.int64)
     cdef uint64_t slot, mask = table.shape[0] - 1
+    cdef uint8_t[::1] stamps = np.zeros(1 << 15, np.uint8)
     cdef int64_t row, i, first, last, found = -1
+    cdef uint8_t stamp, suspect
     with nogil:
         for row in range(starts.shape[0] - 1):
             first, last = starts[row], starts[row + 1]
@@ -73,6 +75,16 @@ def first_repeat(const int64_t[::1] starts, const int64_t[::1] columns, int64_t 
             while i < last and columns[i - 1] < columns[i]:
                 i += 1
             if i >= last:
+                continue
+            # Without a branch, clear the rows in which no two columns so much as share a hash.
+            stamp, suspect = row % 255 + 1, 0
+            if stamp == 1:
+                memset(&stamps[0], 0, stamps.shape[0])
+            for i in range(first, last):
+                slot = scatter(columns[i]) >> 49
+                suspect |= stamps[slot] == stamp
+                stamps[slot] = stamp
+            if not suspect:
                 continue
             for i in range(first, last):
                 slot = scatter(columns[i]) >> (64 - bits)
