@@ -129,3 +129,11 @@ def test_raise_names_what_is_undefined():
         mlfast.precision([[1], [1]], [[1], [0]], average="samples", undefined="raise")
     with pytest.raises(ValueError, match="the data as a whole"):
         mlfast.jaccard([[0]], [[0]], average="micro", undefined="raise")
+
+
+@pytest.mark.parametrize(("beta", "limit"), [(1e-200, 1 / 2), (1e200, 1 / 3)])
+def test_an_extreme_beta_leaves_f_defined(beta, limit):
+    y_true = [[1, 0, 0, 0], [0, 0, 0, 0], [1, 1, 1, 0]]
+    y_pred = [[0, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 1]]
+    values = mlfast.f_score(y_true, y_pred, average="samples", beta=beta, per_sample=True)
+    close(values, [0, 0, limit])

@@ -30,17 +30,20 @@ cdef void fill(
     double beta, double silence, double *out,
 ) noexcept nogil:
     cdef int64_t i
+    cdef double errors, weighed
     cdef double of_fp = 1 / (1 + beta * beta)
     cdef double of_fn = 1 - of_fp if beta >= 1 else beta * beta * of_fp
     if rate == PRECISION or (rate == F and beta == 0):
         for i in range(n):
             out[i] = tp[i] / (tp[i] + fp[i] + fn[i] * (silence if tp[i] + fp[i] == 0 else 0))
-    elif rate == RECALL:
+    elif rate == RECALL or (rate == F and beta == INFINITY):
         for i in range(n):
             out[i] = tp[i] / (tp[i] + fn[i])
     elif rate == F:
         for i in range(n):
-            out[i] = tp[i] / (tp[i] + (of_fp * fp[i] + of_fn * fn[i]))
+            # Without a hit, any error makes F 0, even one whose factor has underflowed.
+            errors, weighed = fp[i] + fn[i], of_fp * fp[i] + of_fn * fn[i]
+            out[i] = tp[i] / (tp[i] + (errors if tp[i] == 0 else weighed))
     elif rate == JACCARD:
         for i in range(n):
             out[i] = tp[i] / (tp[i] + fp[i] + fn[i])
