@@ -166,3 +166,16 @@ def test_progress_is_shown_only_when_asked_for(capsys):
     assert capsys.readouterr().err == ""
     mlfast.evaluate(Y, S, progress=True)
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("scale", [1e-280, 1e-40, 1e200])
+def test_the_scale_of_the_weights_does_not_matter(scale):
+    y_true, y_score = plain(30, 6)
+    y_score = y_score + np.random.default_rng(0).random(y_score.shape) / 1e3  # no ties
+    w, options = 1 + np.arange(30) % 3, {"ci": 0.9, "n_resamples": 20}
+    expected = mlfast.evaluate(y_true, y_score, sample_weight=w / 4, **options)
+    report = mlfast.evaluate(y_true, y_score, sample_weight=w * scale, **options)
+    for key, value in expected.items():
+        assert (report[key], *report.intervals[key]) == pytest.approx(
+            (value, *expected.intervals[key]), rel=1e-9
+        ), key

@@ -17,7 +17,7 @@ from mlfast._metrics.table import Metric
 from mlfast._metrics.tally import Fact, LabelAmounts, LabelCounts
 from mlfast._metrics.totals import Totals
 
-_SURE = -1e30  # stands for log(0), which a resample's weight of 0 would turn into NaN
+_SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn into NaN
 
 
 def shortlist(scores: Scores, k: int, n_labels: int) -> Scores:
@@ -63,7 +63,10 @@ class Tail(Family):
                 facts[f"hits@{k}"] = LabelAmounts(hits, hit_shares)
                 facts[f"taken@{k}"] = LabelAmounts(top.stored.select(taken), shares.compress(taken))
             if Metric("labels_hit@", k=k) in self.metrics:
-                logs = np.log1p(-hit_shares, where=hit_shares < 1, out=np.full(hits.total, _SURE))
+                logs = np.full(hits.total, _SURE)
+                if block.weights is not None:  # a sure hit stays sure, however light its row
+                    logs /= np.clip(hits.spread(block.weights), 1e-303, 1)
+                np.log1p(-hit_shares, where=hit_shares < 1, out=logs)
                 facts[f"log_missed@{k}"] = LabelAmounts(hits, logs)
         return facts
 
