@@ -169,3 +169,20 @@ def test_a_row_counter_yields_to_real_ids(tmp_path):
     assert [side.row_ids for side in align(read(0, 1), read(1, 2))] == [None, None]
     with pytest.warns(UserWarning, match="matched by position"):
         assert align(read(0, 1), read("x", "y"))[0].row_ids is None
+
+
+@pytest.mark.parametrize(
+    ("read", "codes", "declared"),
+    [
+        (read_labels, ["00.40", "00.66", "38.93"], False),
+        (read_labels, ["00.40", "00.45", "00.66"], False),
+        (read_labels, ["0.66", "36.07", "38.93"], False),
+        (read_labels, ["0.1", "0.2", "0.3"], True),
+        (read_scores, ["00.40", "00.66", "38.93"], False),
+    ],
+)
+def test_equally_long_lists_of_codes_are_names(tmp_path, read, codes, declared):
+    a, b, c = codes
+    path = save(tmp_path, "t.jsonl", f'{{"tags": ["{a}", "{c}"]}}\n{{"tags": ["{b}", "{a}"]}}')
+    matrix = read(path, labels=codes if declared else None)
+    assert (list(matrix.label_names), cells(matrix)) == (codes, [[1, 0, 1], [1, 1, 0]])

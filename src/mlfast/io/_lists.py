@@ -23,6 +23,7 @@ _pieces = re.compile(r"[^\s,;|]+").findall
 _is_numbers = re.compile(r"[-+0-9.eE:\s,;|]*").fullmatch
 _is_flat_literal = re.compile(r"""[\[({]\s*['"].*[\])}]""", re.DOTALL).fullmatch
 _quoted = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""").findall
+_is_padded = re.compile(r"0[0-9]").match
 _is_whole = re.compile(r"(0|[1-9][0-9]*)\.0").fullmatch
 
 
@@ -50,7 +51,7 @@ def read_lists(cells: Sequence[Any], lines: Sequence[int] | None, request: Reque
     if texts and not known:
         _check_one_separator(cells, parts, fault)
 
-    if (vectors := _vectors(rows, request.scores)) is not None:
+    if (vectors := _vectors(rows, request.scores, known)) is not None:
         return FileMatrix(vectors if request.scores else narrow(vectors))
     values = None
     if any(isinstance(row, dict) for row in rows) or (request.scores and _are_pairs(rows)):
@@ -147,14 +148,14 @@ def as_value(item: Any) -> float | None:
         return None
 
 
-def _vectors(rows: list[Any], scores: bool) -> Any:
+def _vectors(rows: list[Any], scores: bool, names: frozenset[str]) -> Any:
     """Return rows of one length as a matrix, if they hold a value per label and not ids."""
     if not all(isinstance(row, list) and len(row) == len(rows[0]) > 1 for row in rows):
         return None
     numbers = []
     for item in chain.from_iterable(rows):
-        if (number := as_value(item)) is None:
-            return None
+        if (number := as_value(item)) is None or (isinstance(item, str) and _is_padded(item)):
+            return None  # a name, or a code such as 00.66
         numbers.append(number)
     values = np.array(numbers).reshape(len(rows), -1)
     known = values[~np.isnan(values)]
@@ -163,8 +164,8 @@ def _vectors(rows: list[Any], scores: bool) -> Any:
     items = list(chain.from_iterable(rows))
     if all(isinstance(item, str) for item in items):
         # Among truth, codes such as 401.9 are names.
-        fractions = (known != np.trunc(known)).any()
-        return values if fractions and (scores or known.min() < 1) else None
+        fractions = (known != np.trunc(known)).any() and not names.issuperset(items)
+        return values if fractions and (scores or known.min() < 0 or known.max() <= 1) else None
     return values if any(isinstance(item, float) for item in items) else None
 
 
