@@ -51,7 +51,7 @@ DENSE = {
     "pandas columns": lambda m: pd.DataFrame(by_column(m), copy=False),
     "pandas mixed": lambda m: pd.DataFrame(by_column(m)).astype({"a": float, "b": "Float64"}),
     "polars": lambda m: pl.DataFrame(by_column(m)),
-    "predict_proba": lambda m: [np.c_[np.zeros_like(column), column] for column in m.T],
+    "predict_proba": lambda m: [np.c_[1 - column, column] for column in m.T],
 }
 
 
@@ -302,6 +302,7 @@ def test_minus_one_and_zero_in_different_blocks(small_blocks):
         (PAIR[0], np.eye(2) * 1j, {}, "real numbers"),
         (PAIR[0], None, {}, "not None"),
         (PAIR[0], [np.eye(2), np.ones((2, 1))], {}, "one column for label 1"),
+        ([np.eye(2), np.ones((2, 2))], [np.eye(2)] * 2, {}, "item 1 .* batches"),
         (PAIR[0], mlfast.TopK([[0], [2]], n_labels=2), {}, "column 2 in row 1"),
         (PAIR[0], mlfast.TopK([[0.5], [0.1]], n_labels=2), {}, "must be integers"),
         (*PAIR, {"sample_weight": [1, -1]}, "-1.0 at row 1"),
@@ -327,6 +328,9 @@ def test_bad_input_says_what_and_where(y_true, y_score, options, message):
         (["ab"], ["a", "b"], "not a collection"),
         ([[0]], ["a", "a"], "repeats"),
         ([[0]], [10, 20], "not one of labels"),
+        ([["a"]], {"a": 1, "b": 0}, "column order"),
+        ([[0]], {0: "a", 1: "b"}, "column order"),
+        ([{"a": 1, "b": 0}], ["a", "b"], "only the labels that apply"),
     ],
 )
 def test_bad_label_sets(rows, labels, message):
@@ -352,3 +356,8 @@ def test_a_repeat_is_found_in_any_row_of_unsorted_entries():
         repeated[row, -1] = repeated[row, 70]
         with pytest.raises(ValueError, match=f"two scores at row {row}, column {indices[row, 70]}"):
             mlfast.coverage(y_true, mlfast.TopK(repeated, n_labels=10**6))
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    y_true = list(np.ma.masked_array(PAIR[0], [[0, 0], [1, 0]]))
+    assert mlfast.hamming_loss(y_true, [[1, 0], [1, 1]]) == 0

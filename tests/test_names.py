@@ -68,3 +68,15 @@ def test_a_series_in_another_order_than_the_labels_is_refused():
     for fitting in (cuts.reindex(NAMES), pandas.Series([0.5, 0.5, 0.9])):
         report = mlfast.evaluate(y_true, y_score, threshold=fitting, **F1)
         assert report.per_label["recall"].tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize("kind", ["table", "record_batch", "dask"])
+def test_other_tables_keep_their_names(kind):
+    def table(values):
+        columns = {name: values[:, NAMES.index(name)] for name in "cab"}
+        if kind == "dask":
+            return pytest.importorskip("dask.dataframe").from_dict(columns, npartitions=2)
+        return getattr(pytest.importorskip("pyarrow"), kind)(columns)
+
+    report = mlfast.evaluate(named(TRUTH), table(SCORES), y_pred=table(TRUTH == 1))
+    assert (report["ranking_loss"], report["f1_micro"]) == (0, 1)

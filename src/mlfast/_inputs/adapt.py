@@ -68,10 +68,15 @@ def _recognise(value: Any, name: str) -> Source:
         source = from_scipy(value, name)
         _real(source.data, name)
         return source
-    if is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
+    if is_a(value, "dask.dataframe", "DataFrame"):
+        value = value.compute()  # as a plain array it would lose its names
+    is_arrow = is_a(value, "pyarrow", "Table") or is_a(value, "pyarrow", "RecordBatch")
+    if is_arrow or is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
         source = _from_frame(value, name)
-        source.label_names = as_names(value.columns, name)
+        source.label_names = as_names(value.column_names if is_arrow else value.columns, name)
         return source
+    if isinstance(value, list | tuple) and value and is_a(value[0], "numpy.ma", "MaskedArray"):
+        value = _stack_masked(value, name)
     if is_a(value, "numpy.ma", "MaskedArray"):
         source = _from_array(np.asarray(value.data), name)
         if value.mask.ndim:
@@ -80,6 +85,13 @@ def _recognise(value: Any, name: str) -> Source:
     if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0) == 2:
         return _from_probabilities(value, name)
     return _from_array(_as_array(value, name), name)
+
+
+def _stack_masked(rows: Sequence[Any], name: str) -> Any:
+    """Join rows that are masked arrays, whose masks NumPy's plain conversion would drop."""
+    if rows[0].ndim != 1:
+        return rows
+    return np.ma.masked_array(_as_array(rows, name), list(map(np.ma.getmaskarray, rows)))
 
 
 def _as_array(value: Any, name: str) -> Array:
@@ -151,12 +163,18 @@ def _from_tensor(tensor: Any, name: str) -> Source:
 def _from_frame(frame: Any, name: str) -> Dense:
     if is_a(frame, "polars", "DataFrame"):
         series = [(column.name, column) for column in frame.get_columns()]
+    elif not is_a(frame, "pandas", "DataFrame"):  # Arrow's
+        series = list(zip(frame.column_names, frame.columns, strict=True))
     elif frame.size and np.shares_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy()):
         return _from_array(frame.to_numpy(), name)  # one block inside, so this is a view
     else:
         series = list(frame.items())
-    columns = [_real(column.to_numpy(), f"{name}[{label!r}]") for label, column in series]
+    columns = [_real(_to_numpy(column), f"{name}[{label!r}]") for label, column in series]
     return Columns(columns, len(frame))
+
+
+def _to_numpy(column: Any) -> Any:
+    return np.asarray(column) if is_a(column, "pyarrow", "Array") else column.to_numpy()
 
 
 def _from_probabilities(per_label: Sequence[Any], name: str) -> Columns:
@@ -173,6 +191,11 @@ def _from_probabilities(per_label: Sequence[Any], name: str) -> Columns:
             raise ValueError(
                 f"{name} is read as predict_proba's list of ({len(per_label[0])}, 2) arrays, but "
                 f"label {label} has shape {array.shape}. If these are batches, concatenate them."
+            )
+        if name in ("y_true", "y_pred") and (array[:, 0] == array[:, 1]).any():
+            raise ValueError(
+                f"{name} is read as one (n, 2) array per label, but in item {label} the columns "
+                "are not each other's opposite. If these are batches, concatenate them."
             )
         columns.append(array[:, 1])
     return Columns(columns, len(columns[0]))

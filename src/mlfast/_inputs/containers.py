@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,11 @@ def as_names(names: Iterable[Any], what: str, count: int | None = None) -> tuple
     """Return label names as text, checking their number when `count` is known."""
     if isinstance(names, str | bytes | set | frozenset) or not isinstance(names, Iterable):
         raise TypeError(f"{what} must be a list of names in column order, not {names!r}.")
+    if isinstance(names, Mapping) and list(names.values()) != list(range(len(names))):
+        raise TypeError(
+            f"{what} must be a list of names in column order, and the keys of this mapping are "
+            "not that. Make a list from it."
+        )
     texts = tuple(map(str, names))
     if count is not None and len(texts) != count:
         raise ValueError(
@@ -78,6 +83,11 @@ class LabelSets:
                 raise TypeError(
                     f"Row {number} of LabelSets is {row!r}, not a collection of labels. "
                     f"Write [{row!r}] for a row with one label."
+                )
+            if isinstance(row, dict) and not all(row.values()):
+                raise TypeError(
+                    f"Row {number} of LabelSets maps labels to values, some of them 0. "
+                    "List only the labels that apply."
                 )
             for label in row.tolist() if hasattr(row, "tolist") else row:
                 if label in columns:
