@@ -7,7 +7,8 @@ import pytest
 import scipy.sparse
 
 import mlfast
-from awkward import problem, same_report, weights
+from awkward import plain, problem, same_report, weights
+from mlfast.io import LabelMatrix
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -28,6 +29,30 @@ def test_unequal_chunks():
         (scipy.sparse.csr_array(Y), y_score),
     ):
         same_report(mlfast.evaluate(*pair, sample_weight=W, ignore=-100), EXPECTED)
+
+
+def test_any_container_may_stand_beside_a_dask_array():
+    y_true, y_score = plain(12, 3)
+    expected, order = mlfast.evaluate(y_true, y_score), np.argsort(-y_score)
+    for truth in (
+        y_true.tolist(),
+        scipy.sparse.coo_array(y_true),
+        mlfast.LabelSets(map(np.flatnonzero, y_true), labels=["a", "b", "c"]),
+        LabelMatrix(scipy.sparse.csc_array(y_true), unknown=scipy.sparse.coo_array((12, 3))),
+    ):
+        same_report(mlfast.evaluate(truth, da.from_array(y_score, 5)), expected)
+    for scores in (
+        mlfast.TopK(order, np.take_along_axis(y_score, order, 1), n_labels=3),
+        [np.c_[1 - column, column] for column in y_score.T],
+    ):
+        same_report(mlfast.evaluate(da.from_array(y_true, 5), scores), expected)
+
+    truth, pred = (LabelMatrix(y_true[::way], row_ids=np.arange(12)[::way]) for way in (1, -1))
+    report = mlfast.evaluate(truth, da.from_array(y_score, 5), y_pred=pred, sample_weight=range(12))
+    assert report["hamming_loss"] == 0
+    twice = scipy.sparse.coo_array(([0.1, 0.2], ([7, 7], [1, 1])), shape=(12, 3))
+    with pytest.raises(ValueError, match="two scores at row 7, column 1"):
+        mlfast.evaluate(da.from_array(y_true, 5), twice)
 
 
 def test_unknown_chunk_sizes(capsys):

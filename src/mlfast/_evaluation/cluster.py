@@ -11,10 +11,12 @@ import numpy as np
 
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Layout, Request
-from mlfast._inputs.adapt import is_a
-from mlfast._inputs.align import check_shapes
+from mlfast._inputs.adapt import as_source, as_vector, is_a, is_per_label
+from mlfast._inputs.align import Alignment, check_shapes
+from mlfast._inputs.containers import LabelMatrix, TopK
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.source import Source
+from mlfast._inputs.sparse import Compressed
 from mlfast._kernels import Floats
 from mlfast._kernels.curves import Ladders
 from mlfast._metrics import curves
@@ -94,7 +96,9 @@ def evaluate_chunks(
     from tqdm.dask import TqdmCallback
 
     job = Job(request, workers or 1)  # Dask already runs a task per core
-    chunks = _chunks(inputs)
+    alignment, remarks = Alignment(), list[str]()
+    named = zip(inputs, _NAMES, strict=True)
+    chunks = _chunks([alignment.match_rows(value, name, remarks) for value, name in named])
     with TqdmCallback(desc="Evaluating") if progress else nullcontext():
         # Each pass is a graph of its own, so that no chunk is held from one to the next.
         whole = _tree(job.merge, [delayed(job.tally)(*chunk) for chunk in chunks]).persist()
@@ -106,7 +110,7 @@ def evaluate_chunks(
             counts = [delayed(job.negatives)(ladders, pooled, *chunk) for chunk in chunks]
             areas = delayed(job.areas)(whole, built, _tree(job.add, counts), pooled)
             sums[AREA_SUMS[pooled]] = areas.compute()
-    return request.report(plan, layout, sums, notes)
+    return request.report(plan, layout, sums, remarks + notes)
 
 
 def _tree(combine: Callable[..., Any], tasks: list[Any]) -> Any:
@@ -126,7 +130,7 @@ def _chunks(inputs: Sequence[Any]) -> list[tuple[Any, ...]]:
     for value, name in zip(inputs[:3], _NAMES, strict=False):
         if value is not None:
             shaped.append(source := Source())
-            source.name, source.shape = name, tuple(value.shape)
+            source.name, source.shape = name, _shape(value, name)
     check_shapes(shaped)
     if inputs[3] is not None and tuple(inputs[3].shape) != shaped[0].shape[:1]:
         raise ValueError(f"sample_weight has shape {inputs[3].shape}. Give one weight per row.")
@@ -140,22 +144,51 @@ def _chunks(inputs: Sequence[Any]) -> list[tuple[Any, ...]]:
             return [None] * len(sizes)
         if is_dask(value):
             return list(value.rechunk((sizes, -1)[: value.ndim]).to_delayed().ravel())
-        return [delayed(value[start:stop], traverse=False) for start, stop in bounds]
+        return [delayed(_rows(value, slice(start, stop)), traverse=False) for start, stop in bounds]
 
     return list(zip((start for start, _ in bounds), *map(cut, inputs), strict=True))
 
 
 def _sized(value: Any, name: str) -> Any:
-    """Return an input whose shape is known and whose rows can be sliced."""
+    """Return an input whose shape is known and that `_rows` can cut."""
     if is_dask(value):
         return value.copy().compute_chunk_sizes() if np.isnan(value.shape).any() else value
-    if isinstance(value, list | tuple):
-        return np.asarray(value)
-    if value is None or (
-        hasattr(value, "__getitem__") and getattr(value, "format", "csr") == "csr"
-    ):
+    if value is None or isinstance(value, TopK):
         return value
-    raise TypeError(
-        f"Beside a Dask array, {name} must be an array, a frame, a tensor or a CSR matrix, "
-        f"not {type(value).__name__}. Convert it."
-    )
+    if name == "sample_weight":
+        return as_vector(value, name)
+    if isinstance(value, LabelMatrix):
+        return _relabelled(value, lambda part: _sized(part, name), value.row_ids)
+    if is_a(value, "dask.dataframe", "DataFrame"):
+        return value.compute()
+    if not isinstance(source := as_source(value, name), Compressed) or len(source.shape) != 2:
+        return value
+    from scipy.sparse import csr_array
+
+    stored = slice(source.indptr[-1])  # repeated entries stay, to be judged where they land
+    parts = source.widen(source.data[stored]), source.indices[stored], source.indptr
+    matrix = csr_array(parts, shape=source.shape)
+    return LabelMatrix(matrix, label_names=source.label_names) if source.label_names else matrix
+
+
+def _shape(value: Any, name: str) -> tuple[int, ...]:
+    return tuple(value.shape) if hasattr(value, "shape") else as_source(value, name).shape
+
+
+def _rows(value: Any, rows: slice) -> Any:
+    """Return some rows of an input, as an input of the same kind."""
+    if isinstance(value, TopK):
+        scores = None if value._scores is None else _rows(value._scores, rows)
+        return TopK(_rows(value._indices, rows), scores, n_labels=value.shape[1])
+    if isinstance(value, LabelMatrix):
+        ids = None if value.row_ids is None else value.row_ids[rows]
+        return _relabelled(value, lambda part: _rows(part, rows), ids)
+    if is_per_label(value):
+        return [entry[rows] for entry in value]
+    return getattr(value, "iloc", value)[rows]
+
+
+def _relabelled(matrix: LabelMatrix, change: Callable[[Any], Any], row_ids: Any) -> LabelMatrix:
+    unknown = None if matrix.unknown is None else change(matrix.unknown)
+    names = matrix.label_names
+    return LabelMatrix(change(matrix.values), label_names=names, row_ids=row_ids, unknown=unknown)

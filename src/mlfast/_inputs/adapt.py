@@ -21,6 +21,11 @@ def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def is_per_label(value: object) -> bool:
+    """Tell whether this is a list of matrices, as `predict_proba` returns."""
+    return isinstance(value, list | tuple) and bool(value) and getattr(value[0], "ndim", 0) == 2
+
+
 def as_source(value: Any, name: str) -> Source:
     """Wrap the argument called `name`. Its shape and values are checked later."""
     source = _recognise(value, name)
@@ -82,7 +87,7 @@ def _recognise(value: Any, name: str) -> Source:
         if value.mask.ndim:
             source.unknown = Matrix(value.mask)
         return source
-    if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0) == 2:
+    if is_per_label(value):
         return _from_probabilities(value, name)
     return _from_array(_as_array(value, name), name)
 
