@@ -135,3 +135,12 @@ def test_json_keeps_the_members_of_format_1():
 def test_bad_comparisons_are_refused(models, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mlfast.compare(Y, models, **options)
+
+
+def test_a_pair_is_found_in_either_order_however_it_is_looked_up():
+    y_true, y_score = np.eye(3), np.eye(3)
+    pairs = mlfast.compare(y_true, {"a": y_score, "b": y_score}, metrics=["coverage"]).differences
+    assert list(pairs) == [("a", "b")]
+    assert ("b", "a") in pairs
+    assert repr(pairs.get(("b", "a"))) == repr(pairs["a", "b"])
+    assert pairs.get(("a", "c")) is None

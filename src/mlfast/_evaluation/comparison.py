@@ -31,11 +31,18 @@ class Difference(NamedTuple):
 class _Pairs(dict[tuple[str, str], dict[str, Difference]]):
     """Holds each pair once, and answers for it in either order."""
 
+    def __contains__(self, pair: object) -> bool:
+        holds = super().__contains__
+        return holds(pair) or (isinstance(pair, tuple) and holds(pair[::-1]))
+
+    def get(self, pair: tuple[str, str], default: Any = None) -> Any:
+        return self[pair] if pair in self else default  # noqa: SIM401
+
     def __missing__(self, pair: tuple[str, str]) -> dict[str, Difference]:
-        if pair[::-1] not in self:
+        if pair not in self:
             raise KeyError(pair)
         return {
-            key: Difference(-d.value, -d.high, -d.low, d.p_value)
+            key: Difference(0 - d.value, 0 - d.high, 0 - d.low, d.p_value)  # never -0.0
             for key, d in self[pair[::-1]].items()
         }
 
