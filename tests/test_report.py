@@ -55,6 +55,12 @@ def test_inputs_decide_the_default_keys():
     ("options", "message"),
     [
         ({"metrics": ["f1_marco"]}, "nearest keys are f1_macro"),
+        ({"metrics": ["mAP"]}, "nearest keys are pr_auc_macro"),
+        ({"metrics": ["precision_at_3"]}, "nearest keys are precision@3"),
+        ({"metrics": mlfast.coverage}, "named by a key"),
+        ({"threshold": True}, "threshold must be a number"),
+        ({"threshold": Path("rule.json")}, "load_rule"),
+        ({"ci": 0.9, "seed": np.arange(2)}, "seed must be"),
         ({"metrics": ["f1"]}, "f1_micro"),
         ({"metrics": ["ndgc@7"]}, "ndcg@7"),
         ({"metrics": ["ndcg@0"]}, "no metric"),
@@ -179,3 +185,8 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
         assert (report[key], *report.intervals[key]) == pytest.approx(
             (value, *expected.intervals[key]), rel=1e-9
         ), key
+
+
+def test_a_missing_file_is_not_taken_for_json_text(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        Report.from_json(str(tmp_path / "absent.json"))

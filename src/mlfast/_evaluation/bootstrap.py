@@ -36,7 +36,7 @@ class Bootstrap(NamedTuple):
     def of(cls, ci: Any, n_resamples: Any, seed: Any) -> Bootstrap:
         if not (is_number(ci) and 0 < ci < 1):
             raise ValueError(f"ci must be a level between 0 and 1, such as 0.95; got {ci!r}.")
-        if isinstance(seed, bool) or not hasattr(seed, "__index__") or seed < 0:
+        if isinstance(seed, bool) or not hasattr(seed, "__index__") or np.ndim(seed) or seed < 0:
             raise ValueError(f"seed must be a whole number of at least 0; got {seed!r}.")
         return cls(float(ci), as_count(n_resamples, "n_resamples"), operator.index(seed))
 

@@ -168,7 +168,9 @@ class Report(Mapping[str, float]):
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Report:
         """Read a report from JSON text, or from the file at a path."""
         what = "The report"
-        if isinstance(source, os.PathLike) or (isinstance(source, str) and os.path.isfile(source)):
+        if isinstance(source, os.PathLike) or (
+            isinstance(source, str) and (source.endswith(".json") or os.path.isfile(source))
+        ):
             what = os.fspath(source)
             with open(source, "rb") as stream:
                 source = stream.read()

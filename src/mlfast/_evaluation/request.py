@@ -80,7 +80,11 @@ class Request:
         self.label_names = None if label_names is None else as_names(label_names, "label_names")
         self.metrics: list[Metric] | None = None
         if metrics is not None:
-            keys = [metrics] if isinstance(metrics, str) else metrics
+            keys = (
+                metrics
+                if isinstance(metrics, Iterable) and not isinstance(metrics, str)
+                else [metrics]
+            )
             self.metrics = list(dict.fromkeys(map(parse, keys)))
             if not self.metrics:
                 raise ValueError("metrics is empty. Name some keys, or pass None for all.")

@@ -114,7 +114,7 @@ def _as_array(value: Any, name: str) -> Array:
             raise ValueError(f"{name} is not a matrix of numbers: {error}") from None
         raise ValueError(
             f"{name} is not a matrix: row {odd} is not as long as row 0. "
-            "Wrap lists of label ids or names in mlfast.LabelSets."
+            "Wrap lists of label ids or names in mlfast.LabelSets; pad a TopK's rows with -1."
         ) from None
 
 

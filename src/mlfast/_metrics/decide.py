@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -33,12 +34,13 @@ class Decider(ABC):
 
 
 Threshold: TypeAlias = Floats | Decider
+_NOT_NUMBERS = (str, bytes, dict, bool, os.PathLike)
 
 
 def check_threshold(threshold: Any) -> Threshold:
     if isinstance(threshold, Decider):
         return threshold
-    if threshold is None or isinstance(threshold, str | bytes | dict):
+    if threshold is None or callable(threshold) or isinstance(threshold, _NOT_NUMBERS):
         raise TypeError(
             f"threshold must be a number, one number per label, or a rule; got {threshold!r:.80}. "
             "A saved rule is read with mlfast.load_rule."

@@ -72,6 +72,18 @@ DEFINITIONS = {
 }
 # fmt: on
 
+# What other tools call these, where no likeness of spelling would lead to the key.
+_KNOWN_AS = {
+    "map": ["pr_auc_macro", "average_precision"],
+    "lrap": ["average_precision"],
+    "auc": ["roc_auc_macro", "pr_auc_macro"],
+    "auroc": ["roc_auc_macro", "roc_auc_micro"],
+    "auprc": ["pr_auc_macro", "pr_auc_micro"],
+    "mrr": ["reciprocal_rank"],
+    "exact_match": ["subset_accuracy"],
+    "accuracy": ["subset_accuracy", "jaccard_samples", "hamming_loss"],
+}
+
 FAMILY_TITLES = {
     "ranking": "Ranking",
     "retrieval": "Top of the ranking",
@@ -140,6 +152,7 @@ def parse(key: object) -> Metric:
         if definition.family != "indicators"
         for metric in variants(name, [k])
     ]
-    nearest = [known for known in keys if known.startswith(key.lower())][:5]
+    begun = re.sub("(_at_|@).*", "@", key.lower())
+    nearest = _KNOWN_AS.get(begun) or [known for known in keys if known.startswith(begun)][:5]
     nearest = nearest or get_close_matches(key.lower(), keys, n=3, cutoff=0)
     raise ValueError(f"There is no metric {key!r}. The nearest keys are {', '.join(nearest)}.")
