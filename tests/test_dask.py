@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 
 import mlfast
-from awkward import plain, problem, same_report, weights
+from awkward import plain, problem, same_report, sparse, weights
 from mlfast.io import LabelMatrix
 
 da = pytest.importorskip("dask.array")
@@ -53,6 +53,22 @@ def test_any_container_may_stand_beside_a_dask_array():
     twice = scipy.sparse.coo_array(([0.1, 0.2], ([7, 7], [1, 1])), shape=(12, 3))
     with pytest.raises(ValueError, match="two scores at row 7, column 1"):
         mlfast.evaluate(da.from_array(y_true, 5), twice)
+
+
+def test_gathering_keeps_masks_and_sparse_chunks():
+    y_true = da.from_array(np.eye(4), 2)
+    assert (
+        mlfast.recall(y_true.map_blocks(scipy.sparse.csr_matrix), np.eye(4), average="micro") == 1
+    )
+    assert mlfast.hamming_loss(da.ma.masked_array(y_true, np.eye(4)), np.zeros((4, 4))) == 0
+
+
+def test_named_sparse_chunks_are_reordered_once_however_often_they_are_read():
+    y_true, y_score = plain(12, 3)
+    truth = LabelMatrix(y_true, label_names=["a", "b", "c"])
+    scores = LabelMatrix(sparse(y_score[:, [2, 0, 1]]), label_names=["c", "a", "b"])
+    report = mlfast.evaluate(truth, scores, sample_weight=da.ones(12, chunks=5))
+    same_report(report, mlfast.evaluate(y_true, y_score))
 
 
 def test_unknown_chunk_sizes(capsys):

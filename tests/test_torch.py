@@ -92,3 +92,14 @@ def test_the_validation_loop_shows_the_model_learning():
 
 def test_two_processes_give_the_numbers_of_one():
     assert "1001 rows; the same as in one process: True" in example("torch_distributed.py")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_list_of_rows_keeps_its_float_type(dtype):
+    rows = list(torch.tensor([[0.9, 0.3], [0.3, 0.9]], dtype=dtype, requires_grad=True))
+    assert mlfast.evaluate([[1, 0], [0, 1]], rows, threshold=0.3)["hamming_loss"] == 0
+
+
+def test_a_list_of_class_probabilities_may_carry_gradients():
+    per_label = list(torch.tensor([[[0.1, 0.9]], [[0.8, 0.2]]], requires_grad=True))
+    assert mlfast.one_error([[1, 0]], per_label) == 0

@@ -161,14 +161,8 @@ def _sized(value: Any, name: str) -> Any:
         return _relabelled(value, lambda part: _sized(part, name), value.row_ids)
     if is_a(value, "dask.dataframe", "DataFrame"):
         return value.compute()
-    if not isinstance(source := as_source(value, name), Compressed) or len(source.shape) != 2:
-        return value
-    from scipy.sparse import csr_array
-
-    stored = slice(source.indptr[-1])  # repeated entries stay, to be judged where they land
-    parts = source.widen(source.data[stored]), source.indices[stored], source.indptr
-    matrix = csr_array(parts, shape=source.shape)
-    return LabelMatrix(matrix, label_names=source.label_names) if source.label_names else matrix
+    source = as_source(value, name)
+    return source if isinstance(source, Compressed) else value
 
 
 def _shape(value: Any, name: str) -> tuple[int, ...]:
@@ -183,6 +177,8 @@ def _rows(value: Any, rows: slice) -> Any:
     if isinstance(value, LabelMatrix):
         ids = None if value.row_ids is None else value.row_ids[rows]
         return _relabelled(value, lambda part: _rows(part, rows), ids)
+    if isinstance(value, Compressed):
+        return value.cut(rows)
     if is_per_label(value):
         return [entry[rows] for entry in value]
     return getattr(value, "iloc", value)[rows]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import numbers
 import sys
 from collections.abc import Sequence
@@ -53,7 +54,7 @@ def _recognise(value: Any, name: str) -> Source:
     if type(value) is np.ndarray:
         return _from_array(value, name)
     if isinstance(value, Source):
-        return value
+        return copy.copy(value)  # a data set names and reorders its sources
     if isinstance(value, LabelMatrix):
         source = _recognise(value.values, name)
         source.label_names, source.row_ids = value.label_names, value.row_ids
@@ -73,15 +74,15 @@ def _recognise(value: Any, name: str) -> Source:
         source = from_scipy(value, name)
         _real(source.data, name)
         return source
-    if is_a(value, "dask.dataframe", "DataFrame"):
-        value = value.compute()  # as a plain array it would lose its names
+    if is_a(value, "dask.dataframe", "DataFrame") or is_a(value, "dask.array", "Array"):
+        return _recognise(value.compute(), name)  # a plain array would lose names and masks
     is_arrow = is_a(value, "pyarrow", "Table") or is_a(value, "pyarrow", "RecordBatch")
     if is_arrow or is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
         source = _from_frame(value, name)
         source.label_names = as_names(value.column_names if is_arrow else value.columns, name)
         return source
-    if isinstance(value, list | tuple) and value and is_a(value[0], "numpy.ma", "MaskedArray"):
-        value = _stack_masked(value, name)
+    if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0) == 1:
+        return _recognise(_stack(value, name), name)
     if is_a(value, "numpy.ma", "MaskedArray"):
         source = _from_array(np.asarray(value.data), name)
         if value.mask.ndim:
@@ -92,11 +93,14 @@ def _recognise(value: Any, name: str) -> Source:
     return _from_array(_as_array(value, name), name)
 
 
-def _stack_masked(rows: Sequence[Any], name: str) -> Any:
-    """Join rows that are masked arrays, whose masks NumPy's plain conversion would drop."""
-    if rows[0].ndim != 1:
-        return rows
-    return np.ma.masked_array(_as_array(rows, name), list(map(np.ma.getmaskarray, rows)))
+def _stack(rows: Sequence[Any], name: str) -> Any:
+    """Join rows, keeping what NumPy's conversion would drop: masks, and a tensor's float type."""
+    if all(is_a(row, "torch", "Tensor") and row.shape == rows[0].shape for row in rows):
+        return sys.modules["torch"].stack([row.detach() for row in rows])
+    array = _as_array(rows, name)
+    if any(is_a(row, "numpy.ma", "MaskedArray") for row in rows):
+        return np.ma.masked_array(array, list(map(np.ma.getmaskarray, rows)))
+    return array
 
 
 def _as_array(value: Any, name: str) -> Array:
@@ -155,6 +159,8 @@ def _from_array(array: Array, name: str) -> Matrix:
 def _from_tensor(tensor: Any, name: str) -> Source:
     if "sparse" in str(tensor.layout) and tensor.ndim == 2:
         tensor = tensor.detach().cpu().to_sparse_coo()
+        if tensor.dense_dim():
+            raise TypeError(f"{name} is sparse in its rows only. Call to_dense() on it.")
         (rows, columns), (data, bfloat16) = tensor._indices(), tensor_to_numpy(tensor._values())
         source = from_coordinates(rows.numpy(), columns.numpy(), data, tuple(tensor.shape), name)
         source.bfloat16 = bfloat16
@@ -185,6 +191,7 @@ def _to_numpy(column: Any) -> Any:
 def _from_probabilities(per_label: Sequence[Any], name: str) -> Columns:
     columns = []
     for label, entry in enumerate(per_label):
+        entry = entry.detach().cpu() if is_a(entry, "torch", "Tensor") else entry
         array = _real(np.asarray(entry), f"{name}[{label}]")
         if array.shape[1:] == (1,):
             raise ValueError(

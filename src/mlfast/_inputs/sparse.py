@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,13 @@ class Compressed(Sparse):
 
     def entries_before(self) -> Array:
         return self.indptr
+
+    def cut(self, rows: slice) -> Compressed:
+        """Return a run of rows that can travel without the others."""
+        part, starts = copy.copy(self), self.indptr[rows.start : rows.stop + 1]
+        part.indptr, part.shape = starts - starts[0], (len(starts) - 1, self.shape[1])
+        part.indices, part.data = (a[starts[0] : starts[-1]] for a in (self.indices, self.data))
+        return part
 
     def _slice(self, rows: Rows) -> tuple[ListCells, Array]:
         starts = _as_int64(self.indptr[rows.start : rows.stop + 1])
