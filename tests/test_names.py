@@ -80,3 +80,11 @@ def test_other_tables_keep_their_names(kind):
 
     report = mlfast.evaluate(named(TRUTH), table(SCORES), y_pred=table(TRUTH == 1))
     assert (report["ranking_loss"], report["f1_micro"]) == (0, 1)
+
+
+def test_bare_predictions_beside_reordered_scores_are_noted():
+    def notes(order):
+        return mlfast.evaluate(named(TRUTH), named(SCORES, order), y_pred=TRUTH, **F1).notes
+
+    assert notes((0, 1, 2)) == []
+    assert "y_pred has no names" in notes((2, 0, 1))[0]

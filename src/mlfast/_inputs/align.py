@@ -100,6 +100,13 @@ class Alignment:
         for source in named:
             if source.name != "y_true" and (note := self._match_source(source)):
                 notes.append(note)
+        if moved := [source.name for source in named if source.order is not None]:
+            notes.extend(
+                f"The columns of {moved[0]} were reordered by name, but {source.name} has no "
+                "names, and was taken to be in the order of y_true."
+                for source in sources[1:]
+                if not source.label_names
+            )
         return given or (named[0].label_names if named else None)
 
     def _match_source(self, source: Source) -> str | None:
