@@ -50,3 +50,8 @@ def test_a_million_labels():
     rows = [[999_999, row % 7] for row in range(10_000)]
     report = mlfast.describe(mlfast.LabelSets(rows, labels=10**6))
     assert (report["diversity"], report["density"]) == (7, 2e-6)
+
+
+def test_propensities_from_normalised_weights_come_with_a_warning():
+    with pytest.warns(UserWarning, match="counts as 1 rows.*do not normalise"):
+        mlfast.inverse_propensity(np.eye(4), sample_weight=[0.25] * 4)

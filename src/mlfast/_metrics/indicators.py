@@ -19,7 +19,7 @@ from mlfast._metrics.plan import compute, measure
 from mlfast._metrics.settings import Settings, Undefined, is_number, settings
 from mlfast._metrics.table import Metric
 from mlfast._metrics.tally import DEFINED, TOTAL, WEIGHT, Fact, Kept, LabelCounts, RowValues, Tally
-from mlfast._metrics.totals import Totals, ratio
+from mlfast._metrics.totals import Totals, ratio, warn
 
 _SIZE, _SHARE, _KNOWN = range(3)  # lines of the values by row
 
@@ -292,5 +292,10 @@ def inverse_propensity(
     if not totals.sums:
         raise ValueError("Every row of y_train has weight 0. Give some a positive weight.")
     n_rows, counts = totals.sums["rows"][WEIGHT], totals.weights("support")
+    if n_rows < math.e:
+        warn(
+            f"y_train counts as {n_rows:g} rows, and below 3 the formula makes rare labels worth "
+            "less, not more. Weights stand for numbers of rows here, so do not normalise them."
+        )
     gains: Floats = 1 + (math.log(n_rows) - 1) * ((b + 1) / (counts + b)) ** a
     return gains
