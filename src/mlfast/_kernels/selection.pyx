@@ -63,6 +63,8 @@ cdef real bound_of(const real *scores, int64_t n, int64_t k) noexcept nogil:
     cdef int[LANES] as_high
     cdef real bound = -INFINITY, score
     cdef int64_t i, lane
+    if n < 2 * LANES:
+        return bound
     for lane in range(LANES):
         maxima[lane], as_high[lane] = -INFINITY, 0
     for i in range(n // LANES):
@@ -95,10 +97,7 @@ def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width,
 
 
 def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
-    """Return the row starts, places in the row and values of some scores that hold each top k.
-
-    All that tie with the k-th are among them.
-    """
+    """Return the row starts, places in the row and values of each top k and all tied with it."""
     cdef bint ragged = starts is not None
     cdef int64_t n_rows = starts.shape[0] - 1 if ragged else scores.shape[0] // width
     dtype = np.float32 if real is float else np.float64
@@ -107,23 +106,23 @@ def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, 
     cdef int64_t[::1] ends = new_starts[1:], places = new_places
     cdef real[::1] values = new_values, best = np.empty(min(k, width) + 1, dtype)
     cdef const real *row_scores
-    cdef int64_t row, i, length, first, n = 0
+    cdef int64_t row, i, length, end, n = 0
     cdef real cut
     with nogil:
         for row in range(n_rows):
             row_scores = &scores[starts[row] if ragged else row * width]
             length = starts[row + 1] - starts[row] if ragged else width
-            if k <= SHORT and length >= 2 * LANES:
-                cut = bound_of(row_scores, length, k)
-            else:
-                cut = kth_of(row_scores, length, k, &best[0])
-                cut = cut if cut == cut else -INFINITY
-            first = n
+            cut = bound_of(row_scores, length, k) if k <= SHORT else -INFINITY
+            end = n
             for i in range(length):
-                places[n] = i
-                n += row_scores[i] >= cut
-            for i in range(first, n):
+                places[end] = i
+                end += row_scores[i] >= cut
+            for i in range(n, end):
                 values[i] = row_scores[places[i]]
+            cut = kth_of(&values[n], end - n, k, &best[0])
+            for i in range(n, end):
+                places[n], values[n] = places[i], values[i]
+                n += not values[i] < cut
             ends[row] = n
     return new_starts, new_places[:n], new_values[:n]
 

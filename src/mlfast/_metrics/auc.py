@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfast import _parallel
 from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._kernels import Floats
 from mlfast._kernels.ranking import METRICS, ranking_rows
@@ -48,9 +49,19 @@ class Areas(Family):
         return curves.observe(view.block)
 
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
+        # Building a ladder is mostly serial, so two are built side by side.
+        built: list[curves.Built] = []
+        inner = workers if len(self.poolings) == 1 else 1
+        parts = tally.kept.get("positives", [])
+        _parallel.run(
+            len(self.poolings),
+            lambda i: curves.build_ladders(parts, blocks.n_labels, self.poolings[i], inner),
+            built.append,
+            workers if len(blocks.sizes) > 1 else 1,
+        )
         return {
-            AREA_SUMS[pooled]: curves.trace(tally, blocks, pooled, workers).areas()
-            for pooled in self.poolings
+            AREA_SUMS[pooled]: curves.trace(tally, blocks, pooled, workers, built.pop()).areas()
+            for pooled in reversed(self.poolings)
         }
 
     def value(self, metric: Metric, totals: Totals) -> Any:

@@ -8,7 +8,7 @@ label, or one for all cells pooled.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from mlfast._kernels.sums import add_at
 from mlfast._metrics import slabs
 from mlfast._metrics.tally import Fact, Kept, LabelCounts, RowCount, Tally
 from mlfast._metrics.totals import Totals
+
+Built: TypeAlias = tuple[Ladders, Floats]  # and the weight of the positives at each level
 
 
 class Positives(NamedTuple):
@@ -91,16 +93,19 @@ def unstored_of(sums: dict[str, Floats], n_labels: int, pooled: bool) -> Floats:
     return unstored.sum(axis=-1, keepdims=True) if pooled else unstored
 
 
-def trace(tally: Tally, blocks: Blocks, pooled: bool, workers: int | None) -> Curves:
+def trace(
+    tally: Tally, blocks: Blocks, pooled: bool, workers: int | None, built: Built | None = None
+) -> Curves:
     """Make the second pass, given a tally of what `observe` returned."""
-    ladders, positives = build_ladders(tally.kept["positives"], blocks.n_labels, pooled, workers)
+    parts = tally.kept["positives"]
+    ladders, positives = built or build_ladders(parts, blocks.n_labels, pooled, workers)
     negatives = count_negatives(ladders, blocks, pooled, workers)
     return Curves(ladders, positives, negatives, unstored_of(tally.sums, blocks.n_labels, pooled))
 
 
 def build_ladders(
     parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
-) -> tuple[Ladders, Floats]:
+) -> Built:
     """Return the ladders, and the weight of the positives at each level."""
     dtype = np.result_type(*{part.scores.dtype for part in parts})
     if pooled:

@@ -21,7 +21,7 @@ _SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn int
 
 
 def shortlist(scores: Scores, k: int, n_labels: int) -> Scores:
-    """Return a few scores per row, among which are its top k and all that tie with them."""
+    """Return the scores that are in their row's top k, or tied with its last."""
     starts, places, values = selection.shortlist(scores.values, scores.starts, scores.width, k)
     if scores.stored is not None:
         places = scores.stored.columns.take(
