@@ -15,9 +15,9 @@ from mlfast._kernels import Ints
 
 def check_shapes(sources: Sequence[Source]) -> None:
     first = sources[0].shape
-    if len(first) == 2 and all(first) and all(other.shape == first for other in sources):
-        return
     shapes = [source.shape for source in sources]
+    if len(first) == 2 and all(first) and shapes.count(first) == len(shapes):
+        return
     if any(len(shape) == 1 and shape[0] for shape in shapes):
         advice = (
             "Each must be a matrix with a row per instance and a column per label: use "
@@ -87,6 +87,8 @@ class Alignment:
     ) -> tuple[str, ...] | None:
         """Put the columns of the sources in one order, and return the names to report."""
         named = [source for source in sources if source.label_names]
+        if not (named or given):
+            return None
         if named and named[0].name == "y_true":
             own = named[0].label_names or ()
             if given and given != own and set(given) == set(own):

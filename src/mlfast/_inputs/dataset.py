@@ -24,6 +24,7 @@ from mlfast._kernels import Floats
 # alone, never on the number of threads, which keeps every sum in the same order.
 BLOCK_CELLS = 1 << 21
 BLOCK_ROWS = 1 << 15
+_SMALL = 1 << 15  # cells
 
 
 class Blocks(NamedTuple):
@@ -87,6 +88,17 @@ class Dataset:
         sizes = [rows.size for rows in spans]
         weighted = self.weights is not None
         return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense, weighted)
+
+    def only_block(self, outputs: int) -> Block | None:
+        """Return the data as one block, if it is small and has no weights or unknown cells."""
+        if self.n_rows > BLOCK_ROWS or self.n_rows * (self.n_labels + outputs) > _SMALL:
+            return None
+        if self.weights is not None or self.ignore is not None:
+            return None
+        for source in self.sources:
+            if source.unknown is not None:
+                return None
+        return self._read(Rows(0, self.n_rows))
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
         entries, width = [], 2 * outputs or 1

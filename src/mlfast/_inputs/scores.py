@@ -12,6 +12,8 @@ from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Sparse
 from mlfast._kernels import Array, Floats, Ints, Reals, bits, lists
 
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
 
 class Scores:
     """The scores of a block, flat, row after row.
@@ -94,7 +96,7 @@ class ScoreReader:
         self.ranked_only = getattr(source, "ranked_only", False)
         dtype = source.dtype
         narrow = dtype.itemsize < 4 or (dtype.itemsize == 4 and dtype.kind == "f")
-        self.dtype = np.dtype(np.float32 if narrow else np.float64)
+        self.dtype = _FLOAT32 if narrow else _FLOAT64
         # Scores that float64 would merge are replaced by their places among all distinct scores.
         self.levels: Array | None = None
         if dtype.itemsize > 8 or (dtype.itemsize == 8 and dtype.kind != "f"):

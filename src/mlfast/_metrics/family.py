@@ -85,6 +85,10 @@ class Family:
         self.settings = settings
         self.lines: dict[Metric, int] = {}
 
+    def is_row_means(self) -> bool:
+        """Tell whether the sums of the values by row are all that `value` needs."""
+        return len(self.lines) == len(self.metrics) and self.settings.undefined != "raise"
+
     def check(self, dataset: Dataset) -> None:
         """Refuse a data set that these metrics cannot use."""
 

@@ -37,6 +37,9 @@ class Indicators(Family):
         self.by_label = not names.isdisjoint(("mean_ir", "max_ir", "cvir", "scumble"))
         self.keeps_sets = not names.isdisjoint(("diversity", "diversity_density", "scumble"))
 
+    def is_row_means(self) -> bool:
+        return not self.keeps_sets and super().is_row_means()
+
     def observe(self, view: View) -> dict[str, Fact]:
         block = view.block
         known = block.known()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -163,8 +163,15 @@ def measure(
         raise TypeError(f"{family.metrics[0].key} needs a matrix beside y_true, not None.")
     chosen = family.settings
     dataset = Dataset(y_true, y_score, y_pred, sample_weight=sample_weight, ignore=chosen.ignore)
-    plan = Plan([family], chosen)
     totals = Totals({}, chosen.undefined, dataset.n_labels, dataset.label_names)
+    if by_row is None and family.is_row_means() and (block := dataset.only_block(family.outputs)):
+        # With nothing to merge or to note, a tally would be most of a small call's time.
+        family.check(dataset)
+        facts = family.observe(View(block, chosen.ties == "first", None))
+        totals.sums[family.name] = cast(RowValues, facts[family.name]).reduce(None)
+        return totals
+
+    plan = Plan([family], chosen)
     keep_rows: Watch | None = None
     if by_row is not None:
         by_row.update({metric: np.full(dataset.n_rows, np.nan) for metric in family.metrics})

@@ -80,7 +80,7 @@ class Totals:
     def row_mean(self, metric: Metric, line: Floats) -> Any:
         """Return the mean of a line of per-row values, from its sums."""
         self.count_rows(metric, line)
-        sums = line.T
+        sums = line.tolist() if line.ndim == 1 else line.T
         if isinstance(self.undefined, str):
             return ratio(sums[TOTAL], sums[DEFINED])
         filled = sums[TOTAL] + self.undefined * sums[UNDEFINED]
