@@ -122,7 +122,7 @@ def _notes(values: dict[Metric, Floats], held: dict[Metric, Flags]) -> Iterator[
         yield (
             f"In {count:,} of {total:,} resamples a rare label lost its positives or its value. "
             f"It kept its full-data value there, so intervals of {notes.listed(affected)} may be "
-            "too narrow."
+            "too narrow or off centre."
         )
     missing = {metric: np.isnan(part).sum() for metric, part in values.items()}
     if gappy := [metric for metric, count in missing.items() if 0 < count < total]:
