@@ -1,6 +1,7 @@
 # Needs Python 3.11+, make and a C compiler. Everything else goes into .venv.
 PYTHON ?= python3
 VENV ?= .venv
+BUILD := build/$(notdir $(VENV))
 BIN := $(abspath $(VENV))/bin
 PIP := "$(BIN)/python" -m pip install --quiet
 
@@ -15,6 +16,7 @@ run: $(VENV)/.mlfast
 test: $(VENV)/.mlfast $(VENV)/.test
 	"$(BIN)/python" -m pytest
 
+# import-linter must find the source folder, which the editable install's import hook would hide.
 lint: $(VENV)/.mlfast $(VENV)/.lint
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
@@ -22,7 +24,7 @@ lint: $(VENV)/.mlfast $(VENV)/.lint
 	"$(BIN)/mypy"
 	MYPYPATH=src "$(BIN)/python" -m mypy.stubtest --mypy-config-file pyproject.toml \
 		--allowlist .ci/stubtest-allowlist.txt mlfast._kernels
-	PYTHONPATH=src "$(BIN)/lint-imports" --no-logo
+	MESONPY_EDITABLE_SKIP="$(CURDIR)/$(BUILD)" PYTHONPATH=src "$(BIN)/lint-imports" --no-logo
 
 bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
 	"$(BIN)/python" bench/run.py $(SUITES)
@@ -50,5 +52,5 @@ $(DEPENDENCY_GROUPS:%=$(VENV)/.%): $(VENV)/.%: pyproject.toml $(VENV)/.pip
 	touch $@
 
 $(VENV)/.mlfast: $(VENV)/.build
-	$(PIP) --no-build-isolation --editable . --config-settings=build-dir=build/$(notdir $(VENV))
+	$(PIP) --no-build-isolation --editable . --config-settings=build-dir=$(BUILD)
 	touch $@
