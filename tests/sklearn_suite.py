@@ -15,7 +15,7 @@ import pytest
 import sklearn.metrics
 from sklearn.exceptions import UndefinedMetricWarning
 
-from mlfast._metrics.plan import Plan
+from mlfast._metrics.family import View
 from mlfast.compat import sklearn as drop_in
 
 NAMES = [name for name in drop_in.__all__ if name != "scorer"]
@@ -23,7 +23,7 @@ NAMES = [name for name in drop_in.__all__ if name != "scorer"]
 
 class Watch:
     def __init__(self):
-        self.passes = 0  # over the data, by the kernels
+        self.blocks = 0  # handed to the kernels
         self.used = set()  # the functions that reached the kernels in this test
         self.spoiled = None
         self.tests = Counter()
@@ -35,9 +35,9 @@ class Watch:
 
         @functools.wraps(function)
         def watched(y_true, *args, **kwargs):
-            before = self.passes
+            before = self.blocks
             result = function(y_true, *args, **kwargs)
-            if self.passes == before:
+            if self.blocks == before:
                 if np.shape(y_true)[1:] > (1,):
                     self.bypassed.add(name)
                 return result
@@ -88,13 +88,13 @@ WATCH = Watch()
 
 
 def pytest_configure():
-    tally = Plan.tally
+    view = View.__init__
 
-    def counted(*args, **kwargs):
-        WATCH.passes += 1
-        return tally(*args, **kwargs)
+    def counted(*args):
+        WATCH.blocks += 1
+        view(*args)
 
-    Plan.tally = counted
+    View.__init__ = counted
     pytest.raises, pytest.warns = without_match(pytest.raises), without_match(pytest.warns)
     UndefinedMetricWarning.__str__ = lambda warning: AnyWording(warning.args[0])
 

@@ -146,8 +146,7 @@ static void TYPED(check_patterns)(int64_t size, int kind)
             }
             pattern |= bit_at(bits, 1, row, j) << above;
         }
-        int near_end = row + 32 + MLF_SHORT >= n_rows;
-        CHECK(patterns[row] == (ties ? -1 : pattern) || (near_end && patterns[row] == -1));
+        CHECK(patterns[row] == (ties ? -1 : pattern));
     }
 }
 

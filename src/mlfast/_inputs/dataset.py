@@ -150,7 +150,7 @@ def _keep_heap() -> None:
     It gives freed memory back to the system, to be faulted in again, until it has seen an
     allocation this large freed. The pages are never touched, so this costs two system calls, once.
     """
-    np.empty(16 << 20, np.uint8)
+    np.empty(31 << 20, np.uint8)
 
 
 def check_ignore(ignore: Any) -> float | None:

@@ -7,7 +7,7 @@ A ladder ends with a NaN level, which gives the negatives above the last level a
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from mlfast._kernels.dispatch cimport (
@@ -56,7 +56,7 @@ def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t first, int6
 
 
 def distinct(const real[::1] scores, const int64_t[::1] starts):
-    """Return the starts, levels and repeat counts of the ladders of sorted groups."""
+    """Return the starts, levels (with slack) and repeat counts of the ladders of sorted groups."""
     cdef int64_t n_groups = starts.shape[0] - 1, group, i, n = n_groups
     with nogil:
         for group in range(n_groups):
@@ -64,7 +64,8 @@ def distinct(const real[::1] scores, const int64_t[::1] starts):
             for i in range(starts[group] + 1, starts[group + 1]):
                 n += scores[i] != scores[i - 1]
     new_starts, new_counts = np.zeros(n_groups + 1, np.int64), np.zeros(n)
-    new_levels = np.empty(n, np.float32 if real is float else np.float64)
+    new_levels = np.empty(n + MLF_SLACK, np.float32 if real is float else np.float64)
+    new_levels[n:] = np.nan
     cdef int64_t[::1] ends = new_starts[1:]
     cdef real[::1] levels = new_levels
     cdef double[::1] counts = new_counts
@@ -81,22 +82,22 @@ def distinct(const real[::1] scores, const int64_t[::1] starts):
     return new_starts, new_levels, new_counts
 
 
-# Counts in a run of slots. Plain counts go through `near`, which takes half the cache; the place
-# before its first takes the NaN.
+# Counts in a run of slots. Plain counts go through the bytes of `near`, which stay in cache and
+# carry when they wrap. The byte before the first takes the NaN.
 cdef struct Counter:
     int64_t ladder
     int64_t first
     int64_t size
     double *counts
-    uint32_t *near
+    uint8_t *near
 
 
 cdef void flush(Counter *counter) noexcept nogil:
     cdef int64_t i
     if counter.near:
         for i in range(counter.size):
-            counter.counts[counter.first + i] += <int32_t>counter.near[i]
-        memset(counter.near, 0, counter.size * sizeof(uint32_t))
+            counter.counts[counter.first + i] += counter.near[i]
+        memset(counter.near, 0, counter.size)
 
 
 cdef inline uint32_t prefix_of(real score) noexcept nogil:
@@ -156,8 +157,10 @@ cdef class Ladders:
     cdef const mlf_score_primitives *simd
 
     def __init__(self, starts, levels):
-        padded = np.concatenate((levels, np.full(MLF_SLACK, np.nan, levels.dtype)))
-        self.starts, self.levels = starts, padded[:len(levels)]
+        padded = levels  # `distinct` leaves the slack that searches need
+        if len(levels) < starts[len(starts) - 1] + MLF_SLACK:
+            padded = np.concatenate((levels, np.full(MLF_SLACK, np.nan, levels.dtype)))
+        self.starts, self.levels = starts, padded[:starts[len(starts) - 1]]
         cdef const int64_t[::1] first = starts
         cdef const unsigned char[::1] data = padded.view(np.uint8)
         cdef int64_t n = first.shape[0] - 1, i, size = 0
@@ -211,7 +214,7 @@ cdef class Ladders:
         self.check(sizeof(real))
         cdef int64_t label, n = columns.shape[1]
         cdef const double *row_weights = first_or_null(weights)
-        cdef uint32_t[::1] scratch = np.zeros(4 * n + 1, np.uint32)
+        cdef uint8_t[::1] scratch = np.zeros(4 * n + 1, np.uint8)
         cdef Counter counter
         with nogil:
             for label in range(first, last):
@@ -237,7 +240,7 @@ cdef class Ladders:
         cdef int64_t line, start, stop, n = 0
         cdef const double *own_weights = NULL
         cdef bint ones = weights is None
-        cdef uint32_t[::1] scratch = np.zeros(2 * (last - first) + 1, np.uint32)
+        cdef uint8_t[::1] scratch = np.zeros(2 * (last - first) + 1, np.uint8)
         cdef Counter counter
         with nogil:
             for line in range(spans.shape[0]):
@@ -264,8 +267,8 @@ cdef class Ladders:
         self, Counter *counter, const char *scores, const double *weights, int64_t n
     ) noexcept nogil:
         cdef int64_t[PIECE] slots
-        cdef int64_t piece, start, size, i, first = counter.first
-        cdef uint32_t *near = counter.near
+        cdef int64_t piece, start, size, i, at, first = counter.first
+        cdef uint8_t *near = counter.near
         for piece in range((n + PIECE - 1) // PIECE):
             start = piece * PIECE
             size = min(<int64_t>PIECE, n - start)
@@ -275,7 +278,10 @@ cdef class Ladders:
             )
             if near:
                 for i in range(size):
-                    near[max(slots[i] - first, -1)] += 1
+                    at = max(slots[i] - first, -1)
+                    near[at] += 1
+                    if near[at] == 0 and at >= 0:
+                        counter.counts[slots[i]] += 256
                 continue
             for i in range(size):
                 if slots[i] >= 0:

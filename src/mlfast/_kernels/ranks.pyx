@@ -101,7 +101,7 @@ def rank(
 def patterns(const real[:, ::1] scores, const uint64_t[:, ::1] relevant):
     """Return each row's relevant ranks as the bits of a number, and what `inspect` would.
 
-    Rows are at most `SHORT` long. Those with ties, and the last few, get -1.
+    Rows are at most `SHORT` long. Those with ties get -1.
     """
     out = np.empty(scores.shape[0], np.int32)
     cdef int32_t[::1] numbers = out

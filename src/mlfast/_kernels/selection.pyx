@@ -27,14 +27,21 @@ cdef inline void replace_least(real *heap, int64_t size, real score) noexcept no
     heap[at] = score
 
 
-cdef inline void replace_least_sorted(real *best, int64_t size, real score) noexcept nogil:
-    """The same for a short ascending list, without a branch."""
-    cdef int64_t i
-    cdef real lower
-    for i in range(size - 1):
-        lower = best[i + 1] if best[i + 1] < score else score
-        best[i] = lower if lower > best[i] else best[i]
-    best[size - 1] = score if score > best[size - 1] else best[size - 1]
+cdef inline real kth_of_few(const real *scores, int64_t n, int64_t k) noexcept nogil:
+    """Sort at most `SHORT` scores in registers, with -inf for NaN, and return the k-th."""
+    cdef real[SHORT] best
+    cdef real score, lower
+    cdef int64_t i, j
+    for i in range(SHORT):
+        score = scores[min(i, n - 1)]
+        score = score if score > -INFINITY else -INFINITY
+        score = score if i < n else -INFINITY
+        for j in range(i):
+            lower = best[j] if best[j] < score else score
+            best[j] = best[j] if best[j] > score else score
+            score = lower
+        best[i] = score
+    return best[k - 1]
 
 
 cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept nogil:
@@ -42,13 +49,13 @@ cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept 
     cdef int64_t i, known = 0
     if n < k:
         return NAN
-    for i in range(k):
-        best[i] = -INFINITY
-    for i in range(n):
-        if (n <= LANES and k <= SHORT) or scores[i] > best[0]:  # so few are not worth a guess
-            if k <= SHORT:
-                replace_least_sorted(best, k, scores[i])
-            else:
+    if n <= SHORT:
+        best[0] = kth_of_few(scores, n, k)
+    else:
+        for i in range(k):
+            best[i] = -INFINITY
+        for i in range(n):
+            if scores[i] > best[0]:
                 replace_least(best, k, scores[i])
     if best[0] > -INFINITY:
         return best[0]

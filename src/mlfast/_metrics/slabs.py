@@ -21,7 +21,7 @@ from mlfast._kernels.curves import Ladders, partition
 
 SLAB_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
-RANGE_LEVELS = 1 << 15  # of a pooled ladder, whose counts then fit the second-level cache
+RANGE_LEVELS = 3 << 14  # of a pooled ladder, whose counts then fit the second-level cache
 
 
 def _slabs(blocks: Blocks) -> Iterator[range]:
@@ -77,10 +77,13 @@ def _ranges(levels: Reals) -> tuple[Array, list[int]]:
     step = max(RANGE_LEVELS, len(levels) // 4096)
     if len(levels) <= step + 1:
         return groups, [0]
-    coarse = _coarse(levels[:-1])
-    edges = np.unique(coarse[::step])[1:]
+    edges = np.unique(_coarse(levels[:-1:step]))[1:]
     groups *= edges.searchsorted(prefixes, "right").astype(np.uint16) + 1
-    return groups, [0, *coarse.searchsorted(edges).tolist()]
+    firsts, span = np.zeros(len(edges), np.int64), len(levels) - 1
+    while span > 1:  # finds each edge, which is there, coarsening only the levels that it meets
+        firsts += span // 2 * (_coarse(levels[firsts + span // 2 - 1]) < edges)
+        span -= span // 2
+    return groups, [0, *firsts.tolist()]
 
 
 def count_pooled(ladders: Ladders, blocks: Blocks, counts: Floats, workers: int | None) -> None:

@@ -39,6 +39,11 @@ static void match_any(const char *cells, int64_t n_rows, int64_t n_labels, int i
                       uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
                       int64_t counts[2])
 {
+    /* Short rows of bytes, spelled so that the loop over a row's words is seen to have one turn. */
+    if (itemsize == 1 && n_labels > 0 && n_labels <= 32) {
+        match_rows(cells, n_rows, ((n_labels - 1) & 31) + 1, 1, a, b, bits_a, bits_b, counts);
+        return;
+    }
     switch (itemsize) {
     case 1: match_rows(cells, n_rows, n_labels, 1, a, b, bits_a, bits_b, counts); break;
     case 2: match_rows(cells, n_rows, n_labels, 2, a, b, bits_a, bits_b, counts); break;
@@ -91,8 +96,8 @@ INLINE void list_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, int
     starts[n_rows] = n;
 }
 
-static void list_bits(const uint64_t *bits, int64_t n_rows, int64_t n_words, int64_t total,
-                      int64_t *starts, int64_t *columns)
+INLINE void list_words(const uint64_t *bits, int64_t n_rows, int64_t n_words, int64_t total,
+                       int64_t *starts, int64_t *columns)
 {
     int64_t words = n_rows * n_words;
     if (8 * total < words)
@@ -103,6 +108,16 @@ static void list_bits(const uint64_t *bits, int64_t n_rows, int64_t n_words, int
         list_rows(bits, n_rows, n_words, 6, starts, columns);
     else
         list_rows(bits, n_rows, n_words, 8, starts, columns);
+}
+
+static void list_bits(const uint64_t *bits, int64_t n_rows, int64_t n_words, int64_t total,
+                      int64_t *starts, int64_t *columns)
+{
+    switch (n_words) {
+    case 1: list_words(bits, n_rows, 1, total, starts, columns); break;
+    case 2: list_words(bits, n_rows, 2, total, starts, columns); break;
+    default: list_words(bits, n_rows, n_words, total, starts, columns);
+    }
 }
 
 INLINE void count_words(const uint64_t *bits, int64_t n_rows, int64_t n_words, double *counts)

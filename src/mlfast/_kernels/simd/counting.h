@@ -19,8 +19,26 @@ static TYPED(spread) TYPED(guess_spread)(const REAL *scores, int64_t n)
     return spread;
 }
 
+/* Turns scores into keys, and returns what `inspect` would. */
+INLINE int TYPED(to_keys)(const REAL *scores, int64_t n, TYPED(spread) spread, int16_t *keys)
+{
+    SINT up[64 / sizeof(REAL)] = {0};
+    UINT down[64 / sizeof(REAL)] = {0};
+    if (n < 32) {
+        TYPED(quantise)(scores, n, spread.centre, spread.scale, keys);
+        return TYPED(inspect)(scores, n);
+    }
+    for (int64_t next = 0; next < n; next += 32) {
+        int64_t i = least(next, n - 32);
+        TYPED(quantise)(scores + i, 32, spread.centre, spread.scale, keys + i);
+        for (unsigned j = 0; j < 32; j += 64 / sizeof(REAL))
+            TYPED(raise_maxima)(scores + i + j, up, down);
+    }
+    return TYPED(verdict)(up, down);
+}
+
 /* The ways to count take the rows from `row` up to `stop`, and fetch those to come meanwhile.
- * Those that use keys return how many cells they had to count again. */
+ * Those that use keys return how many cells they had to count again, and add to `found`. */
 
 /* Exactly, row by row. */
 INLINE void TYPED(count_exactly)(const mlf_rows r, int64_t row, int64_t stop, int sparse)
@@ -55,7 +73,7 @@ static void TYPED(recount)(const REAL *row, int64_t n, int64_t position, int32_t
 
 /* Short rows by their keys, in one loop over all cells: where a row ends could not be guessed. */
 INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, int64_t width,
-                                  TYPED(spread) spread)
+                                  TYPED(spread) spread, int *found)
 {
     const REAL *scores = (const REAL *)r.scores + row * r.width;
     int64_t first = r.cell_starts[row], n = r.cell_starts[stop] - first, n_tied = 0;
@@ -69,13 +87,14 @@ INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, i
             starts[cell] = start;
     }
     memset(keys + start, 0, MLF_SLACK * sizeof *keys);
-    TYPED(quantise)(scores, start, spread.centre, spread.scale, keys);
+    *found |= TYPED(to_keys)(scores, start, spread, keys);
 
     const int64_t *positions = r.positions + first;
     int32_t *above = r.above + first, *tied = r.tied + first;
     uintptr_t ahead = (uintptr_t)(scores + start) + AHEAD;
     uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
-    int64_t cell = 0;
+    uint16_t doubts[(PIECE + 128) / 4 + 2]; /* a group of four, and a bit for each of its cells */
+    int64_t cell = 0, n_doubts = 0;
     for (; cell + 4 <= n; cell += 4, ahead += 4 * step) {
         const int16_t *own[4];
         int16_t pivots[4];
@@ -86,18 +105,22 @@ INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, i
             pivots[i] = own[i][positions[cell + i]];
         }
         int unsure = compare_four_keys(own, pivots, width, above + cell, tied + cell);
-        for (; unsure; unsure &= unsure - 1, n_tied++) {
-            int64_t i = cell + lowest_bit((uint64_t)unsure);
+        /* Noted for later, since a branch here would wait for the whole comparison. */
+        doubts[n_doubts] = (uint16_t)(cell << 2 | unsure);
+        n_doubts += unsure != 0;
+    }
+    doubts[n_doubts++] = (uint16_t)(cell << 2 | ((1 << (n - cell)) - 1));
+    for (int64_t doubt = 0; doubt < n_doubts; doubt++)
+        for (unsigned unsure = doubts[doubt] & 15; unsure; unsure &= unsure - 1, n_tied++) {
+            int64_t i = (doubts[doubt] >> 4 << 2) + lowest_bit(unsure);
             TYPED(recount)(scores + starts[i], r.width, positions[i], above + i, tied + i);
         }
-    }
-    for (; cell < n; cell++)
-        TYPED(recount)(scores + starts[cell], r.width, positions[cell], above + cell, tied + cell);
-    return n_tied;
+    return n_tied - n % 4;
 }
 
 /* Long rows by their keys, a piece at a time. */
-static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread) spread)
+static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread) spread,
+                                 int *found)
 {
     const mlf_rows r = *rows;
     const REAL *scores = (const REAL *)r.scores + row * r.width;
@@ -108,6 +131,7 @@ static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread
     int16_t pivot_keys[512], keys[PIECE + MLF_SLACK];
     if (n < 3 || n > least(r.most, 512)) {
         TYPED(count_exactly)(r, row, row + 1, 0);
+        *found |= TYPED(inspect)(scores, r.width);
         return 0;
     }
     for (int64_t cell = 0; cell < n; cell++) {
@@ -119,7 +143,7 @@ static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread
         int64_t size = least(PIECE, r.width - start);
         uintptr_t ahead = (uintptr_t)(scores + start + size) + AHEAD;
         uint32_t lines = (uint32_t)(size * sizeof(REAL) / 64) / (uint32_t)n + 1;
-        TYPED(quantise)(scores + start, size, spread.centre, spread.scale, keys);
+        *found |= TYPED(to_keys)(scores + start, size, spread, keys);
         for (int i = 0; i < MLF_SLACK; i++)
             keys[size + i] = INT16_MIN;
         for (int64_t cell = 0; cell < n; cell++) {
@@ -139,18 +163,18 @@ static int64_t TYPED(count_long)(const mlf_rows *rows, int64_t row, TYPED(spread
 }
 
 static int64_t TYPED(count_by_keys)(const mlf_rows *rows, int64_t row, int64_t stop,
-                                    TYPED(spread) spread)
+                                    TYPED(spread) spread, int *found)
 {
     int64_t n_tied = 0, rest = rows->width & 31;
     /* Each case tells the compiler how many whole groups of 32 a row has. */
     switch (rows->width <= rows->most ? rows->width / 32 : -1) {
-    case 0: return TYPED(count_short)(*rows, row, stop, rest, spread);
-    case 1: return TYPED(count_short)(*rows, row, stop, 32 + rest, spread);
-    case 2: return TYPED(count_short)(*rows, row, stop, 64 + rest, spread);
-    case 3: return TYPED(count_short)(*rows, row, stop, 96 + rest, spread);
+    case 0: return TYPED(count_short)(*rows, row, stop, rest, spread, found);
+    case 1: return TYPED(count_short)(*rows, row, stop, 32 + rest, spread, found);
+    case 2: return TYPED(count_short)(*rows, row, stop, 64 + rest, spread, found);
+    case 3: return TYPED(count_short)(*rows, row, stop, 96 + rest, spread, found);
     }
     for (; row < stop; row++)
-        n_tied += TYPED(count_long)(rows, row, spread);
+        n_tied += TYPED(count_long)(rows, row, spread, found);
     return n_tied;
 }
 
@@ -161,16 +185,17 @@ static int TYPED(count)(const mlf_rows *rows)
     int found = 0, sparse = rows->row_starts != NULL, by_keys = 1;
     TYPED(spread) spread = TYPED(guess_spread)(scores, sparse ? 0 : rows->n_rows * width);
     for (int64_t row = 0; row < rows->n_rows; row += step) {
-        int64_t stop = least(row + step, rows->n_rows), first = row * width, last = stop * width;
+        int64_t stop = least(row + step, rows->n_rows);
         if (sparse) {
+            const int64_t *starts = rows->row_starts;
             TYPED(count_exactly)(*rows, row, stop, 1);
-            first = rows->row_starts[row], last = rows->row_starts[stop];
+            found |= TYPED(inspect)(scores + starts[row], starts[stop] - starts[row]);
         } else if (by_keys && spread.scale > 0) {
-            n_tied += TYPED(count_by_keys)(rows, row, stop, spread);
+            n_tied += TYPED(count_by_keys)(rows, row, stop, spread, &found);
         } else {
             TYPED(count_exactly)(*rows, row, stop, 0);
+            found |= TYPED(inspect)(scores + row * width, (stop - row) * width);
         }
-        found |= TYPED(inspect)(scores + first, last - first);
         /* Keys stop paying once a quarter of the cells are counted twice. */
         n_cells += rows->cell_starts[stop] - rows->cell_starts[row];
         by_keys &= 4 * n_tied <= n_cells + 64;
@@ -188,16 +213,14 @@ static int64_t TYPED(count_equal)(const void *scores, int64_t n)
 }
 
 /* Each lane takes a row. A label's rank is the number of scores above it, and a row has no ties
- * exactly when every rank occurs. */
-static int TYPED(patterns)(const void *data, int64_t n_rows, int64_t width, const uint64_t *bits,
-                           int32_t *patterns)
+ * exactly when every rank occurs. Takes rows by 32, and reads each 16 scores wide. */
+static int TYPED(pattern_rows)(const REAL *scores, int64_t n_rows, int64_t width,
+                               const uint64_t *bits, int32_t *patterns)
 {
     enum { ROWS = 128 / sizeof(REAL) };
-    const REAL *scores = data;
     int found = 0;
     int64_t row = 0, inspected = 0;
-    /* Rows are read 16 scores wide, so the last few are left to the caller. */
-    for (; (row + ROWS - 1) * width + MLF_SHORT <= n_rows * width; row += ROWS) {
+    for (; row < n_rows; row += ROWS) {
         REAL columns[MLF_SHORT][ROWS];
         intptr_t lines[ROWS];
         uint32_t relevant[ROWS], pattern[ROWS] = {0}, seen[ROWS] = {0};
@@ -227,9 +250,23 @@ static int TYPED(patterns)(const void *data, int64_t n_rows, int64_t width, cons
             inspected = (row + ROWS) * width;
         }
     }
-    for (; row < n_rows; row++)
-        patterns[row] = -1;
     return found | TYPED(inspect)(scores + inspected, n_rows * width - inspected);
+}
+
+static int TYPED(patterns)(const void *data, int64_t n_rows, int64_t width, const uint64_t *bits,
+                           int32_t *patterns)
+{
+    const REAL *scores = data;
+    int64_t safe = (n_rows - least(n_rows, MLF_SHORT)) & ~31, rest = n_rows - safe;
+    REAL last_scores[65 * MLF_SHORT] = {0};
+    uint64_t last_bits[64] = {0};
+    int32_t last_patterns[64];
+    memcpy(last_scores, scores + safe * width, (size_t)(rest * width) * sizeof *scores);
+    memcpy(last_bits, bits + safe, (size_t)rest * sizeof *bits);
+    int found = TYPED(pattern_rows)(scores, safe, width, bits, patterns) |
+                TYPED(pattern_rows)(last_scores, 64, width, last_bits, last_patterns);
+    memcpy(patterns + safe, last_patterns, (size_t)rest * sizeof *patterns);
+    return found;
 }
 
 /* A tree with 32 children to a node, so that each step down is one `compare`. */

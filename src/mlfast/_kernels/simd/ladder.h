@@ -102,6 +102,8 @@ static void TYPED(locate)(const mlf_ladder *ladders, const int64_t *which, const
     const REAL *scores = data;
     for (int64_t i = 0; i < n; i += 256) {
         int64_t some = least(256, n - i);
+        for (unsigned line = 0; line < 4 * sizeof(REAL); line++)
+            prefetch((uintptr_t)(scores + i + 256) + 64 * line);
         if (which)
             TYPED(locate_some)(ladders, which + i, levels, tables, scores + i, some, slots + i);
         else

@@ -51,7 +51,7 @@ typedef struct {
                   uint64_t *bits);
     int (*count)(const mlf_rows *rows);
     /* For each row, a number whose bit r says whether the label with r others above it is among
-     * `bits`; or -1 if the row has ties or is too near the end. */
+     * `bits`; or -1 if the row has ties. */
     int (*patterns)(const void *scores, int64_t n_rows, int64_t width, const uint64_t *bits,
                     int32_t *patterns);
     /* How many of the first n scores equal the next. */
