@@ -44,7 +44,7 @@ def test_rows_of_both_paths_share_a_block(simd):
     check_rows(*problem(12, 400), "first")
 
 
-@pytest.mark.parametrize("above", [0, 5, 31, 32, 1000])
+@pytest.mark.parametrize("above", [0, 5, 1000, 1022, 1023, 1024, 5000])
 @pytest.mark.parametrize("size", [2, 7, 8, 50, 100_000])
 def test_expected_precision_in_a_large_tie_group(above, size):
     y_true = np.zeros((1, above + size), np.int8)

@@ -120,11 +120,11 @@ static void TYPED(check_count_constant)(int64_t width, int kind)
 static void TYPED(check_count_equal)(int64_t size, int kind)
 {
     REAL *scores = TYPED(draw_scores)(size, kind);
-    int64_t equal = 0, n = size - 1;
+    int64_t equal = 0, n = (int64_t)draw(size);
     scores[n] = isnan(scores[n]) ? (REAL)-0.0 : scores[n];
     for (int64_t i = 0; i < n; i++)
         equal += scores[i] == scores[n];
-    CHECK(table->SUFFIX.count_equal(scores, n) == equal);
+    CHECK(table->SUFFIX.count_equal(scores, size, n) == equal);
 }
 
 static void TYPED(check_patterns)(int64_t size, int kind)
@@ -162,17 +162,41 @@ static REAL *TYPED(draw_ascending)(int64_t n, int kind)
     return scores;
 }
 
-static void TYPED(check_descend)(int64_t n, int kind)
+static void TYPED(check_rank_sorted)(int64_t width, int kind)
 {
-    enum { N_PIVOTS = 20 };
-    REAL *ascending = TYPED(draw_ascending)(n, kind), *pivots = TAKE(N_PIVOTS, REAL);
-    int32_t *places = TAKE(N_PIVOTS, int32_t);
-    for (int i = 0; i < N_PIVOTS; i++)
-        pivots[i] = ascending[i < 2 ? i * (n - 1) : (int64_t)draw(n)] + 0;
-    table->SUFFIX.descend(ascending, n, pivots, N_PIVOTS, TAKE(2 * n + 256, REAL), places);
-    for (int i = 0; i < N_PIVOTS; i++) {
-        CHECK(0 <= places[i] && places[i] < n && ascending[places[i]] == pivots[i]);
-        CHECK(places[i] == n - 1 || ascending[places[i] + 1] > pivots[i]);
+    int ragged = draw(3) == 0;
+    int64_t n = ragged ? (int64_t)draw(width + 1) : width, n_cells = 0, known = 0;
+    REAL *scores = TYPED(draw_scores)(n, kind), *ascending = TAKE(n, REAL);
+    int64_t *drawn = TAKE(2 * width + 1, int64_t);
+    for (int64_t i = 0; i < n; i++) {
+        if (isnan(scores[i]))
+            continue;
+        ascending[known++] = scores[i];
+        if (draw(n < 1100 ? 2 : n / 20) == 0)
+            drawn[n_cells++] = i;
+    }
+    for (int64_t i = known; i < n; i++)
+        ascending[i] = NAN;
+    for (int64_t i = ragged ? (int64_t)draw(3) : 0; i > 0; i--)
+        drawn[n_cells++] = -1;
+    qsort(ascending, (size_t)known, sizeof *ascending, TYPED(compare_scores));
+    const int64_t row_starts[] = {0, n}, cell_starts[] = {0, n_cells}, room = n_cells + MLF_SLACK;
+    mlf_rows rows = {
+        .scores = scores, .row_starts = ragged ? row_starts : NULL, .width = width, .n_rows = 1,
+        .cell_starts = cell_starts, .positions = drawn, .above = TAKE(room, int32_t),
+    };
+    int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t), *source = TAKE(room, int32_t);
+    table->SUFFIX.rank_sorted(&rows, 0, ascending, TAKE(2 * width + 256, REAL), above, tied, source);
+    for (int64_t cell = 0; cell < n_cells; cell++) {
+        CHECK(0 <= source[cell] && source[cell] < n_cells);
+        int64_t own = drawn[source[cell]], higher = 0, same = 0;
+        for (int64_t i = 0; i < n; i++) {
+            higher += own < 0 ? !isnan(scores[i]) : scores[i] > scores[own];
+            same += own >= 0 && scores[i] == scores[own];
+        }
+        CHECK(above[cell] == higher && tied[cell] == same);
+        CHECK(cell == 0 || above[cell - 1] < above[cell] ||
+              (above[cell - 1] == above[cell] && source[cell - 1] < source[cell]));
     }
 }
 
@@ -224,7 +248,7 @@ static void TYPED(check_index_and_locate)(int64_t n, int kind)
 static void (*const TYPED(checks)[])(int64_t, int) = {
     TYPED(check_inspect),        TYPED(check_exceed),           TYPED(check_count),
     TYPED(check_count_constant), TYPED(check_count_equal),      TYPED(check_patterns),
-    TYPED(check_descend),        TYPED(check_index_and_locate),
+    TYPED(check_rank_sorted),    TYPED(check_index_and_locate),
 };
 
 #undef REAL

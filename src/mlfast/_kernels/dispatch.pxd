@@ -38,9 +38,9 @@ cdef extern from "primitives.h" nogil:
         int (*exceed)(const void *, int64_t, int64_t, const void *, uint64_t *) noexcept nogil
         int (*count)(const mlf_rows *) noexcept nogil
         int (*patterns)(const void *, int64_t, int64_t, const uint64_t *, int32_t *) noexcept nogil
-        int64_t (*count_equal)(const void *, int64_t) noexcept nogil
-        void (*descend)(
-            const void *, int64_t, const void *, int64_t, void *, int32_t *
+        int64_t (*count_equal)(const void *, int64_t, int64_t) noexcept nogil
+        void (*rank_sorted)(
+            const mlf_rows *, int64_t, const void *, void *, int32_t *, int32_t *, int32_t *
         ) noexcept nogil
         void (*index)(mlf_ladder *, const void *, uint32_t *) noexcept nogil
         void (*locate)(

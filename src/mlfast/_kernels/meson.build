@@ -4,6 +4,13 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
   avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mf16c', '-mpopcnt']
   primitives += static_library('avx2', 'simd/avx2.c', c_args: avx2_args)
   available_args += '-DMLF_HAVE_AVX2'
+  avx512_args = [
+    '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi2', '-mavx512vpopcntdq',
+  ]
+  if cc.has_multi_arguments(avx512_args)
+    primitives += static_library('avx512', 'simd/avx512.c', c_args: avx2_args + avx512_args)
+    available_args += '-DMLF_HAVE_AVX512'
+  endif
 elif (
   host_machine.cpu_family() == 'aarch64' and host_machine.endian() == 'little'
   and cc.get_argument_syntax() == 'gcc'

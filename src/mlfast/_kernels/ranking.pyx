@@ -42,23 +42,37 @@ cdef inline void add_labels(
     row.misordered += total_ahead - (n * relevant_ahead + (n * (n - 1) >> 1))
 
 
-cdef double harmonic(int64_t after, int64_t n) noexcept nogil:
+cdef enum:
+    LISTED = 1024
+
+# The first harmonic numbers, and what rounding took from them, so that differences stay exact.
+cdef double[LISTED + 1] HARMONIC, HARMONIC_LOST
+
+
+cdef void list_harmonic() noexcept:
+    cdef int64_t n
+    for n in range(1, LISTED + 1):
+        HARMONIC[n] = HARMONIC[n - 1] + 1.0 / n
+        HARMONIC_LOST[n] = HARMONIC_LOST[n - 1] + (1.0 / n - (HARMONIC[n] - HARMONIC[n - 1]))
+
+
+list_harmonic()
+
+
+cdef inline double harmonic(int64_t after, int64_t n) noexcept nogil:
     """Return 1 / (after + 1) + ... + 1 / (after + n), in constant time."""
-    cdef double total = 0, low, high
-    while n and (after < 32 or n < 8):
-        after += 1
-        n -= 1
-        total += 1.0 / after
-    if n == 0:
+    cdef int64_t end = after + n, a = min(after, <int64_t>LISTED), b = min(end, <int64_t>LISTED)
+    cdef double low, total = (HARMONIC[b] - HARMONIC[a]) + (HARMONIC_LOST[b] - HARMONIC_LOST[a])
+    if end <= LISTED:
         return total
-    low, high = 1.0 / after, 1.0 / (after + n)
-    return total + log1p(n * low) + (harmonic_rest(high) - harmonic_rest(low))
+    after = max(after, <int64_t>LISTED)
+    low = 1.0 / after
+    return total + log1p((end - after) * low) + (harmonic_rest(1.0 / end) - harmonic_rest(low))
 
 
 cdef inline double harmonic_rest(double x) noexcept nogil:
-    """Euler-Maclaurin: H(n) - ln n - gamma at x = 1 / n, to double precision from n = 32."""
-    cdef double y = x * x
-    return x / 2 - y * (1.0 / 12 - y * (1.0 / 120 - y * (1.0 / 252 - y / 240)))
+    """Euler-Maclaurin: H(n) - ln n - gamma at x = 1 / n, to double precision from `LISTED` on."""
+    return x / 2 - x * x * (1.0 / 12 - x * x / 120)
 
 
 cdef void add_shuffled(Row *row, Group group, int64_t relevant_ahead) noexcept nogil:

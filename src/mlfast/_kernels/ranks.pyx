@@ -6,7 +6,7 @@ once. Both give the same integers. NaN marks an unknown cell, and counts for not
 
 cimport cython
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from mlfast._kernels.dispatch cimport (
     MLF_SHORT,
@@ -86,7 +86,7 @@ def rank(
         for row in range(n_rows if rows.most < n_labels else 0):
             longest = max(longest, starts[row + 1] - starts[row])
     if longest > rows.most:
-        rank_by_sorting(&scores[0], &rows, r, longest)
+        rank_by_sorting(&scores[0], &rows, r)
 
     cdef int64_t[::1] seen
     cdef const int64_t *unstored = first_or_null(unstored_before)
@@ -121,12 +121,10 @@ cdef inline int64_t length_of(const mlf_rows *rows, int64_t row) noexcept nogil:
     return start_of(rows, row + 1) - start_of(rows, row)
 
 
-cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r, int64_t longest):
+cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r):
     """Rank the rows that counting left, in batches of equal length."""
     buffer = np.empty(max(SORT_BATCH, rows.width), np.float32 if real is float else np.float64)
-    cdef real[::1] ascending = buffer
-    cdef real[::1] pivots = np.empty(longest + 2 * rows.width + 256, buffer.dtype)
-    cdef int32_t[::1] slots = np.empty(rows.width + 2, np.int32)
+    cdef real[::1] ascending = buffer, scratch = np.empty(2 * rows.width + 256, buffer.dtype)
     cdef int64_t[::1] batch = np.empty(rows.n_rows, np.int64)
     cdef int64_t row = 0, size, n = 0, i
     with nogil:
@@ -145,64 +143,9 @@ cdef rank_by_sorting(const real *scores, const mlf_rows *rows, Ranked *r, int64_
             with gil:
                 buffer[:size * n].reshape(size, n).sort()
             for i in range(size):
-                rank_in_sorted(scores, rows, r, batch[i], &ascending[i * n], &pivots[0], &slots[0])
-
-
-cdef void rank_in_sorted(
-    const real *scores,
-    const mlf_rows *rows,
-    Ranked *r,
-    int64_t row,
-    const real *ascending,
-    real *pivots,
-    int32_t *slots,
-) noexcept nogil:
-    cdef int64_t first = r.starts[row]
-    cdef const int64_t *positions = rows.positions + first
-    cdef int32_t *above = rows.above + first
-    cdef int32_t *ordered = r.above + first
-    cdef int32_t *tied = r.tied + first
-    cdef int32_t *source = r.source + first
-    cdef int32_t count = <int32_t>(r.starts[row + 1] - first), n = <int32_t>length_of(rows, row)
-    cdef int32_t i, key, slot, run = 1, repeats = 0, total = 0
-    scores += start_of(rows, row)
-    while n and ascending[n - 1] != ascending[n - 1]:
-        n -= 1
-
-    for i in range(count):
-        pivots[i] = scores[positions[i]] + 0 if positions[i] >= 0 else 0
-    if n:
-        simd_for(sizeof(real)).descend(ascending, n, pivots, count, pivots + count, above)
-    for i in range(count):
-        above[i] = n - 1 - above[i] if n else 0
-    for i in range(count if rows.row_starts else 0):
-        above[i] = above[i] if positions[i] >= 0 else n
-
-    # A counting sort by `above`, which keeps equal cells in column order.
-    memset(slots, 0, (n + 1) * sizeof(int32_t))
-    for i in range(count):
-        slots[above[i]] += 1
-    for i in range(n + 1):
-        slots[i], total = total, total + slots[i]
-    for i in range(count):
-        key = above[i]
-        slot = slots[key]
-        slots[key] = slot + 1
-        ordered[slot], source[slot] = key, i
-
-    # Now `slots` takes the size of the tie group that has so many scores above it.
-    for i in range(1, n):
-        repeats += ascending[i] == ascending[i - 1]
-    if repeats:
-        slots[n - 1], slots[n] = 1, 0
-        for i in range(1, n):
-            run = run * (ascending[i] == ascending[i - 1]) + 1
-            slots[n - 1 - i] = run
-        for i in range(count):
-            tied[i] = slots[ordered[i]]
-    else:
-        for i in range(count):
-            tied[i] = ordered[i] < n
+                simd_for(sizeof(real)).rank_sorted(
+                    rows, batch[i], &ascending[i * n], &scratch[0], r.above, r.tied, r.source
+                )
 
 
 cdef void count_earlier(
@@ -222,7 +165,9 @@ cdef void count_earlier(
         stored += rows.positions[source] >= 0
         any_tied |= r.tied[cell] > 1
         if few and r.tied[cell] > 1:
-            r.earlier[cell] = simd_for(sizeof(real)).count_equal(scores, rows.positions[source])
+            r.earlier[cell] = simd_for(sizeof(real)).count_equal(
+                scores, length_of(rows, row), rows.positions[source]
+            )
     if any_tied and not few:
         walk_earlier(scores, rows, r, row, stored, seen)
 

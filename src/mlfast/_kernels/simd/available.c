@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-extern const mlf_primitives mlf_portable, mlf_avx2, mlf_neon;
+extern const mlf_primitives mlf_portable, mlf_avx2, mlf_avx512, mlf_neon;
 
 #ifdef MLF_HAVE_AVX2
 #include <cpuid.h>
@@ -18,8 +18,23 @@ static int runs_avx2(void)
 }
 #endif
 
+#ifdef MLF_HAVE_AVX512
+/* Asking for VBMI2 also leaves out the first processors, which slow down for wide vectors. */
+static int runs_avx512(void)
+{
+    return runs_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi2") &&
+           __builtin_cpu_supports("avx512vpopcntdq");
+}
+#endif
+
 const mlf_primitives *mlf_available(int rank)
 {
+#ifdef MLF_HAVE_AVX512
+    if (runs_avx512() && rank-- == 0)
+        return &mlf_avx512;
+#endif
 #ifdef MLF_HAVE_AVX2
     if (runs_avx2() && rank-- == 0)
         return &mlf_avx2;

@@ -1,54 +1,10 @@
 /* x86-64 with AVX2, BMI2, F16C and POPCNT. */
-#include "common.h"
-
-#include <immintrin.h>
+#include "x86.h"
 
 #define TABLE mlf_avx2
 #define NAME "avx2"
 #define COUNT_LIMIT 12
-#define INLINE static inline __attribute__((always_inline))
-#define LEADING 8
 #define FEW 8
-
-INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
-INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
-INLINE uint32_t signs8(__m256i v) { return (uint32_t)_mm256_movemask_epi8(v); }
-INLINE uint32_t signs32(__m256 v) { return (uint32_t)_mm256_movemask_ps(v); }
-INLINE uint32_t signs64(__m256d v) { return (uint32_t)_mm256_movemask_pd(v); }
-INLINE __m256i as_ints(__m256 v) { return _mm256_castps_si256(v); }
-INLINE __m256i lanes(void) { return _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); }
-
-INLINE void prefetch(uintptr_t address) { _mm_prefetch((const char *)address, _MM_HINT_T0); }
-INLINE int64_t popcount(uint64_t word) { return (int64_t)_mm_popcnt_u64(word); }
-INLINE int64_t lowest_bit(uint64_t word) { return (int64_t)_tzcnt_u64(word); }
-INLINE uint32_t power_of_two(int32_t exponent) { return 1u << exponent; }
-
-INLINE void spread_bits(uint64_t sums[4], uint64_t word)
-{
-    __m256i shifted =
-        _mm256_srlv_epi64(_mm256_set1_epi64x((int64_t)word), _mm256_setr_epi64x(0, 1, 2, 3));
-    store(sums, _mm256_add_epi64(load(sums), _mm256_and_si256(shifted, _mm256_set1_epi8(0x11))));
-}
-
-INLINE void add4(double sums[4], __m256d terms)
-{
-    _mm256_storeu_pd(sums, _mm256_add_pd(_mm256_loadu_pd(sums), terms));
-}
-
-INLINE void add_scaled(double sums[4], const double values[4], double factor)
-{
-    add4(sums, _mm256_mul_pd(_mm256_loadu_pd(values), _mm256_set1_pd(factor)));
-}
-
-INLINE void add_defined(double sums[4][4], const double values[4], const double weights[4])
-{
-    __m256d v = _mm256_loadu_pd(values), w = _mm256_loadu_pd(weights);
-    __m256d undefined = _mm256_cmp_pd(v, v, _CMP_UNORD_Q);
-    add4(sums[0], _mm256_andnot_pd(undefined, _mm256_mul_pd(v, w)));
-    add4(sums[1], _mm256_andnot_pd(undefined, w));
-    add4(sums[2], _mm256_and_pd(undefined, w));
-    add4(sums[3], _mm256_and_pd(undefined, _mm256_set1_pd(1)));
-}
 
 INLINE void raise_maxima_f32(const float *scores, int32_t *up, uint32_t *down)
 {
@@ -315,11 +271,13 @@ INLINE void rank_lanes_f32(const float *columns, int64_t n, const float *own, in
 {
     __m256i sums[4] = {0};
     for (; n--; columns += 32)
+#pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
             __m256 over = _mm256_cmp_ps(_mm256_loadu_ps(own + 8 * i),
                                         _mm256_loadu_ps(columns + 8 * i), _CMP_LT_OQ);
             sums[i] = _mm256_sub_epi32(sums[i], as_ints(over));
         }
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         store(ranks + 8 * i, sums[i]);
 }
@@ -328,49 +286,55 @@ INLINE void rank_lanes_f64(const double *columns, int64_t n, const double *own, 
 {
     __m256i sums[4] = {0};
     for (; n--; columns += 16)
+#pragma GCC unroll 4
         for (int i = 0; i < 4; i++) {
             __m256d over = _mm256_cmp_pd(_mm256_loadu_pd(own + 4 * i),
                                          _mm256_loadu_pd(columns + 4 * i), _CMP_LT_OQ);
             sums[i] = _mm256_sub_epi64(sums[i], _mm256_castpd_si256(over));
         }
+#pragma GCC unroll 4
     for (int i = 0; i < 4; i++)
         store(ranks + 4 * i, sums[i]);
 }
 
-INLINE int64_t leading_f32(const float *levels, float score)
-{
-    __m256 below = _mm256_cmp_ps(_mm256_loadu_ps(levels), _mm256_set1_ps(score), _CMP_LT_OQ);
-    return lowest_bit(~signs32(below));
-}
+#define HAS_ORDER_FOUR
 
-INLINE int64_t leading_f64(const double *levels, double score)
+/* Each lane meets the one whose number differs in the bits `apart`, and the later one keeps the
+ * larger key. The steps of four rows take turns, which hides how long each takes. */
+INLINE void exchange(__m256i keys[4], int apart)
 {
-    __m256d x = _mm256_set1_pd(score);
-    return lowest_bit(~(signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels), x, _CMP_LT_OQ)) |
-                        signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels + 4), x, _CMP_LT_OQ)) << 4));
+    FOUR(row) {
+        __m256i own = keys[row], met = apart == 7 ? _mm256_permute2x128_si256(own, own, 1) : own;
+        met = apart == 1   ? _mm256_shuffle_epi32(met, 0xB1)
+              : apart == 2 ? _mm256_shuffle_epi32(met, 0x4E)
+                           : _mm256_shuffle_epi32(met, 0x1B);
+        __m256i low = _mm256_min_epi32(own, met), high = _mm256_max_epi32(own, met);
+        keys[row] = apart & 4   ? _mm256_blend_epi32(low, high, 0xF0)
+                    : apart & 2 ? _mm256_blend_epi32(low, high, 0xCC)
+                                : _mm256_blend_epi32(low, high, 0xAA);
+    }
 }
-
-/* Each lane meets its partner, and those in `upper` keep the larger key. */
-#define EXCHANGE(keys, partners, upper)                                                            \
-    _mm256_blend_epi32(_mm256_min_epi32(keys, partners), _mm256_max_epi32(keys, partners), upper)
 
 /* A bitonic network on keys made of the count and the cell's place. */
-INLINE void order_few(const int32_t *above_in, const int32_t *tied_in, int32_t n, int32_t *above,
-                      int32_t *tied, int32_t *source)
+INLINE void order_four(const int64_t starts[5], const int32_t *above_in, const int32_t *tied_in,
+                       int32_t *above, int32_t *tied, int32_t *source)
 {
-    __m256i unused = _mm256_srli_epi32(_mm256_cmpgt_epi32(lanes(), _mm256_set1_epi32(n - 1)), 1);
-    __m256i keys = _mm256_or_si256(_mm256_slli_epi32(load(above_in), 3), lanes());
-    keys = _mm256_max_epi32(keys, unused);
-    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
-    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0x1B), 0xCC);
-    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
-    __m256i mirror = _mm256_shuffle_epi32(_mm256_permute2x128_si256(keys, keys, 1), 0x1B);
-    keys = EXCHANGE(keys, mirror, 0xF0);
-    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0x4E), 0xCC);
-    keys = EXCHANGE(keys, _mm256_shuffle_epi32(keys, 0xB1), 0xAA);
-    store(above, _mm256_srli_epi32(keys, 3));
-    store(tied, _mm256_permutevar8x32_epi32(load(tied_in), keys));
-    store(source, _mm256_and_si256(keys, _mm256_set1_epi32(7)));
+    __m256i keys[4];
+    FOUR(row) {
+        __m256i last = _mm256_set1_epi32((int32_t)(starts[row + 1] - starts[row] - 1));
+        __m256i unused = _mm256_srli_epi32(_mm256_cmpgt_epi32(lanes(), last), 1);
+        __m256i counts = _mm256_slli_epi32(load(above_in + starts[row]), 3);
+        keys[row] = _mm256_max_epi32(_mm256_or_si256(counts, lanes()), unused);
+    }
+    exchange(keys, 1);
+    exchange(keys, 3), exchange(keys, 1);
+    exchange(keys, 7), exchange(keys, 2), exchange(keys, 1);
+    FOUR(row) {
+        int64_t at = starts[row];
+        store(above + at, _mm256_srli_epi32(keys[row], 3));
+        store(tied + at, _mm256_permutevar8x32_epi32(load(tied_in + at), keys[row]));
+        store(source + at, _mm256_and_si256(keys[row], _mm256_set1_epi32(7)));
+    }
 }
 
 /* Any number of cells, each placed by counting the keys below its own. */
@@ -428,55 +392,6 @@ INLINE void sum_row(const int32_t *above, const int32_t *tied, int32_t n, double
     __m128d both = _mm_add_pd(_mm256_castpd256_pd128(pairs), _mm256_extractf128_pd(pairs, 1));
     *total = _mm256_testz_si256(odd, odd) ? _mm_cvtsd_f64(both) : -1;
     _mm_storeh_pd(quotients, both);
-}
-
-INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
-{
-    __m128i pairs[4], quads[4];
-    for (int j = 0; j < 4; j++)
-        pairs[j] = _mm_unpacklo_epi8(_mm_loadu_si64((const void *)(lines[2 * j] + offset)),
-                                     _mm_loadu_si64((const void *)(lines[2 * j + 1] + offset)));
-    for (int j = 0; j < 2; j++) {
-        quads[j] = _mm_unpacklo_epi16(pairs[2 * j], pairs[2 * j + 1]);
-        quads[j + 2] = _mm_unpackhi_epi16(pairs[2 * j], pairs[2 * j + 1]);
-    }
-    for (int i = 0; i < 4; i++) {
-        __m128i two = i % 2 ? _mm_unpackhi_epi32(quads[i - 1], quads[i])
-                            : _mm_unpacklo_epi32(quads[i], quads[i + 1]);
-        _mm_storeu_si64(out + 2 * i * stride, two);
-        _mm_storeu_si64(out + (2 * i + 1) * stride, _mm_unpackhi_epi64(two, two));
-    }
-}
-
-INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
-{
-    for (int half = 0; half < 2; half++, offset += 16, out += 4 * stride) {
-        __m256i v[4];
-        for (int j = 0; j < 4; j++)
-            v[j] = _mm256_loadu2_m128i((const void *)(lines[j + 4] + offset),
-                                       (const void *)(lines[j] + offset));
-        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]), low23 = _mm256_unpacklo_epi32(v[2], v[3]);
-        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]), top23 = _mm256_unpackhi_epi32(v[2], v[3]);
-        store(out, _mm256_unpacklo_epi64(low01, low23));
-        store(out + stride, _mm256_unpackhi_epi64(low01, low23));
-        store(out + 2 * stride, _mm256_unpacklo_epi64(top01, top23));
-        store(out + 3 * stride, _mm256_unpackhi_epi64(top01, top23));
-    }
-}
-
-INLINE void flip(const intptr_t *lines, int64_t offset, int itemsize, char *out, int64_t stride)
-{
-    if (itemsize == 1)
-        flip8(lines, offset, out, stride);
-    else if (itemsize == 4)
-        flip32(lines, offset, out, stride);
-    else
-        flip_plainly(lines, offset, itemsize, out, stride);
-}
-
-INLINE void widen8(const uint16_t *halves, float *out)
-{
-    _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((const void *)halves)));
 }
 
 #include "table.h"

@@ -1,6 +1,7 @@
 /* Loops that make and read bit matrices. */
 
-INLINE uint64_t equal(const char *cells, int itemsize, uint64_t value)
+#ifndef HAS_WORDS
+INLINE uint64_t equal_half(const char *cells, int itemsize, uint64_t value)
 {
     switch (itemsize) {
     case 1: return equal_u8(cells, (uint8_t)value);
@@ -9,6 +10,23 @@ INLINE uint64_t equal(const char *cells, int itemsize, uint64_t value)
     default: return equal_u64(cells, value);
     }
 }
+
+/* A bit for each of 1 to 64 cells that equals the value. Reads up to 31 more. */
+INLINE uint64_t equal_word(const char *cells, int64_t n, int itemsize, uint64_t value)
+{
+    uint64_t high = n > 32 ? equal_half(cells + 32 * itemsize, itemsize, value) : 0;
+    return (high << 32 | equal_half(cells, itemsize, value)) & low_bits(n);
+}
+
+/* Writing `blind` columns, set or not, is cheaper than a branch that cannot be guessed. */
+INLINE void list_word(uint64_t word, int64_t base, int blind, int64_t *columns)
+{
+    for (int i = 0; i < blind; i++, word &= word - 1)
+        *columns++ = base + lowest_bit(word);
+    for (; word; word &= word - 1)
+        *columns++ = base + lowest_bit(word);
+}
+#endif
 
 /* Reads up to 31 items past the last row. */
 INLINE void match_rows(const char *cells, int64_t n_rows, int64_t n_labels, int itemsize,
@@ -20,14 +38,11 @@ INLINE void match_rows(const char *cells, int64_t n_rows, int64_t n_labels, int 
         for (int64_t left = n_labels; left > 0; left -= 64) {
             int64_t n = least(left, 64);
             for (int line = 0; line < itemsize; line++)
-                prefetch((uintptr_t)cells + AHEAD + 64 * line);
-            uint64_t is_a = equal(cells, itemsize, a), is_b = equal(cells, itemsize, b);
-            if (n > 32) {
-                is_a |= equal(cells + 32 * itemsize, itemsize, a) << 32;
-                is_b |= equal(cells + 32 * itemsize, itemsize, b) << 32;
-            }
-            count_a += popcount(*bits_a++ = is_a & low_bits(n));
-            count_b += popcount(*bits_b++ = is_b & low_bits(n));
+                prefetch((uintptr_t)cells + 2 * AHEAD + 64 * line);
+            uint64_t is_a = equal_word(cells, n, itemsize, a);
+            uint64_t is_b = equal_word(cells, n, itemsize, b);
+            count_a += popcount(*bits_a++ = is_a);
+            count_b += popcount(*bits_b++ = is_b);
             cells += n * itemsize;
         }
     }
@@ -76,7 +91,6 @@ static void match(const void *data, int64_t n_rows, int64_t n_labels, int itemsi
     }
 }
 
-/* Writing `blind` columns per word, set or not, is cheaper than a branch that cannot be guessed. */
 INLINE void list_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, int blind,
                       int64_t *starts, int64_t *columns)
 {
@@ -85,12 +99,8 @@ INLINE void list_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, int
         starts[row] = n;
         for (int64_t base = 0; base < 64 * n_words; base += 64) {
             uint64_t word = *bits++;
-            int64_t *out = columns + n;
+            list_word(word, base, blind, columns + n);
             n += popcount(word);
-            for (int i = 0; i < blind; i++, word &= word - 1)
-                *out++ = base + lowest_bit(word);
-            for (; word; word &= word - 1)
-                *out++ = base + lowest_bit(word);
         }
     }
     starts[n_rows] = n;

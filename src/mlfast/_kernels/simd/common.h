@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define AHEAD 2048 /* bytes between a stream's reads and its prefetches */
+#define AHEAD 4096 /* bytes between a stream's reads and its prefetches */
 #define BATCH 8192 /* bytes of scores that are inspected while still in the nearest cache */
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -24,7 +24,7 @@ INLINE int TYPED(to_keys)(const REAL *scores, int64_t n, TYPED(spread) spread, i
 {
     SINT up[64 / sizeof(REAL)] = {0};
     UINT down[64 / sizeof(REAL)] = {0};
-    if (n < 32) {
+    if (n < 32 || !KEYS_BY_HAND) { /* compilers do better with a loop for each job */
         TYPED(quantise)(scores, n, spread.centre, spread.scale, keys);
         return TYPED(inspect)(scores, n);
     }
@@ -205,11 +205,22 @@ static int TYPED(count)(const mlf_rows *rows)
 
 #undef PIECE
 
-static int64_t TYPED(count_equal)(const void *scores, int64_t n)
+static int64_t TYPED(count_equal)(const void *data, int64_t n, int64_t position)
 {
-    int32_t above, tied;
-    TYPED(compare)(scores, n, ((const REAL *)scores)[n] + 0, &above, &tied, NULL, 0);
-    return tied;
+    const REAL *scores = data, own = scores[position];
+    int64_t equal = 0;
+    if (n < 32 || own == 0) { /* which has two spellings */
+        int32_t above, tied;
+        TYPED(compare)(scores, position, own + 0, &above, &tied, NULL, 0);
+        return tied;
+    }
+    /* Going on to a round number spares a short row a loop whose end could not be guessed. */
+    for (int64_t next = 0; next < least(n, position | 127); next += 32) {
+        int64_t i = least(next, n - 32), before = least(position - next, 32);
+        uint64_t same = equal_word((const char *)(scores + i), 32, sizeof own, TYPED(bits_of)(own));
+        equal += popcount(same >> (next - i) & (((uint64_t)1 << (before > 0 ? before : 0)) - 1));
+    }
+    return equal;
 }
 
 /* Each lane takes a row. A label's rank is the number of scores above it, and a row has no ties
@@ -222,27 +233,29 @@ static int TYPED(pattern_rows)(const REAL *scores, int64_t n_rows, int64_t width
     int64_t row = 0, inspected = 0;
     for (; row < n_rows; row += ROWS) {
         REAL columns[MLF_SHORT][ROWS];
-        intptr_t lines[ROWS];
-        uint32_t relevant[ROWS], pattern[ROWS] = {0}, seen[ROWS] = {0};
-        for (int i = 0; i < ROWS; i++) {
-            lines[i] = (intptr_t)(scores + (row + i) * width);
-            relevant[i] = (uint32_t)bits[row + i];
-        }
-        for (int label = 0; label < width; label += 8)
-            for (int i = 0; i < ROWS; i += 8)
-                flip(lines + i, label * sizeof(REAL), sizeof(REAL), (char *)&columns[label][i],
+        SINT ranks[MLF_SHORT][ROWS];
+        for (int i = 0; i < ROWS; i += 8) {
+            intptr_t lines[8] = {(intptr_t)(scores + (row + i) * width)};
+            for (int line = 1; line < 8; line++)
+                lines[line] = lines[line - 1] + width * (intptr_t)sizeof(REAL);
+            for (int label = 0; label < width; label += 8)
+                flip(lines, label * sizeof(REAL), sizeof(REAL), (char *)&columns[label][i],
                      sizeof columns[0]);
+        }
         for (int label = 0; label < width; label++) {
-            SINT rank[ROWS];
-            prefetch((uintptr_t)lines[0] + 2 * AHEAD + 128 * label);
-            prefetch((uintptr_t)lines[0] + 2 * AHEAD + 128 * label + 64);
-            TYPED(rank_lanes)(columns[0], width, columns[label], rank);
+            prefetch((uintptr_t)(scores + row * width) + AHEAD + 128 * label);
+            prefetch((uintptr_t)(scores + row * width) + AHEAD + 128 * label + 64);
+            TYPED(rank_lanes)(columns[0], width, columns[label], ranks[label]);
+        }
+        uint32_t relevant[ROWS], pattern[ROWS] = {0}, seen[ROWS] = {0};
+        for (int i = 0; i < ROWS; i++)
+            relevant[i] = (uint32_t)bits[row + i];
+        for (int label = 0; label < width; label++)
             for (int i = 0; i < ROWS; i++) {
-                uint32_t bit = power_of_two((int32_t)rank[i]);
+                uint32_t bit = power_of_two((int32_t)ranks[label][i]);
                 seen[i] |= bit;
                 pattern[i] |= bit & (0 - (relevant[i] >> label & 1));
             }
-        }
         for (int i = 0; i < ROWS; i++)
             patterns[row + i] = seen[i] == low_bits(width) ? (int32_t)pattern[i] : -1;
         if ((row + ROWS) % (8 * ROWS) == 0) {
@@ -267,36 +280,4 @@ static int TYPED(patterns)(const void *data, int64_t n_rows, int64_t width, cons
                 TYPED(pattern_rows)(last_scores, 64, width, last_bits, last_patterns);
     memcpy(patterns + safe, last_patterns, (size_t)rest * sizeof *patterns);
     return found;
-}
-
-/* A tree with 32 children to a node, so that each step down is one `compare`. */
-static void TYPED(descend)(const void *ascending, int64_t n, const void *pivot_data, int64_t n_pivots,
-                           void *scratch, int32_t *places)
-{
-    const REAL *pivots = pivot_data;
-    REAL *levels[8] = {scratch};
-    int64_t sizes[8] = {n};
-    int depth = 0;
-    memcpy(scratch, ascending, (size_t)n * sizeof(REAL));
-    for (;; depth++) {
-        for (int i = 0; i < 32; i++)
-            levels[depth][sizes[depth] + i] = INFINITY;
-        if (sizes[depth] <= 32)
-            break;
-        levels[depth + 1] = levels[depth] + sizes[depth] + 32;
-        sizes[depth + 1] = (sizes[depth] + 31) / 32;
-        for (int64_t i = 0; i < sizes[depth + 1]; i++)
-            levels[depth + 1][i] = levels[depth][32 * i];
-    }
-    memset(places, 0, (size_t)n_pivots * sizeof *places);
-    for (; depth >= 0; depth--) {
-        const REAL *level = levels[depth];
-        int64_t last = sizes[depth] - 1;
-        for (int64_t i = 0; i < n_pivots; i++) {
-            int32_t above, tied;
-            int64_t node = 32 * (int64_t)places[i];
-            TYPED(compare)(level + node, 32, pivots[i], &above, &tied, NULL, 0);
-            places[i] = (int32_t)least(node + 31 - least(above, 31), last);
-        }
-    }
 }

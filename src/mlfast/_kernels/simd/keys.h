@@ -4,15 +4,21 @@
  * its row has as many scores above it as keys; any other has to be counted again, exactly.
  */
 
-#ifndef HAS_KEYS
-/* key = (score - centre) * scale, saturated. `keys` needs slack. */
+#ifdef HAS_KEYS
+#define KEYS_BY_HAND 1
+#else
+#define KEYS_BY_HAND 0
+
+/* key = (score - centre) * scale, saturated. `keys` needs slack. The limits depend on `scale`,
+ * which is finite, because gcc makes a slow choice among results out of constant ones. */
 #define DEFINE_QUANTISE(name, real)                                                                \
     INLINE void name(const real *scores, int64_t n, real centre, real scale, int16_t *keys)        \
     {                                                                                              \
+        const real top = 32767 + 0 * scale, bottom = -1 - top;                                     \
         for (int64_t i = 0; i < n; i++) {                                                          \
             real key = (scores[i] - centre) * scale;                                               \
-            key = key > -32768 ? key : -32768;                                                     \
-            keys[i] = (int16_t)(int32_t)(key < 32767 ? key : 32767);                               \
+            key = key > bottom ? key : bottom;                                                     \
+            keys[i] = (int16_t)(int32_t)(key < top ? key : top);                                   \
         }                                                                                          \
     }
 DEFINE_QUANTISE(quantise_f32, float)

@@ -22,14 +22,15 @@ static inline uint32_t TYPED(scaled_key)(const mlf_ladder *ladder, REAL score)
     return (uint32_t)((key - low) << ladder->shift >> (8 * sizeof(UINT) - 32));
 }
 
-/* Where in `tables` the fine slot of a scaled key is. */
-static inline int64_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t *tables,
-                                       uint32_t key)
+static inline uint32_t TYPED(coarse_bin)(const mlf_ladder *ladder, uint32_t key)
 {
-    uint64_t split = (uint64_t)key << ladder->bits;
-    const uint32_t *bin = tables + ladder->table + (split >> 32);
-    uint64_t within = (uint64_t)(bin[1] - bin[0]) * (uint32_t)split >> 32;
-    return ladder->table + bin[0] + (int64_t)within;
+    return key >> (32 - ladder->bits);
+}
+
+/* The fine slot of a scaled key, from where its bin's share of them starts and ends. */
+static inline uint32_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t bin[2], uint32_t key)
+{
+    return bin[0] + (uint32_t)((uint64_t)(bin[1] - bin[0]) * (key << ladder->bits) >> 32);
 }
 
 /* `start`, `size`, `table` and `bits` are set, and this ladder's part of `tables` is zero. */
@@ -47,14 +48,15 @@ static void TYPED(index)(mlf_ladder *ladder, const void *data, uint32_t *tables)
 
     const mlf_ladder own = *ladder;
     for (int64_t i = 0; i < size; i++)
-        table[(TYPED(scaled_key)(&own, levels[i]) >> (32 - own.bits)) + 1] = (uint32_t)i + 1;
+        table[TYPED(coarse_bin)(&own, TYPED(scaled_key)(&own, levels[i])) + 1] = (uint32_t)i + 1;
     for (uint32_t bin = 0, before = 0; bin <= n_bins; bin++) {
         before = table[bin] ? table[bin] : before;
         table[bin] = (uint32_t)n_bins + 1 + before / 2;
     }
-    for (int64_t i = 0; i < size; i++)
-        tables[TYPED(fine_slot)(&own, tables, TYPED(scaled_key)(&own, levels[i])) + 1] =
-            (uint32_t)i + 1;
+    for (int64_t i = 0; i < size; i++) {
+        uint32_t key = TYPED(scaled_key)(&own, levels[i]);
+        table[TYPED(fine_slot)(&own, table + TYPED(coarse_bin)(&own, key), key) + 1] = (uint32_t)i + 1;
+    }
     uint32_t *fine = table + n_bins + 1;
     for (uint32_t slot = 0, before = 0; slot < size / 2 + 2; slot++)
         fine[slot] = before = fine[slot] > before ? fine[slot] : before;
@@ -74,26 +76,33 @@ INLINE void TYPED(locate_some)(const mlf_ladder *ladders, const int64_t *which, 
                                int64_t *slots)
 {
     const mlf_ladder only = *ladders;
-    uint32_t keys[256];
-    for (int64_t i = 0; i < n; i++)
-        keys[i] = TYPED(scaled_key)(which ? ladders + which[i] : &only, scores[i]);
+    uint32_t keys[256], bins[256][2], fine[256], places[256];
+    REAL reached[256];
+#define OWN (which ? ladders + which[i] : &only)
     for (int64_t i = 0; i < n; i++) {
-        const mlf_ladder *ladder = which ? ladders + which[i] : &only;
-        slots[i] = ladder->start + tables[TYPED(fine_slot)(ladder, tables, keys[i])];
+        keys[i] = TYPED(scaled_key)(OWN, scores[i]);
+        fine[i] = TYPED(coarse_bin)(OWN, keys[i]);
     }
+    UNROLL
+    for (int64_t i = 0; i < n; i++)
+        memcpy(bins[i], tables + OWN->table + fine[i], sizeof bins[i]);
+    for (int64_t i = 0; i < n; i++)
+        fine[i] = TYPED(fine_slot)(OWN, bins[i], keys[i]);
+    UNROLL
+    for (int64_t i = 0; i < n; i++)
+        places[i] = tables[OWN->table + fine[i]];
+    UNROLL
     for (int64_t i = 0; i < n; i++) {
-        REAL score = scores[i];
-        int64_t below = TYPED(leading)(levels + slots[i], score), at = slots[i] + below;
-        if (below == LEADING) {
-            const mlf_ladder *ladder = which ? ladders + which[i] : ladders;
-            int64_t end = ladder->start + tables[TYPED(fine_slot)(ladder, tables, keys[i]) + 1];
-            at = TYPED(search)(levels, at, end, score);
-        }
-        /* The level is not below the score, so "not above" means equal. */
-        slots[i] = 2 * at + (levels[at] <= score);
+        const REAL *own = levels + OWN->start;
+        int64_t below = TYPED(leading)(own + places[i], scores[i]), at = places[i] + below;
+        if (below == LEADING)
+            at = TYPED(search)(own, at, tables[OWN->table + fine[i] + 1], scores[i]);
+        places[i] = (uint32_t)at;
+        reached[i] = own[at];
     }
     for (int64_t i = 0; i < n; i++)
-        slots[i] |= -(int32_t)(scores[i] != scores[i]);
+        slots[i] = scores[i] == scores[i] ? 2 * (OWN->start + places[i]) + (reached[i] == scores[i]) : -1;
+#undef OWN
 }
 
 static void TYPED(locate)(const mlf_ladder *ladders, const int64_t *which, const void *levels,

@@ -1,20 +1,96 @@
 /* Puts the counted cells of each row in order of rank, and sums them. */
 
+#ifndef HAS_ORDER_FOUR
+/* Orders those of four rows that have at most FEW cells. May write junk after a row's start. */
+INLINE void order_four(const int64_t starts[5], const int32_t *above_in, const int32_t *tied_in,
+                       int32_t *above, int32_t *tied, int32_t *source)
+{
+    for (int row = 0; row < 4; row++) {
+        int64_t at = starts[row], n = starts[row + 1] - at;
+        if (n <= FEW)
+            order_few(above_in + at, tied_in + at, (int32_t)n, above + at, tied + at, source + at);
+    }
+}
+#endif
+
 static void order(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *source)
 {
     const mlf_rows r = *rows;
-    for (int64_t row = 0; row < r.n_rows; row++) {
-        int64_t at = r.cell_starts[row], n = r.cell_starts[row + 1] - at;
-        if (n > r.most)
-            continue;
-        /* The first two pack a count and a place into 31 bits. */
-        if (n <= FEW && r.width < 1 << 22)
-            order_few(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at, source + at);
-        else if (n <= 512 && r.width < 1 << 22)
-            order_many(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at, source + at);
-        else
-            order_plainly(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at,
-                          source + at);
+    int packs = r.width < 1 << 22; /* whether a count and a place fit into 31 bits */
+    for (int64_t first = 0; first < r.n_rows; first += 256) {
+        const int64_t *starts = r.cell_starts + first, n_rows = least(256, r.n_rows - first);
+        int64_t row = 0, n_left = 0;
+        uint8_t left[257];
+        for (; packs && row + 4 <= n_rows; row += 4) {
+            order_four(starts + row, r.above, r.tied, above, tied, source);
+            for (int64_t own = row; own < row + 4; own++) {
+                left[n_left] = (uint8_t)own;
+                n_left += starts[own + 1] - starts[own] > FEW;
+            }
+        }
+        while (row < n_rows)
+            left[n_left++] = (uint8_t)row++;
+        for (int64_t i = 0; i < n_left; i++) {
+            int64_t at = starts[left[i]], n = starts[left[i] + 1] - at;
+            if (n > r.most)
+                continue;
+            if (packs && n <= 512)
+                order_many(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at, source + at);
+            else
+                order_plainly(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at,
+                              source + at);
+        }
+    }
+}
+
+#ifndef HAS_LIST_TAKEN
+/* Lists the places of those of n slots that are not 0, and what they hold less 1. */
+INLINE void list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t *held)
+{
+    int64_t found = 0;
+    while (n && !slots[n - 1]) /* or the last would write past the list */
+        n--;
+    UNROLL
+    for (int32_t i = 0; i < n; i++) {
+        places[found] = i;
+        found += slots[i] != 0;
+    }
+    UNROLL
+    for (int64_t i = 0; i < found; i++)
+        held[i] = slots[places[i]] - 1;
+}
+#endif
+
+/* These two order many cells whose counts are at most n, through n + 1 slots. */
+
+/* For counts that differ, unless they are n. Then it gives up, and returns 0. */
+INLINE int order_distinct(const int32_t *counts, int64_t n_cells, int32_t n, int32_t *slots,
+                          int32_t *above, int32_t *source)
+{
+    memset(slots, 0, ((size_t)n + 1) * sizeof *slots);
+    UNROLL
+    for (int32_t i = 0; i < n_cells; i++)
+        slots[counts[i]] = i + 1;
+    if (!slots[n])
+        list_taken(slots, n, above, source);
+    return !slots[n];
+}
+
+/* A counting sort, which keeps equal cells as they were. */
+INLINE void order_by_counting(const int32_t *counts, int64_t n_cells, int32_t n, int32_t *slots,
+                              int32_t *above, int32_t *source)
+{
+    memset(slots, 0, ((size_t)n + 1) * sizeof *slots);
+    for (int64_t i = 0; i < n_cells; i++)
+        slots[counts[i]]++;
+    for (int64_t i = 0, total = 0; i <= n; i++) {
+        total += slots[i];
+        slots[i] = (int32_t)total - slots[i];
+    }
+    for (int32_t i = 0; i < n_cells; i++) {
+        int32_t count = counts[i], place = slots[count]++;
+        above[place] = count;
+        source[place] = i;
     }
 }
 

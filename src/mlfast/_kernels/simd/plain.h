@@ -3,6 +3,7 @@
 #include "common.h"
 
 #define INLINE static inline
+#define UNROLL
 #define LEADING 4
 #define FEW 8
 

@@ -4,5 +4,6 @@
 #define TABLE mlf_portable
 #define NAME "portable"
 #define COUNT_LIMIT 5
+#define PLAIN_INSPECT
 
 #include "table.h"

@@ -54,12 +54,12 @@ typedef struct {
      * `bits`; or -1 if the row has ties. */
     int (*patterns)(const void *scores, int64_t n_rows, int64_t width, const uint64_t *bits,
                     int32_t *patterns);
-    /* How many of the first n scores equal the next. */
-    int64_t (*count_equal)(const void *scores, int64_t n);
-    /* For each pivot, which is not -0.0, the place of the last of n > 0 ascending scores that is
-     * not above it (0 if none). `scratch` holds 2 * n + 256 scores. */
-    void (*descend)(const void *ascending, int64_t n, const void *pivots, int64_t n_pivots,
-                    void *scratch, int32_t *places);
+    /* How many of n scores come before the one at `position` and equal it. */
+    int64_t (*count_equal)(const void *scores, int64_t n, int64_t position);
+    /* Does for one row what `count` and `order` do, given its scores in ascending order with NaN
+     * last. `scratch` holds 2 * width + 256 scores. */
+    void (*rank_sorted)(const mlf_rows *rows, int64_t row, const void *ascending, void *scratch,
+                        int32_t *above, int32_t *tied, int32_t *source);
     void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
     /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
      * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.

@@ -24,6 +24,19 @@ INLINE int TYPED(verdict)(const SINT up[LANES], const UINT down[LANES])
     return nan * MLF_HAS_NAN | outside * MLF_OUTSIDE_UNIT;
 }
 
+#ifdef PLAIN_INSPECT
+/* The form that compilers vectorise best, where they have no maximum of integers. */
+static int TYPED(inspect)(const void *data, int64_t n)
+{
+    const REAL *scores = data;
+    SINT nan = 0, outside = 0;
+    for (int64_t i = 0; i < n; i++) {
+        nan |= -(SINT)(scores[i] != scores[i]);
+        outside |= -(SINT)(scores[i] < 0) | -(SINT)(scores[i] > 1);
+    }
+    return (nan != 0) * MLF_HAS_NAN | (outside != 0) * MLF_OUTSIDE_UNIT;
+}
+#else
 static int TYPED(inspect)(const void *data, int64_t n)
 {
     const REAL *scores = data;
@@ -40,6 +53,7 @@ static int TYPED(inspect)(const void *data, int64_t n)
     TYPED(raise_maxima)(n < LANES ? few : scores + n - LANES, up, down);
     return TYPED(verdict)(up, down);
 }
+#endif
 
 /* Reads up to 31 scores past the last row. */
 static int TYPED(exceed_rows)(const REAL *scores, int64_t n_rows, int64_t n_labels,

@@ -18,7 +18,8 @@
  *                                 -0.0 (adding 0 sees to that); may prefetch
  *                                 `ahead`, unless NULL, moving it on by `stride` per 32 scores
  *   rank_lanes_f32, _f64(columns, n, own, ranks)
- *                                 for 128 bytes of lanes, how many of n columns are above `own`
+ *                                 for 128 bytes of lanes, how many of n columns are above `own`;
+ *                                 where scores tie, any number up to n that is the same for all
  *   leading_f32, _f64(p, x)       how many of the next LEADING items are below x, up to the first
  *                                 that is not
  *   order_few(...)                `order` for one row of at most FEW cells
@@ -41,6 +42,7 @@
 #define TYPED(name) name##_f32
 #include "scores.h"
 #include "counting.h"
+#include "sorted.h"
 #include "ladder.h"
 #undef REAL
 #undef UINT
@@ -53,15 +55,16 @@
 #define TYPED(name) name##_f64
 #include "scores.h"
 #include "counting.h"
+#include "sorted.h"
 #include "ladder.h"
 
 const mlf_primitives TABLE = {
     .name = NAME,
     .count_limit = COUNT_LIMIT,
     .f32 = {inspect_f32, exceed_f32, count_f32, patterns_f32, count_equal_f32,
-            descend_f32, index_f32, locate_f32},
+            rank_sorted_f32, index_f32, locate_f32},
     .f64 = {inspect_f64, exceed_f64, count_f64, patterns_f64, count_equal_f64,
-            descend_f64, index_f64, locate_f64},
+            rank_sorted_f64, index_f64, locate_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,

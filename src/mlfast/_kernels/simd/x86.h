@@ -1,0 +1,111 @@
+/* The operations that avx2.c and avx512.c share. */
+#include "common.h"
+
+#include <immintrin.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 4")
+#define FOUR(i) UNROLL for (int i = 0; i < 4; i++)
+#define LEADING 8
+
+INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
+INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
+INLINE uint32_t signs8(__m256i v) { return (uint32_t)_mm256_movemask_epi8(v); }
+INLINE uint32_t signs32(__m256 v) { return (uint32_t)_mm256_movemask_ps(v); }
+INLINE uint32_t signs64(__m256d v) { return (uint32_t)_mm256_movemask_pd(v); }
+INLINE __m256i as_ints(__m256 v) { return _mm256_castps_si256(v); }
+INLINE __m256i lanes(void) { return _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7); }
+
+INLINE void prefetch(uintptr_t address) { _mm_prefetch((const char *)address, _MM_HINT_T0); }
+INLINE int64_t popcount(uint64_t word) { return (int64_t)_mm_popcnt_u64(word); }
+INLINE int64_t lowest_bit(uint64_t word) { return (int64_t)_tzcnt_u64(word); }
+INLINE uint32_t power_of_two(int32_t exponent) { return 1u << exponent; }
+
+INLINE void spread_bits(uint64_t sums[4], uint64_t word)
+{
+    __m256i shifted =
+        _mm256_srlv_epi64(_mm256_set1_epi64x((int64_t)word), _mm256_setr_epi64x(0, 1, 2, 3));
+    store(sums, _mm256_add_epi64(load(sums), _mm256_and_si256(shifted, _mm256_set1_epi8(0x11))));
+}
+
+INLINE void add4(double sums[4], __m256d terms)
+{
+    _mm256_storeu_pd(sums, _mm256_add_pd(_mm256_loadu_pd(sums), terms));
+}
+
+INLINE void add_scaled(double sums[4], const double values[4], double factor)
+{
+    add4(sums, _mm256_mul_pd(_mm256_loadu_pd(values), _mm256_set1_pd(factor)));
+}
+
+INLINE void add_defined(double sums[4][4], const double values[4], const double weights[4])
+{
+    __m256d v = _mm256_loadu_pd(values), w = _mm256_loadu_pd(weights);
+    __m256d undefined = _mm256_cmp_pd(v, v, _CMP_UNORD_Q);
+    add4(sums[0], _mm256_andnot_pd(undefined, _mm256_mul_pd(v, w)));
+    add4(sums[1], _mm256_andnot_pd(undefined, w));
+    add4(sums[2], _mm256_and_pd(undefined, w));
+    add4(sums[3], _mm256_and_pd(undefined, _mm256_set1_pd(1)));
+}
+
+INLINE int64_t leading_f32(const float *levels, float score)
+{
+    __m256 below = _mm256_cmp_ps(_mm256_loadu_ps(levels), _mm256_set1_ps(score), _CMP_LT_OQ);
+    return lowest_bit(~signs32(below));
+}
+
+INLINE int64_t leading_f64(const double *levels, double score)
+{
+    __m256d x = _mm256_set1_pd(score);
+    return lowest_bit(~(signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels), x, _CMP_LT_OQ)) |
+                        signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels + 4), x, _CMP_LT_OQ)) << 4));
+}
+
+INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
+{
+    __m128i pairs[4], quads[4];
+    for (int j = 0; j < 4; j++)
+        pairs[j] = _mm_unpacklo_epi8(_mm_loadu_si64((const void *)(lines[2 * j] + offset)),
+                                     _mm_loadu_si64((const void *)(lines[2 * j + 1] + offset)));
+    for (int j = 0; j < 2; j++) {
+        quads[j] = _mm_unpacklo_epi16(pairs[2 * j], pairs[2 * j + 1]);
+        quads[j + 2] = _mm_unpackhi_epi16(pairs[2 * j], pairs[2 * j + 1]);
+    }
+    for (int i = 0; i < 4; i++) {
+        __m128i two = i % 2 ? _mm_unpackhi_epi32(quads[i - 1], quads[i])
+                            : _mm_unpacklo_epi32(quads[i], quads[i + 1]);
+        _mm_storeu_si64(out + 2 * i * stride, two);
+        _mm_storeu_si64(out + (2 * i + 1) * stride, _mm_unpackhi_epi64(two, two));
+    }
+}
+
+INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
+{
+    for (int half = 0; half < 2; half++, offset += 16, out += 4 * stride) {
+        __m256i v[4];
+        for (int j = 0; j < 4; j++)
+            v[j] = _mm256_loadu2_m128i((const void *)(lines[j + 4] + offset),
+                                       (const void *)(lines[j] + offset));
+        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]), low23 = _mm256_unpacklo_epi32(v[2], v[3]);
+        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]), top23 = _mm256_unpackhi_epi32(v[2], v[3]);
+        store(out, _mm256_unpacklo_epi64(low01, low23));
+        store(out + stride, _mm256_unpackhi_epi64(low01, low23));
+        store(out + 2 * stride, _mm256_unpacklo_epi64(top01, top23));
+        store(out + 3 * stride, _mm256_unpackhi_epi64(top01, top23));
+    }
+}
+
+INLINE void flip(const intptr_t *lines, int64_t offset, int itemsize, char *out, int64_t stride)
+{
+    if (itemsize == 1)
+        flip8(lines, offset, out, stride);
+    else if (itemsize == 4)
+        flip32(lines, offset, out, stride);
+    else
+        flip_plainly(lines, offset, itemsize, out, stride);
+}
+
+INLINE void widen8(const uint16_t *halves, float *out)
+{
+    _mm256_storeu_ps(out, _mm256_cvtph_ps(_mm_loadu_si128((const void *)halves)));
+}
