@@ -130,6 +130,26 @@ static void check_sum_defined(int64_t n, int turn)
         CHECK(out[i] == (sums[i][0] + sums[i][1]) + (sums[i][2] + sums[i][3]));
 }
 
+static void check_sum_draws(int64_t size, int turn)
+{
+    const int64_t n = size % 1100, starts[] = {0, n % 9, n % 9, n % 9 + n};
+    uint8_t *draws = TAKE(7 * MLF_LANES, uint8_t);
+    int32_t *rows = TAKE(starts[3] + MLF_SLACK, int32_t);
+    double *amounts = turn % 2 ? draw_eighths(starts[3]) : NULL, *sums = TAKE(3 * MLF_LANES, double);
+    for (int i = 0; i < 7 * MLF_LANES; i++)
+        draws[i] = (uint8_t)(turn ? draw(256) : 255);
+    for (int64_t i = 0; i < starts[3]; i++)
+        rows[i] = (int32_t)draw(7);
+    table->sum_draws(draws, starts, 3, rows, amounts, sums);
+    for (int group = 0; group < 3; group++)
+        for (int lane = 0; lane < MLF_LANES; lane++) {
+            double sum = 0;
+            for (int64_t i = starts[group]; i < starts[group + 1]; i++)
+                sum += draws[rows[i] * MLF_LANES + lane] * (amounts ? amounts[i] : 1);
+            CHECK(sums[group * MLF_LANES + lane] == sum);
+        }
+}
+
 static void check_order(int64_t size, int turn)
 {
     const int64_t widths[N_KINDS] = {3, 40, 5000, (1 << 22) - 1, INT32_MAX}, n = size % 600;
@@ -215,8 +235,9 @@ static void check_widen_half(int64_t n, int turn)
 }
 
 static void (*const checks[])(int64_t, int) = {
-    check_match, check_list_bits_and_count_rows, check_sum_columns, check_sum_defined,
-    check_order, check_sum_ranks,                check_transpose,   check_widen_half,
+    check_match,     check_list_bits_and_count_rows, check_sum_columns, check_sum_defined,
+    check_sum_draws, check_order,                    check_sum_ranks,   check_transpose,
+    check_widen_half,
 };
 
 static void run(void (*const *some)(int64_t, int), int n)

@@ -13,6 +13,7 @@ import numpy as np
 from mlfast._inputs.dataset import Blocks
 from mlfast._inputs.dense import copy_in_c_order
 from mlfast._kernels import Array, Bytes, Floats, Ints, resample
+from mlfast._kernels.bits import SLACK
 from mlfast._kernels.sums import add_at
 from mlfast._metrics import curves
 from mlfast._metrics.auc import AREA_SUMS
@@ -50,9 +51,8 @@ class Groups(NamedTuple):
             add_at(sizes[1:], groups, None)
             has_amounts = amounts is not None
         starts = np.cumsum(sizes, dtype=np.int64)
-        filed = cls(
-            starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]) if has_amounts else None
-        )
+        rows = np.zeros(starts[-1] + SLACK, np.int32)
+        filed = cls(starts, rows, np.empty(starts[-1]) if has_amounts else None)
         ends = starts.copy()
         for part in entries():
             resample.file_rows(*part, ends, filed.rows, filed.amounts)

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, intptr_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, intptr_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 ctypedef fused real:
     float
@@ -13,6 +13,7 @@ cdef extern from "primitives.h" nogil:
     enum:
         MLF_SLACK
         MLF_SHORT
+        MLF_LANES
         MLF_HAS_NAN
         MLF_OUTSIDE_UNIT
 
@@ -65,6 +66,9 @@ cdef extern from "primitives.h" nogil:
             const uint64_t *, int64_t, int64_t, const double *, double *
         ) noexcept nogil
         void (*sum_defined)(const double *, const double *, int64_t, double *) noexcept nogil
+        void (*sum_draws)(
+            const uint8_t *, const int64_t *, int64_t, const int32_t *, const double *, double *
+        ) noexcept nogil
         void (*order)(const mlf_rows *, int32_t *, int32_t *, int32_t *) noexcept nogil
         void (*sum_ranks)(
             const int64_t *, int64_t, const int32_t *, const int32_t *, double *, double *

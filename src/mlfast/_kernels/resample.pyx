@@ -5,49 +5,19 @@ so a cell costs one memory access for all of them.
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from mlfast._kernels.curves cimport pr_step, roc_step
-from mlfast._kernels.dispatch cimport first_or_null
+from mlfast._kernels.dispatch cimport MLF_LANES, first_or_null, simd
 
 import numpy as np
 
 cdef enum:
-    N = 64
+    N = MLF_LANES
+    LEVELS = 8  # whose sums are held at a time, in the nearest cache
 
 LANES = N
-
-
-cdef inline void sum_draws(
-    const uint8_t *draws, const int32_t *rows, const double *amounts, int64_t first, int64_t last,
-    double *out,
-) noexcept nogil:
-    """Sum by lane the draws of the listed rows, each times its amount if there are any."""
-    cdef uint16_t[N] counts
-    cdef double[N] sums
-    cdef const uint8_t *drawn
-    cdef int64_t i, lane, stop
-    cdef double amount
-    memset(sums, 0, sizeof(sums))
-    if amounts:
-        for i in range(first, last):
-            drawn, amount = draws + <int64_t>rows[i] * N, amounts[i]
-            for lane in range(N):
-                sums[lane] += amount * drawn[lane]
-    else:
-        while first < last:
-            stop = min(first + 256, last)  # so many bytes cannot overflow 16 bits
-            memset(counts, 0, sizeof(counts))
-            for i in range(first, stop):
-                drawn = draws + <int64_t>rows[i] * N
-                for lane in range(N):
-                    counts[lane] += drawn[lane]
-            for lane in range(N):
-                sums[lane] += counts[lane]
-            first = stop
-    for lane in range(N):
-        out[lane] = sums[lane]
 
 
 def sum_groups(
@@ -57,7 +27,7 @@ def sum_groups(
     const int32_t[::1] rows,
     const double[::1] amounts,
 ):
-    """Return the sum over each group of rows, by lane and group."""
+    """Return the sum over each group of rows, by lane and group. `rows` needs slack."""
     out = np.empty((n_lanes, starts.shape[0] - 1))
     cdef double[:, ::1] found = out
     cdef const double *each = first_or_null(amounts)
@@ -65,7 +35,7 @@ def sum_groups(
     cdef int64_t group, lane
     with nogil:
         for group in range(found.shape[1]):
-            sum_draws(&draws[0, 0], &rows[0], each, starts[group], starts[group + 1], sums)
+            simd().sum_draws(&draws[0, 0], &starts[group], 1, &rows[0], each, sums)
             for lane in range(n_lanes):
                 found[lane, group] = sums[lane]
     return out
@@ -104,13 +74,16 @@ cdef struct Climb:  # the running sums of a curve, from its top down
     double[N] pr
 
 
-cdef inline void step(Climb *c, const double *here, const double *tied) noexcept nogil:
+cdef inline void step(Climb *c, const double *sums) noexcept nogil:
+    """Take in a level's three groups."""
     cdef int64_t lane
+    cdef double here, tied, true, false
     for lane in range(N):
-        c.true[lane] += here[lane]
-        c.roc[lane] += roc_step(here[lane], c.false[lane], tied[lane])
-        c.false[lane] += tied[lane]
-        c.pr[lane] += pr_step(here[lane], c.true[lane], c.false[lane])
+        here, tied = sums[lane], sums[N + lane]
+        true, false = c.true[lane] + here, c.false[lane] + tied
+        c.roc[lane] += roc_step(here, c.false[lane], tied)
+        c.pr[lane] += pr_step(here, true, false)
+        c.true[lane], c.false[lane] = true, false + sums[2 * N + lane]
 
 
 def areas(
@@ -131,24 +104,24 @@ def areas(
     cdef double[:, :, ::1] found = out
     cdef const double *each = first_or_null(amounts)
     cdef const int64_t *group = &starts[0]
-    cdef double[N] here, tied, below
-    cdef int64_t curve, lane, _
+    cdef double[3 * LEVELS * N] sums
+    cdef int64_t curve, lane, level, left, some
     cdef double true, false
     cdef Climb c
     with nogil:
         for curve in range(n_curves - 1, -1, -1):
             memset(&c, 0, sizeof(c))
-            for _ in range(ladder_starts[curve + 1] - ladder_starts[curve]):
-                sum_draws(&draws[0, 0], &rows[0], each, group[0], group[1], here)
-                sum_draws(&draws[0, 0], &rows[0], each, group[1], group[2], tied)
-                sum_draws(&draws[0, 0], &rows[0], each, group[2], group[3], below)
-                step(&c, here, tied)
-                for lane in range(N):
-                    c.false[lane] += below[lane]
-                group += 3
+            left = ladder_starts[curve + 1] - ladder_starts[curve]
+            while left:
+                some = min(left, <int64_t>LEVELS)
+                simd().sum_draws(&draws[0, 0], group, 3 * some, &rows[0], each, sums)
+                for level in range(some):
+                    step(&c, &sums[3 * N * level])
+                group, left = group + 3 * some, left - some
+            memset(sums, 0, 3 * N * sizeof(double))
             for lane in range(n_lanes):
-                here[lane], tied[lane] = unstored[lane, 0, curve], unstored[lane, 1, curve]
-            step(&c, here, tied)
+                sums[lane], sums[N + lane] = unstored[lane, 0, curve], unstored[lane, 1, curve]
+            step(&c, sums)
             for lane in range(n_lanes):
                 true, false = c.true[lane], c.false[lane]
                 found[lane, 0, curve] = 1 - c.roc[lane] / true / false if true and false else NAN

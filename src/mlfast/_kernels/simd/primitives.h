@@ -14,6 +14,7 @@
 
 #define MLF_SLACK 32 /* elements */
 #define MLF_SHORT 16 /* the longest rows that `patterns` takes */
+#define MLF_LANES 64 /* resamples that are summed side by side */
 
 /* What `inspect` found. */
 enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
@@ -86,6 +87,10 @@ typedef struct {
     /* The weighted sum of the values that are not NaN, their weight, the weight of the NaN and
      * their number. `weights` may be NULL. */
     void (*sum_defined)(const double *values, const double *weights, int64_t n, double out[4]);
+    /* For each group of rows and each lane, the sum of the rows' draws, each times its amount if
+     * there are any. `rows` needs slack. */
+    void (*sum_draws)(const uint8_t *draws, const int64_t *starts, int64_t n_groups,
+                      const int32_t *rows, const double *amounts, double *sums);
     /* Puts each row's counted cells in order of `above`, equal ones staying as they were.
      * `source` gets the place in its row that each came from. All arrays need slack. */
     void (*order)(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *source);

@@ -70,6 +70,7 @@ const mlf_primitives TABLE = {
     .count_rows = count_rows,
     .sum_columns = sum_columns,
     .sum_defined = sum_defined,
+    .sum_draws = sum_draws,
     .order = order,
     .sum_ranks = sum_ranks,
     .transpose = transpose,
