@@ -7,13 +7,18 @@ def sort_groups(scores: Reals, starts: Ints, first: int, last: int) -> None: ...
 def distinct(scores: Reals, starts: Ints) -> tuple[Ints, Reals, Floats]: ...
 
 @final
+class Counts:
+    def __init__(self, starts: Ints) -> None: ...
+    def close(self) -> Floats: ...
+
+@final
 class Ladders:
     starts: Ints
     levels: Reals
     def __init__(self, starts: Ints, levels: Reals) -> None: ...
     def locate(self, scores: Reals, which: Ints | None) -> Ints: ...
     def count(
-        self, columns: Reals, weights: Floats | None, first: int, last: int, counts: Floats
+        self, columns: Reals, weights: Floats | None, first: int, last: int, counts: Counts
     ) -> None: ...
     def count_range(
         self,
@@ -22,7 +27,7 @@ class Ladders:
         spans: Ints,
         first: int,
         last: int,
-        counts: Floats,
+        counts: Counts,
     ) -> None: ...
 
 def partition(

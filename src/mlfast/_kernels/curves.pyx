@@ -7,7 +7,7 @@ A ladder ends with a NaN level, which gives the negatives above the last level a
 
 cimport cython
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from mlfast._kernels.dispatch cimport (
@@ -82,24 +82,6 @@ def distinct(const real[::1] scores, const int64_t[::1] starts):
     return new_starts, new_levels, new_counts
 
 
-# Counts in a run of slots. Plain counts go through the bytes of `near`, which stay in cache and
-# carry when they wrap. The byte before the first takes the NaN.
-cdef struct Counter:
-    int64_t ladder
-    int64_t first
-    int64_t size
-    double *counts
-    uint8_t *near
-
-
-cdef void flush(Counter *counter) noexcept nogil:
-    cdef int64_t i
-    if counter.near:
-        for i in range(counter.size):
-            counter.counts[counter.first + i] += counter.near[i]
-        memset(counter.near, 0, counter.size)
-
-
 cdef inline uint32_t prefix_of(real score) noexcept nogil:
     cdef float narrow = <float>score
     cdef uint32_t bits
@@ -139,6 +121,30 @@ def partition(
                 out[at] = scores[i]
                 if row_weights:
                     out_weights[at] = row_weights[row]
+
+
+@cython.final
+cdef class Counts:
+    """The weight of the scores in each slot of some ladders.
+
+    Plain counts go through the bytes of `near`, which stay in cache and carry when they wrap.
+    """
+
+    cdef uint8_t[::1] near
+    cdef double[::1] far
+    cdef object spare
+
+    def __init__(self, starts):
+        size = 2 * starts[len(starts) - 1]
+        self.near, self.far = np.zeros(size, np.uint8), np.zeros(size)
+        self.spare = 2 * starts[1:] - 1  # nothing is at a ladder's last level, so NaN goes there
+
+    def close(self):
+        """Return the weights. Nothing more can be counted."""
+        far = np.asarray(self.far)
+        far += self.near
+        far[self.spare] = 0
+        return far
 
 
 @cython.final
@@ -205,23 +211,16 @@ cdef class Ladders:
         const double[::1] weights,
         int64_t first,
         int64_t last,
-        double[::1] counts,
+        Counts counts,
     ):
-        """Add to `counts`, by slot, the weights of lines `first` up to `last` of `columns`.
-
-        Each line is contiguous, and has the ladder of its number.
-        """
+        """Count lines `first` up to `last` of `columns`, each contiguous, in their own ladders."""
         self.check(sizeof(real))
         cdef int64_t label, n = columns.shape[1]
         cdef const double *row_weights = first_or_null(weights)
-        cdef uint8_t[::1] scratch = np.zeros(4 * n + 1, np.uint8)
-        cdef Counter counter
         with nogil:
             for label in range(first, last):
-                counter = self.counter(label, 0, self.ladders[label].size + 1, n, &counts[0])
-                counter.near = &scratch[1] if counter.size <= 4 * n and not row_weights else NULL
-                self.tally(&counter, <const char *>&columns[label, 0], row_weights, n)
-                flush(&counter)
+                self.fetch(label, 0, self.ladders[label].size + 1, n)
+                self.tally(label, <const char *>&columns[label, 0], row_weights, n, counts)
 
     def count_range(
         self,
@@ -230,62 +229,56 @@ cdef class Ladders:
         const int64_t[:, :] spans,
         int64_t first,
         int64_t last,
-        double[::1] counts,
+        Counts counts,
     ):
-        """Add to `counts` the span of each line of `scores`, for the first ladder.
+        """Count the span of each line of `scores` in the first ladder.
 
         All those scores have their slots at the levels from `first` up to `last`.
         """
         self.check(sizeof(real))
         cdef int64_t line, start, stop, n = 0
         cdef const double *own_weights = NULL
-        cdef bint ones = weights is None
-        cdef uint8_t[::1] scratch = np.zeros(2 * (last - first) + 1, np.uint8)
-        cdef Counter counter
+        cdef bint weighted = weights is not None
         with nogil:
             for line in range(spans.shape[0]):
                 n += spans[line, 1] - spans[line, 0]
-            counter = self.counter(0, first, last, n, &counts[0])
-            counter.near = &scratch[1] if counter.size <= 4 * n and ones else NULL
+            self.fetch(0, first, last, n)
             for line in range(spans.shape[0]):
                 start, stop = spans[line, 0], spans[line, 1]
-                if not ones:
+                if weighted:
                     own_weights = &weights[line, start]
-                self.tally(&counter, <const char *>&scores[line, start], own_weights, stop - start)
-            flush(&counter)
+                self.tally(0, <const char *>&scores[line, start], own_weights, stop - start, counts)
 
-    cdef Counter counter(
-        self, int64_t ladder, int64_t first, int64_t last, int64_t n_scores, double *counts
-    ) noexcept nogil:
-        """Prepare to count at some levels. Reading them in order now saves a miss on each."""
+    cdef void fetch(self, int64_t ladder, int64_t first, int64_t last, int64_t n) noexcept nogil:
+        """Read some levels in order, which saves a miss on each if n scores will meet most."""
         cdef int64_t start = self.ladders[ladder].start + first
-        if last - first <= 8 * n_scores:
+        if last - first <= 8 * n:
             self.simd.inspect(<const char *>self.data + start * self.itemsize, last - first)
-        return Counter(ladder, 2 * start, 2 * (last - first), counts, NULL)
 
     cdef void tally(
-        self, Counter *counter, const char *scores, const double *weights, int64_t n
+        self, int64_t ladder, const char *scores, const double *weights, int64_t n, Counts counts
     ) noexcept nogil:
         cdef int64_t[PIECE] slots
-        cdef int64_t piece, start, size, i, at, first = counter.first
-        cdef uint8_t *near = counter.near
+        cdef int64_t piece, start, size, i
+        cdef const mlf_ladder *own = self.ladders + ladder
+        cdef uint64_t at, spare = 2 * (own.start + own.size) + 1
+        cdef uint8_t *near = &counts.near[0]
+        cdef double *far = &counts.far[0]
         for piece in range((n + PIECE - 1) // PIECE):
             start = piece * PIECE
             size = min(<int64_t>PIECE, n - start)
             self.simd.locate(
-                self.ladders + counter.ladder, NULL, self.data, self.tables,
-                scores + start * self.itemsize, size, slots,
+                own, NULL, self.data, self.tables, scores + start * self.itemsize, size, slots
             )
-            if near:
+            if weights:
                 for i in range(size):
-                    at = max(slots[i] - first, -1)
-                    near[at] += 1
-                    if near[at] == 0 and at >= 0:
-                        counter.counts[slots[i]] += 256
+                    far[min(<uint64_t>slots[i], spare)] += weights[start + i]
                 continue
             for i in range(size):
-                if slots[i] >= 0:
-                    counter.counts[slots[i]] += weights[start + i] if weights else 1
+                at = min(<uint64_t>slots[i], spare)
+                near[at] += 1
+                if near[at] == 0:
+                    far[at] += 256
 
     cdef check(self, int64_t itemsize):
         if itemsize != self.itemsize:

@@ -177,10 +177,12 @@ def locate(ladders: Ladders, block: Block, pooled: bool) -> Ints:
 
 def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int | None) -> Floats:
     """Return the weight of the negatives in each slot."""
-    counts = np.zeros(2 * len(ladders.levels))
     if blocks.dense and blocks.sizes:
-        (slabs.count_pooled if pooled else slabs.count_by_label)(ladders, blocks, counts, workers)
-        return counts
+        running = kernel.Counts(ladders.starts)
+        (slabs.count_pooled if pooled else slabs.count_by_label)(ladders, blocks, running, workers)
+        return running.close()
+
+    counts = np.zeros(2 * len(ladders.levels))
 
     def negatives(index: int) -> tuple[Ints, Floats | None]:
         block = blocks.read(index)

@@ -70,14 +70,24 @@ static int64_t TYPED(search)(const REAL *levels, int64_t low, int64_t high, REAL
     return low + (levels[low] < score);
 }
 
-/* Short loops rather than one, so that some vectorise and cache misses overlap. */
+#ifndef HAS_CLIMB_MANY
+/* `climb` for at most 256 scores, each from its own place. */
+INLINE void TYPED(climb_many)(const REAL *levels, const uint32_t *places, const REAL *scores,
+                              int64_t n, uint32_t *steps)
+{
+    UNROLL
+    for (int64_t i = 0; i < n; i++)
+        steps[i] = TYPED(climb)(levels + places[i], scores[i]);
+}
+#endif
+
+/* Short loops rather than one, so that the arithmetic vectorises and cache misses overlap. */
 INLINE void TYPED(locate_some)(const mlf_ladder *ladders, const int64_t *which, const REAL *levels,
                                const uint32_t *tables, const REAL *scores, int64_t n,
                                int64_t *slots)
 {
     const mlf_ladder only = *ladders;
-    uint32_t keys[256], bins[256][2], fine[256], places[256];
-    REAL reached[256];
+    uint32_t keys[256], bins[256][2], fine[256], places[256], steps[256], any = 0;
 #define OWN (which ? ladders + which[i] : &only)
     for (int64_t i = 0; i < n; i++) {
         keys[i] = TYPED(scaled_key)(OWN, scores[i]);
@@ -91,17 +101,22 @@ INLINE void TYPED(locate_some)(const mlf_ladder *ladders, const int64_t *which, 
     UNROLL
     for (int64_t i = 0; i < n; i++)
         places[i] = tables[OWN->table + fine[i]];
-    UNROLL
+    if (which)
+        for (int64_t i = 0; i < n; i++)
+            steps[i] = TYPED(climb)(levels + OWN->start + places[i], scores[i]);
+    else
+        TYPED(climb_many)(levels + only.start, places, scores, n, steps);
     for (int64_t i = 0; i < n; i++) {
-        const REAL *own = levels + OWN->start;
-        int64_t below = TYPED(leading)(own + places[i], scores[i]), at = places[i] + below;
-        if (below == LEADING)
-            at = TYPED(search)(own, at, tables[OWN->table + fine[i] + 1], scores[i]);
-        places[i] = (uint32_t)at;
-        reached[i] = own[at];
+        slots[i] = scores[i] == scores[i] ? 2 * (OWN->start + places[i]) + steps[i] : -1;
+        any |= steps[i];
     }
-    for (int64_t i = 0; i < n; i++)
-        slots[i] = scores[i] == scores[i] ? 2 * (OWN->start + places[i]) + (reached[i] == scores[i]) : -1;
+    for (int64_t i = 0; any >= 2 * LEADING && i < n; i++)
+        if (steps[i] == 2 * LEADING) {
+            const REAL *own = levels + OWN->start;
+            int64_t end = tables[OWN->table + fine[i] + 1];
+            int64_t at = TYPED(search)(own, (int64_t)places[i] + LEADING, end, scores[i]);
+            slots[i] = 2 * (OWN->start + at) + (own[at] == scores[i]);
+        }
 #undef OWN
 }
 
@@ -112,7 +127,7 @@ static void TYPED(locate)(const mlf_ladder *ladders, const int64_t *which, const
     for (int64_t i = 0; i < n; i += 256) {
         int64_t some = least(256, n - i);
         for (unsigned line = 0; line < 4 * sizeof(REAL); line++)
-            prefetch((uintptr_t)(scores + i + 256) + 64 * line);
+            prefetch((uintptr_t)(scores + i) + AHEAD + 64 * line);
         if (which)
             TYPED(locate_some)(ladders, which + i, levels, tables, scores + i, some, slots + i);
         else

@@ -145,28 +145,30 @@ INLINE void neon_raise_maxima_f64(const double *scores, int64_t *up, uint64_t *d
 #define raise_maxima_f32 neon_raise_maxima_f32
 #define raise_maxima_f64 neon_raise_maxima_f64
 
-/* Four lanes of 32 bits become four of 16, in one word whose lowest zero bit ends the run. */
-INLINE int64_t leading_lanes(uint32x4_t below)
+/* Each level gets two bytes, one from each comparison, of a word whose lowest zero ends the run. */
+INLINE uint32_t half_steps(uint32x4_t reached, uint32x4_t passed)
 {
-    uint64_t others = ~vget_lane_u64(vreinterpret_u64_u16(vmovn_u32(below)), 0);
-    return others ? __builtin_ctzll(others) / 16 : 4;
+    _Static_assert(LEADING == 4, "a vector holds four levels");
+    uint16x4_t both = vbsl_u16(vdup_n_u16(0xFF), vmovn_u32(reached), vmovn_u32(passed));
+    uint64_t others = ~vget_lane_u64(vreinterpret_u64_u16(both), 0);
+    return others ? (uint32_t)__builtin_ctzll(others) / 8 : 8;
 }
 
-INLINE int64_t neon_leading_f32(const float *levels, float score)
+INLINE uint32_t neon_climb_f32(const float *levels, float score)
 {
-    _Static_assert(LEADING == 4, "leading_lanes takes four lanes");
-    return leading_lanes(vcltq_f32(vld1q_f32(levels), vdupq_n_f32(score)));
+    float32x4_t v = vld1q_f32(levels), x = vdupq_n_f32(score);
+    return half_steps(vcleq_f32(v, x), vcltq_f32(v, x));
 }
 
-INLINE int64_t neon_leading_f64(const double *levels, double score)
+INLINE uint32_t neon_climb_f64(const double *levels, double score)
 {
-    float64x2_t x = vdupq_n_f64(score);
-    return leading_lanes(vcombine_u32(vmovn_u64(vcltq_f64(vld1q_f64(levels), x)),
-                                      vmovn_u64(vcltq_f64(vld1q_f64(levels + 2), x))));
+    float64x2_t low = vld1q_f64(levels), high = vld1q_f64(levels + 2), x = vdupq_n_f64(score);
+    return half_steps(vcombine_u32(vmovn_u64(vcleq_f64(low, x)), vmovn_u64(vcleq_f64(high, x))),
+                      vcombine_u32(vmovn_u64(vcltq_f64(low, x)), vmovn_u64(vcltq_f64(high, x))));
 }
 
-#define leading_f32 neon_leading_f32
-#define leading_f64 neon_leading_f64
+#define climb_f32 neon_climb_f32
+#define climb_f64 neon_climb_f64
 
 /* Interleaving line j with line j + 4, three times over, transposes eight lines. */
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)

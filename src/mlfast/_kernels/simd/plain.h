@@ -123,12 +123,12 @@ DEFINE_EQUAL(equal_u64, uint64_t)
             for (unsigned i = 0; i < 128 / sizeof(real); i++)                                      \
                 ranks[i] += columns[i] > own[i];                                                   \
     }                                                                                              \
-    INLINE int64_t leading_##suffix(const real *levels, real score)                                \
+    INLINE uint32_t climb_##suffix(const real *levels, real score)                                 \
     {                                                                                              \
-        int64_t count = 0, below = 1;                                                              \
+        uint32_t count = 0, below = 1;                                                             \
         for (int i = 0; i < LEADING; i++)                                                          \
             count += below &= levels[i] < score;                                                   \
-        return count;                                                                              \
+        return 2 * count + ((count < LEADING) & (levels[count] == score));                         \
     }
 DEFINE_SCORE_OPERATIONS(f32, float, int32_t, uint32_t)
 DEFINE_SCORE_OPERATIONS(f64, double, int64_t, uint64_t)

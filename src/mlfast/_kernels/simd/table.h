@@ -20,8 +20,8 @@
  *   rank_lanes_f32, _f64(columns, n, own, ranks)
  *                                 for 128 bytes of lanes, how many of n columns are above `own`;
  *                                 where scores tie, any number up to n that is the same for all
- *   leading_f32, _f64(p, x)       how many of the next LEADING items are below x, up to the first
- *                                 that is not
+ *   climb_f32, _f64(p, x)         goes through the next LEADING items, up to the first that is not
+ *                                 below x, and counts 2 for each below and 1 for one equal
  *   order_few(...)                `order` for one row of at most FEW cells
  *   order_many(...)               the same for at most 512
  *   flip(lines, offset, itemsize, out, stride)

@@ -48,17 +48,24 @@ INLINE void add_defined(double sums[4][4], const double values[4], const double 
     add4(sums[3], _mm256_and_pd(undefined, _mm256_set1_pd(1)));
 }
 
-INLINE int64_t leading_f32(const float *levels, float score)
+INLINE uint32_t climb_f32(const float *levels, float score)
 {
-    __m256 below = _mm256_cmp_ps(_mm256_loadu_ps(levels), _mm256_set1_ps(score), _CMP_LT_OQ);
-    return lowest_bit(~signs32(below));
+    __m256 v = _mm256_loadu_ps(levels), x = _mm256_set1_ps(score);
+    __m256 reached = _mm256_cmp_ps(v, x, _CMP_LE_OQ), passed = _mm256_cmp_ps(v, x, _CMP_LT_OQ);
+    /* Each level gets four bits of the mask, two from each comparison. */
+    return _tzcnt_u32(~signs8(_mm256_blend_epi16(as_ints(reached), as_ints(passed), 0xAA))) / 2;
 }
 
-INLINE int64_t leading_f64(const double *levels, double score)
+INLINE uint32_t climb_f64(const double *levels, double score)
 {
-    __m256d x = _mm256_set1_pd(score);
-    return lowest_bit(~(signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels), x, _CMP_LT_OQ)) |
-                        signs64(_mm256_cmp_pd(_mm256_loadu_pd(levels + 4), x, _CMP_LT_OQ)) << 4));
+    uint32_t bits = 0;
+    for (int i = 0; i < 8; i += 4) {
+        __m256d v = _mm256_loadu_pd(levels + i), x = _mm256_set1_pd(score);
+        __m256 reached = _mm256_castpd_ps(_mm256_cmp_pd(v, x, _CMP_LE_OQ));
+        __m256 passed = _mm256_castpd_ps(_mm256_cmp_pd(v, x, _CMP_LT_OQ));
+        bits |= signs32(_mm256_blend_ps(reached, passed, 0xAA)) << 2 * i;
+    }
+    return _tzcnt_u32(~bits);
 }
 
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
