@@ -134,6 +134,7 @@ INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above
 }
 
 #define HAS_KEYS
+#define GROUP 4
 
 /* Converting gives the lowest integer for NaN and for overflow, so only the top needs a limit. */
 INLINE __m256i scale8_f32(const float *scores, float centre, float scale)
@@ -212,8 +213,8 @@ INLINE __m256i sum_tallies(__m256i a, __m256i b)
 
 /* Each byte tallies 1 for a key below the pivot and 16 for an equal one, by a shuffle that gives 0
  * for a negative gap. It sees only a gap's low four bits, so it takes a few more for equal. */
-INLINE int compare_four_keys(const int16_t *const rows[4], const int16_t pivots[4], int64_t n,
-                             int32_t *above, int32_t *tied)
+INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[GROUP], int64_t n,
+                         int32_t *above, int32_t *tied)
 {
     const __m256i worth = _mm256_setr_epi64x(0x0101010101010110, 0x0101010101010101,
                                              0x0101010101010110, 0x0101010101010101);

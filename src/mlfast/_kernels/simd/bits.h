@@ -33,10 +33,10 @@ INLINE void match_rows(const char *cells, int64_t n_rows, int64_t n_labels, int 
                        uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
                        int64_t counts[2])
 {
-    int64_t count_a = 0, count_b = 0;
+    int64_t count_a = 0, count_b = 0, n_words = (n_labels + 63) >> 6;
     for (int64_t row = 0; row < n_rows; row++) {
-        for (int64_t left = n_labels; left > 0; left -= 64) {
-            int64_t n = least(left, 64);
+        for (int64_t word = 0; word < n_words; word++) {
+            int64_t n = word + 1 < n_words ? 64 : n_labels - 64 * (n_words - 1);
             for (int line = 0; line < itemsize; line++)
                 prefetch((uintptr_t)cells + 2 * AHEAD + 64 * line);
             uint64_t is_a = equal_word(cells, n, itemsize, a);
@@ -54,10 +54,13 @@ static void match_any(const char *cells, int64_t n_rows, int64_t n_labels, int i
                       uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
                       int64_t counts[2])
 {
-    /* Short rows of bytes, spelled so that the loop over a row's words is seen to have one turn. */
-    if (itemsize == 1 && n_labels > 0 && n_labels <= 32) {
-        match_rows(cells, n_rows, ((n_labels - 1) & 31) + 1, 1, a, b, bits_a, bits_b, counts);
-        return;
+    /* Short rows of bytes, spelled so that the compiler sees how many words a row has. */
+    int64_t rest = ((n_labels - 1) & 31) + 1;
+    switch (itemsize == 1 ? (n_labels + 31) / 32 : 0) {
+    case 1: match_rows(cells, n_rows, rest, 1, a, b, bits_a, bits_b, counts); return;
+    case 2: match_rows(cells, n_rows, 32 + rest, 1, a, b, bits_a, bits_b, counts); return;
+    case 3: match_rows(cells, n_rows, 64 + rest, 1, a, b, bits_a, bits_b, counts); return;
+    case 4: match_rows(cells, n_rows, 96 + rest, 1, a, b, bits_a, bits_b, counts); return;
     }
     switch (itemsize) {
     case 1: match_rows(cells, n_rows, n_labels, 1, a, b, bits_a, bits_b, counts); break;

@@ -19,6 +19,14 @@ static TYPED(spread) TYPED(guess_spread)(const REAL *scores, int64_t n)
     return spread;
 }
 
+INLINE void TYPED(to_32_keys)(const REAL *scores, TYPED(spread) spread, int16_t *keys, SINT *up,
+                              UINT *down)
+{
+    for (unsigned i = 0; i < 32; i += 64 / sizeof(REAL))
+        TYPED(raise_maxima)(scores + i, up, down);
+    TYPED(quantise)(scores, 32, spread.centre, spread.scale, keys);
+}
+
 /* Turns scores into keys, and returns what `inspect` would. */
 INLINE int TYPED(to_keys)(const REAL *scores, int64_t n, TYPED(spread) spread, int16_t *keys)
 {
@@ -28,12 +36,11 @@ INLINE int TYPED(to_keys)(const REAL *scores, int64_t n, TYPED(spread) spread, i
         TYPED(quantise)(scores, n, spread.centre, spread.scale, keys);
         return TYPED(inspect)(scores, n);
     }
-    for (int64_t next = 0; next < n; next += 32) {
-        int64_t i = least(next, n - 32);
-        TYPED(quantise)(scores + i, 32, spread.centre, spread.scale, keys + i);
-        for (unsigned j = 0; j < 32; j += 64 / sizeof(REAL))
-            TYPED(raise_maxima)(scores + i + j, up, down);
-    }
+    /* Whole cache lines between both ends. */
+    TYPED(to_32_keys)(scores, spread, keys, up, down);
+    for (int64_t i = 32 - (int64_t)((uintptr_t)scores % 64 / sizeof(REAL)); i + 32 < n; i += 32)
+        TYPED(to_32_keys)(scores + i, spread, keys + i, up, down);
+    TYPED(to_32_keys)(scores + n - 32, spread, keys + n - 32, up, down);
     return TYPED(verdict)(up, down);
 }
 
@@ -93,29 +100,32 @@ INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, i
     int32_t *above = r.above + first, *tied = r.tied + first;
     uintptr_t ahead = (uintptr_t)(scores + start) + AHEAD;
     uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
-    uint16_t doubts[(PIECE + 128) / 4 + 2]; /* a group of four, and a bit for each of its cells */
-    int64_t cell = 0, n_doubts = 0;
-    for (; cell + 4 <= n; cell += 4, ahead += 4 * step) {
-        const int16_t *own[4];
-        int16_t pivots[4];
-        for (unsigned line = 0; line < 3 * sizeof(REAL) / 2; line++)
+    uint16_t doubts[(PIECE + 128) / GROUP + 1][2]; /* a group, and a bit for each of its cells */
+    int64_t n_doubts = 0;
+    /* The last group is filled up with cells that mean nothing, anywhere among the first keys. */
+    memset(starts + n, 0, GROUP * sizeof *starts);
+    for (int64_t cell = 0; cell < n; cell += GROUP, ahead += GROUP * step) {
+        const int16_t *own[GROUP];
+        int16_t pivots[GROUP];
+        for (unsigned line = 0; line < GROUP * 3 * sizeof(REAL) / 8; line++)
             prefetch(ahead + 64 * line);
-        for (int i = 0; i < 4; i++) {
+        for (int i = 0; i < GROUP; i++) {
             own[i] = keys + starts[cell + i];
-            pivots[i] = own[i][positions[cell + i]];
+            pivots[i] = own[i][(uint8_t)positions[cell + i]];
         }
-        int unsure = compare_four_keys(own, pivots, width, above + cell, tied + cell);
+        int unsure = compare_group(own, pivots, width, above + cell, tied + cell);
         /* Noted for later, since a branch here would wait for the whole comparison. */
-        doubts[n_doubts] = (uint16_t)(cell << 2 | unsure);
+        doubts[n_doubts][0] = (uint16_t)cell, doubts[n_doubts][1] = (uint16_t)unsure;
         n_doubts += unsure != 0;
     }
-    doubts[n_doubts++] = (uint16_t)(cell << 2 | ((1 << (n - cell)) - 1));
     for (int64_t doubt = 0; doubt < n_doubts; doubt++)
-        for (unsigned unsure = doubts[doubt] & 15; unsure; unsure &= unsure - 1, n_tied++) {
-            int64_t i = (doubts[doubt] >> 4 << 2) + lowest_bit(unsure);
+        for (unsigned unsure = doubts[doubt][1]; unsure; unsure &= unsure - 1, n_tied++) {
+            int64_t i = doubts[doubt][0] + lowest_bit(unsure);
+            if (i >= n)
+                break;
             TYPED(recount)(scores + starts[i], r.width, positions[i], above + i, tied + i);
         }
-    return n_tied - n % 4;
+    return n_tied;
 }
 
 /* Long rows by their keys, a piece at a time. */

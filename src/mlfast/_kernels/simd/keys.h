@@ -8,6 +8,7 @@
 #define KEYS_BY_HAND 1
 #else
 #define KEYS_BY_HAND 0
+#define GROUP 4
 
 /* key = (score - centre) * scale, saturated. `keys` needs slack. The limits depend on `scale`,
  * which is finite, because gcc makes a slow choice among results out of constant ones. */
@@ -36,13 +37,13 @@ INLINE uint32_t compare_keys(const int16_t *keys, int64_t n, int16_t pivot)
     return (uint32_t)above + ((uint32_t)equal << 16);
 }
 
-/* Counts for four cells in rows of under 128 keys, which need slack. Returns a bit for each cell
+/* Counts for GROUP cells in rows of under 128 keys, which need slack. Returns a bit for each cell
  * whose key may not be unique, and whose counts then mean nothing. */
-INLINE int compare_four_keys(const int16_t *const rows[4], const int16_t pivots[4], int64_t n,
-                             int32_t *above, int32_t *tied)
+INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[GROUP], int64_t n,
+                         int32_t *above, int32_t *tied)
 {
     int unsure = 0;
-    for (int cell = 0; cell < 4; cell++) {
+    for (int cell = 0; cell < GROUP; cell++) {
         int16_t last[8], rest = (int16_t)(n & 7);
         for (int16_t i = 0; i < 8; i++) {
             int16_t key = rows[cell][(n & ~7) + i];

@@ -13,29 +13,37 @@ INLINE void order_four(const int64_t starts[5], const int32_t *above_in, const i
 }
 #endif
 
+/* Lists those of at most 256 rows that were not among the first `done`, or have over FEW cells. */
+INLINE int64_t list_left(const int64_t *starts, int64_t done, int64_t n_rows, uint8_t left[257])
+{
+    int64_t n = 0;
+    UNROLL
+    for (int64_t row = 0; row < done; row++) {
+        left[n] = (uint8_t)row;
+        n += starts[row + 1] - starts[row] > FEW;
+    }
+    while (done < n_rows)
+        left[n++] = (uint8_t)done++;
+    return n;
+}
+
 static void order(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *source)
 {
     const mlf_rows r = *rows;
     int packs = r.width < 1 << 22; /* whether a count and a place fit into 31 bits */
     for (int64_t first = 0; first < r.n_rows; first += 256) {
         const int64_t *starts = r.cell_starts + first, n_rows = least(256, r.n_rows - first);
-        int64_t row = 0, n_left = 0;
+        int64_t row = 0;
         uint8_t left[257];
-        for (; packs && row + 4 <= n_rows; row += 4) {
+        for (; packs && row + 4 <= n_rows; row += 4)
             order_four(starts + row, r.above, r.tied, above, tied, source);
-            for (int64_t own = row; own < row + 4; own++) {
-                left[n_left] = (uint8_t)own;
-                n_left += starts[own + 1] - starts[own] > FEW;
-            }
-        }
-        while (row < n_rows)
-            left[n_left++] = (uint8_t)row++;
-        for (int64_t i = 0; i < n_left; i++) {
+        for (int64_t i = 0, n_left = list_left(starts, row, n_rows, left); i < n_left; i++) {
             int64_t at = starts[left[i]], n = starts[left[i] + 1] - at;
             if (n > r.most)
                 continue;
             if (packs && n <= 512)
-                order_many(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at, source + at);
+                order_many(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at,
+                           source + at);
             else
                 order_plainly(r.above + at, r.tied + at, (int32_t)n, above + at, tied + at,
                               source + at);
@@ -115,7 +123,17 @@ INLINE void sum_row(const int32_t *above, const int32_t *tied, int32_t n, double
 static void sum_ranks(const int64_t *starts, int64_t n_rows, const int32_t *above,
                       const int32_t *tied, double *totals, double *quotients)
 {
-    for (int64_t row = 0; row < n_rows; row++)
-        sum_row(above + starts[row], tied + starts[row], (int32_t)(starts[row + 1] - starts[row]),
-                totals + row, quotients + row);
+    for (; n_rows > 0; n_rows -= 256, starts += 256, totals += 256, quotients += 256) {
+        int64_t done = 0, some = least(256, n_rows);
+        uint8_t left[257];
+#ifdef HAS_SUM_FOUR
+        for (; done + 4 <= some; done += 4)
+            sum_four(starts + done, above, tied, totals + done, quotients + done);
+#endif
+        for (int64_t i = 0, n_left = list_left(starts, done, some, left); i < n_left; i++) {
+            int64_t row = left[i], at = starts[row];
+            sum_row(above + at, tied + at, (int32_t)(starts[row + 1] - at), totals + row,
+                    quotients + row);
+        }
+    }
 }
