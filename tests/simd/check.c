@@ -111,7 +111,8 @@ static void check_sum_columns(int64_t size, int turn)
 /* Inexact terms, summed in the four lanes that make the bits the same on every machine. */
 static void check_sum_defined(int64_t n, int turn)
 {
-    double *values = draw_scores_f64(n, SPREAD), *weights = turn % 2 ? draw_scores_f64(n, UNIT) : NULL;
+    double *values = draw_scores_f64(n, SPREAD);
+    double *weights = turn % 2 ? draw_scores_f64(n, UNIT) : NULL;
     double out[4], sums[4][4] = {{0}};
     for (int64_t i = 0; i < n; i++) {
         double weight = weights ? weights[i] : 1;
@@ -135,7 +136,8 @@ static void check_sum_draws(int64_t size, int turn)
     const int64_t n = size % 1100, starts[] = {0, n % 9, n % 9, n % 9 + n};
     uint8_t *draws = TAKE(7 * MLF_LANES, uint8_t);
     int32_t *rows = TAKE(starts[3] + MLF_SLACK, int32_t);
-    double *amounts = turn % 2 ? draw_eighths(starts[3]) : NULL, *sums = TAKE(3 * MLF_LANES, double);
+    double *amounts = turn % 2 ? draw_eighths(starts[3]) : NULL;
+    double *sums = TAKE(3 * MLF_LANES, double);
     for (int i = 0; i < 7 * MLF_LANES; i++)
         draws[i] = (uint8_t)(turn ? draw(256) : 255);
     for (int64_t i = 0; i < starts[3]; i++)
@@ -150,22 +152,36 @@ static void check_sum_draws(int64_t size, int turn)
         }
 }
 
+/* Starts of rows with few cells, among which one has `size`. */
+static int64_t *draw_starts(int64_t n_rows, int64_t size)
+{
+    int64_t *starts = TAKE(n_rows + 1, int64_t), special = (int64_t)draw(n_rows);
+    starts[0] = 0;
+    for (int64_t row = 0; row < n_rows; row++)
+        starts[row + 1] = starts[row] + (row == special ? size : (int64_t)draw(draw(5) ? 9 : 19));
+    return starts;
+}
+
 static void check_order(int64_t size, int turn)
 {
-    const int64_t widths[N_KINDS] = {3, 40, 5000, (1 << 22) - 1, INT32_MAX}, n = size % 600;
-    const int64_t starts[] = {0, n % 9, n % 9, n % 9 + n}, room = starts[3] + MLF_SLACK;
+    const int64_t widths[N_KINDS] = {3, 40, 5000, (1 << 22) - 1, INT32_MAX};
+    const int64_t n_rows = 1 + draw(draw(9) ? 12 : 600), *starts = draw_starts(n_rows, size % 600);
+    const int64_t room = starts[n_rows] + MLF_SLACK;
     mlf_rows rows = {
-        .width = widths[turn], .n_rows = 3, .cell_starts = starts, .most = n,
+        .width = widths[turn], .n_rows = n_rows, .cell_starts = starts, .most = draw(4) ? 600 : 12,
         .above = TAKE(room, int32_t), .tied = TAKE(room, int32_t),
     };
-    for (int64_t i = 0; i < starts[3]; i++) {
+    for (int64_t i = 0; i < starts[n_rows]; i++) {
         rows.above[i] = (int32_t)(draw(9) ? (int64_t)draw(rows.width) : rows.width);
         rows.tied[i] = (int32_t)draw(1000);
     }
-    int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t), *source = TAKE(room, int32_t);
+    int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t);
+    int32_t *source = TAKE(room, int32_t);
     table->order(&rows, above, tied, source);
-    for (int row = 0; row < 3; row++)
+    for (int row = 0; row < n_rows; row++)
         for (int64_t first = starts[row], i = first; i < starts[row + 1]; i++) {
+            if (starts[row + 1] - first > rows.most)
+                break;
             CHECK(0 <= source[i] && first + source[i] < starts[row + 1]);
             CHECK(above[i] == rows.above[first + source[i]]);
             CHECK(tied[i] == rows.tied[first + source[i]]);
@@ -176,16 +192,16 @@ static void check_order(int64_t size, int turn)
 
 static void check_sum_ranks(int64_t size, int turn)
 {
-    const int64_t n = size % 600, starts[] = {0, n % 9, n % 9, n % 9 + n};
-    int32_t *above = TAKE(starts[3] + MLF_SLACK, int32_t);
-    int32_t *tied = TAKE(starts[3] + MLF_SLACK, int32_t);
-    double *totals = TAKE(3, double), *quotients = TAKE(3, double);
-    for (int64_t i = 0; i < starts[3]; i++) {
+    const int64_t n_rows = 1 + draw(draw(9) ? 12 : 600), *starts = draw_starts(n_rows, size % 600);
+    int32_t *above = TAKE(starts[n_rows] + MLF_SLACK, int32_t);
+    int32_t *tied = TAKE(starts[n_rows] + MLF_SLACK, int32_t);
+    double *totals = TAKE(n_rows, double), *quotients = TAKE(n_rows, double);
+    for (int64_t i = 0; i < starts[n_rows]; i++) {
         above[i] = (int32_t)draw(turn % 2 ? INT32_MAX : 1000);
-        tied[i] = turn < 2 || draw(n + 1) ? 1 : 2 * (int32_t)draw(2);
+        tied[i] = turn < 2 || draw(size + 9) ? 1 : 2 * (int32_t)draw(2);
     }
-    table->sum_ranks(starts, 3, above, tied, totals, quotients);
-    for (int row = 0; row < 3; row++) {
+    table->sum_ranks(starts, n_rows, above, tied, totals, quotients);
+    for (int row = 0; row < n_rows; row++) {
         double total = 0, lanes[4] = {0};
         int untied = 1;
         for (int64_t place = 0, i = starts[row]; i < starts[row + 1]; i++, place++) {

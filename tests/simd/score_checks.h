@@ -69,6 +69,10 @@ static void TYPED(check_count)(int64_t width, int kind)
     for (int64_t i = 1; kind == SPREAD && i < row_starts[n_rows]; i++)
         if (draw(20) == 0)
             scores[i] = draw(9) ? scores[i - 1] * (1 + draw(3) * EPSILON) : scores[i] * 1000;
+    /* Now and then a row that repeats every eighth score, which fills single bytes of a tally. */
+    for (int64_t row = 0; kind == UNIT && row < n_rows; row += 1 + draw(30))
+        for (int64_t i = row_starts[row] + 8; i < row_starts[row + 1]; i++)
+            scores[i] = draw(50) ? scores[i - 8] : scores[row_starts[row]];
     int64_t *positions = TAKE(n_cells + MLF_SLACK, int64_t);
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = row_starts[row], n = row_starts[row + 1] - start;
@@ -185,8 +189,10 @@ static void TYPED(check_rank_sorted)(int64_t width, int kind)
         .scores = scores, .row_starts = ragged ? row_starts : NULL, .width = width, .n_rows = 1,
         .cell_starts = cell_starts, .positions = drawn, .above = TAKE(room, int32_t),
     };
-    int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t), *source = TAKE(room, int32_t);
-    table->SUFFIX.rank_sorted(&rows, 0, ascending, TAKE(2 * width + 256, REAL), above, tied, source);
+    int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t);
+    int32_t *source = TAKE(room, int32_t);
+    REAL *scratch = TAKE(2 * width + 256, REAL);
+    table->SUFFIX.rank_sorted(&rows, 0, ascending, scratch, above, tied, source);
     for (int64_t cell = 0; cell < n_cells; cell++) {
         CHECK(0 <= source[cell] && source[cell] < n_cells);
         int64_t own = drawn[source[cell]], higher = 0, same = 0;

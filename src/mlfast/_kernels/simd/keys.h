@@ -49,7 +49,8 @@ INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[
             int16_t key = rows[cell][(n & ~7) + i];
             last[i] = i < rest ? key : INT16_MIN;
         }
-        uint32_t counts = compare_keys(rows[cell], n & ~7, pivots[cell]) + compare_keys(last, 8, pivots[cell]);
+        uint32_t counts =
+            compare_keys(rows[cell], n & ~7, pivots[cell]) + compare_keys(last, 8, pivots[cell]);
         above[cell] = (int32_t)(counts & 0xFFFF);
         tied[cell] = 1;
         unsure |= (counts >> 16 != 1) << cell;

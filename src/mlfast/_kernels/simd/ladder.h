@@ -28,7 +28,8 @@ static inline uint32_t TYPED(coarse_bin)(const mlf_ladder *ladder, uint32_t key)
 }
 
 /* The fine slot of a scaled key, from where its bin's share of them starts and ends. */
-static inline uint32_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t bin[2], uint32_t key)
+static inline uint32_t TYPED(fine_slot)(const mlf_ladder *ladder, const uint32_t bin[2],
+                                        uint32_t key)
 {
     return bin[0] + (uint32_t)((uint64_t)(bin[1] - bin[0]) * (key << ladder->bits) >> 32);
 }
@@ -55,7 +56,8 @@ static void TYPED(index)(mlf_ladder *ladder, const void *data, uint32_t *tables)
     }
     for (int64_t i = 0; i < size; i++) {
         uint32_t key = TYPED(scaled_key)(&own, levels[i]);
-        table[TYPED(fine_slot)(&own, table + TYPED(coarse_bin)(&own, key), key) + 1] = (uint32_t)i + 1;
+        uint32_t slot = TYPED(fine_slot)(&own, table + TYPED(coarse_bin)(&own, key), key);
+        table[slot + 1] = (uint32_t)i + 1;
     }
     uint32_t *fine = table + n_bins + 1;
     for (uint32_t slot = 0, before = 0; slot < size / 2 + 2; slot++)

@@ -1,6 +1,21 @@
 /* Puts the counted cells of each row in order of rank, and sums them. */
 
+static inline void order_plainly(const int32_t *above_in, const int32_t *tied_in, int32_t n,
+                                 int32_t *above, int32_t *tied, int32_t *source)
+{
+    for (int32_t i = 0; i < n; i++) {
+        int32_t place = 0;
+        for (int32_t j = 0; j < n; j++)
+            place += above_in[j] - (j < i) < above_in[i];
+        above[place] = above_in[i];
+        tied[place] = tied_in[i];
+        source[place] = i;
+    }
+}
+
 #ifndef HAS_ORDER_FOUR
+#define FEW 8
+
 /* Orders those of four rows that have at most FEW cells. May write junk after a row's start. */
 INLINE void order_four(const int64_t starts[5], const int32_t *above_in, const int32_t *tied_in,
                        int32_t *above, int32_t *tied, int32_t *source)
@@ -8,9 +23,13 @@ INLINE void order_four(const int64_t starts[5], const int32_t *above_in, const i
     for (int row = 0; row < 4; row++) {
         int64_t at = starts[row], n = starts[row + 1] - at;
         if (n <= FEW)
-            order_few(above_in + at, tied_in + at, (int32_t)n, above + at, tied + at, source + at);
+            order_plainly(above_in + at, tied_in + at, (int32_t)n, above + at, tied + at,
+                          source + at);
     }
 }
+
+/* Orders one row of at most 512 cells. */
+#define order_many order_plainly
 #endif
 
 /* Lists those of at most 256 rows that were not among the first `done`, or have over FEW cells. */

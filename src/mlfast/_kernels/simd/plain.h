@@ -5,7 +5,6 @@
 #define INLINE static inline
 #define UNROLL
 #define LEADING 4
-#define FEW 8
 
 INLINE void prefetch(uintptr_t address) { (void)address; }
 
@@ -133,8 +132,6 @@ DEFINE_EQUAL(equal_u64, uint64_t)
 DEFINE_SCORE_OPERATIONS(f32, float, int32_t, uint32_t)
 DEFINE_SCORE_OPERATIONS(f64, double, int64_t, uint64_t)
 
-#define order_few order_plainly
-#define order_many order_plainly
 #define flip flip_plainly
 
 INLINE void widen8(const uint16_t *halves, float *out)

@@ -1,6 +1,6 @@
 /* The few loops that must be vectorised, built once per instruction set.
  *
- * portable.c, avx2.c and neon.c each define a handful of inline operations and then include
+ * portable.c, avx2.c, avx512.c and neon.c each define some inline operations and then include
  * table.h, which builds these loops from them. All give the same bits.
  *
  * A "bit matrix" has one bit per cell, and each row padded with zeros to whole 64-bit words.

@@ -43,16 +43,16 @@ INLINE void TYPED(descend)(const TYPED(tree) *tree, const REAL *scores, const in
 {
     REAL pivots[256];
     int32_t own[256], places[256], higher[256], tied;
-    for (int64_t i = 0; i < n_cells; i += 8)
-        prefetch((uintptr_t)(positions + n_cells + i));
-    for (int64_t i = 0; i < n_cells; i++)
+    for (int64_t i = 0; i < n_cells; i++) {
         own[i] = (int32_t)positions[i];
-    for (int64_t i = 0; i < n_cells; i++)
         places[i] = own[i] < 0 ? 0 : own[i];
+    }
     UNROLL
     for (int64_t i = 0; i < n_cells; i++)
         pivots[i] = scores[places[i]] + 0;
-    for (int64_t i = 0; i < n_cells; i++)
+    for (int64_t i = n_cells; i % 16; i++) /* the steps below take whole groups */
+        pivots[i] = 0;
+    for (int64_t i = 0; i < ((n_cells + 15) & ~15); i++)
         places[i] = 0;
     for (int depth = tree->depth; depth >= 0; depth--) {
         const REAL *level = tree->levels[depth];
@@ -60,9 +60,12 @@ INLINE void TYPED(descend)(const TYPED(tree) *tree, const REAL *scores, const in
         if (depth == tree->depth) {
             TYPED(above_in_root)(level, pivots, n_cells, higher);
         } else {
-            UNROLL
-            for (int64_t i = 0; i < n_cells; i++)
-                TYPED(compare)(level + places[i], 32, pivots[i], higher + i, &tied, NULL, 0);
+            for (int64_t first = 0; first < n_cells; first += 8) {
+                prefetch((uintptr_t)(positions + first) + AHEAD);
+                prefetch((uintptr_t)(above + first) + AHEAD);
+                for (int64_t i = first; i < first + 8; i++)
+                    TYPED(compare)(level + places[i], 32, pivots[i], higher + i, &tied, NULL, 0);
+            }
         }
         for (int64_t i = 0; i < n_cells; i++) {
             int32_t place = places[i] + (higher[i] < 31 ? 31 - higher[i] : 0);

@@ -1,5 +1,5 @@
 /* Builds the table of primitives. The file that includes this defines TABLE, NAME, COUNT_LIMIT,
- * INLINE and these operations:
+ * INLINE, UNROLL (a hint before a loop), LEADING and these operations:
  *
  *   prefetch(address)             a hint; the address need not be valid
  *   popcount(word)
@@ -22,13 +22,12 @@
  *                                 where scores tie, any number up to n that is the same for all
  *   climb_f32, _f64(p, x)         goes through the next LEADING items, up to the first that is not
  *                                 below x, and counts 2 for each below and 1 for one equal
- *   order_few(...)                `order` for one row of at most FEW cells
- *   order_many(...)               the same for at most 512
  *   flip(lines, offset, itemsize, out, stride)
  *                                 transposes 8 x 8 adjacent items, at any alignment
  *   widen8(halves, out)           8 float16 to float32
  *
- * With HAS_KEYS and HAS_SUM_ROW it also replaces the plain operations of keys.h and order.h.
+ * The headers below define further operations in plain C, each under an #ifndef that says how to
+ * replace it.
  */
 #include "bits.h"
 #include "keys.h"
@@ -42,6 +41,7 @@
 #define TYPED(name) name##_f32
 #include "scores.h"
 #include "counting.h"
+#include "patterns.h"
 #include "sorted.h"
 #include "ladder.h"
 #undef REAL
@@ -55,6 +55,7 @@
 #define TYPED(name) name##_f64
 #include "scores.h"
 #include "counting.h"
+#include "patterns.h"
 #include "sorted.h"
 #include "ladder.h"
 

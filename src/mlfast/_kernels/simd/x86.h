@@ -93,8 +93,10 @@ INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t str
         for (int j = 0; j < 4; j++)
             v[j] = _mm256_loadu2_m128i((const void *)(lines[j + 4] + offset),
                                        (const void *)(lines[j] + offset));
-        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]), low23 = _mm256_unpacklo_epi32(v[2], v[3]);
-        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]), top23 = _mm256_unpackhi_epi32(v[2], v[3]);
+        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]);
+        __m256i low23 = _mm256_unpacklo_epi32(v[2], v[3]);
+        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]);
+        __m256i top23 = _mm256_unpackhi_epi32(v[2], v[3]);
         store(out, _mm256_unpacklo_epi64(low01, low23));
         store(out + stride, _mm256_unpackhi_epi64(low01, low23));
         store(out + 2 * stride, _mm256_unpacklo_epi64(top01, top23));
