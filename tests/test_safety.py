@@ -134,6 +134,7 @@ def test_sparse_arrays_beside_a_guard_page(dtype, index, end, simd, path):
         truth = scipy.sparse.csr_array(y_true)
         scores = sparse(np.where(y_score > 0.2, y_score, np.nan))
         assert figures(placed(truth), placed(scores)) == figures(truth, scores)
+        assert figures(placed(truth), y_score) == figures(truth, y_score)
 
         best = np.argsort(-y_score)[:, :3]
         top = best.astype(index), np.take_along_axis(y_score, best, 1).astype(dtype)

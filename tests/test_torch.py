@@ -103,3 +103,15 @@ def test_a_list_of_rows_keeps_its_float_type(dtype):
 def test_a_list_of_class_probabilities_may_carry_gradients():
     per_label = list(torch.tensor([[[0.1, 0.9]], [[0.8, 0.2]]], requires_grad=True))
     assert mlfast.one_error([[1, 0]], per_label) == 0
+
+
+def test_tiny_scores_stay_distinct_where_denormals_are_flushed(simd, path):
+    steps = np.random.default_rng(0).permutation(200).reshape(2, 100)
+    y_score = (2.0**-120 + steps * 2.0**-140).astype(np.float32)
+    y_true = steps % 7 == 0
+    expected = mlfast.ranking_loss(y_true, steps)
+    torch.set_flush_denormal(True)
+    try:
+        assert mlfast.ranking_loss(y_true, y_score, workers=1) == expected
+    finally:
+        torch.set_flush_denormal(False)

@@ -73,7 +73,7 @@ static void TYPED(check_count)(int64_t width, int kind)
     for (int64_t row = 0; kind == UNIT && row < n_rows; row += 1 + draw(30))
         for (int64_t i = row_starts[row] + 8; i < row_starts[row + 1]; i++)
             scores[i] = draw(50) ? scores[i - 8] : scores[row_starts[row]];
-    int64_t *positions = TAKE(n_cells + MLF_SLACK, int64_t);
+    int64_t *positions = TAKE(n_cells, int64_t);
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = row_starts[row], n = row_starts[row + 1] - start;
         for (int64_t cell = cell_starts[row]; cell < cell_starts[row + 1]; cell++) {
@@ -110,7 +110,7 @@ static void TYPED(check_count_constant)(int64_t width, int kind)
     REAL *scores = TAKE(width, REAL);
     for (int64_t i = 0; i < width; i++)
         scores[i] = (REAL)(kind + (i > 0));
-    const int64_t cell_starts[] = {0, width > 1 ? 2 : 1}, positions[2 + MLF_SLACK] = {0, 1};
+    const int64_t cell_starts[] = {0, width > 1 ? 2 : 1}, positions[] = {0, 1};
     int32_t above[2 + MLF_SLACK], tied[2 + MLF_SLACK];
     mlf_rows rows = {
         .scores = scores, .width = width, .n_rows = 1, .cell_starts = cell_starts,
@@ -171,12 +171,15 @@ static void TYPED(check_rank_sorted)(int64_t width, int kind)
     int ragged = draw(3) == 0;
     int64_t n = ragged ? (int64_t)draw(width + 1) : width, n_cells = 0, known = 0;
     REAL *scores = TYPED(draw_scores)(n, kind), *ascending = TAKE(n, REAL);
-    int64_t *drawn = TAKE(2 * width + 1, int64_t);
+    int64_t *drawn = TAKE(2 * width + 2, int64_t);
+    /* NaN at a cell to rank is refused only afterwards. Until then each cell must have a place. */
+    int invalid = n > 0 && draw(4) == 0;
+    for (int i = 0; i < 2 * invalid; i++)
+        scores[draw(n)] = NAN;
     for (int64_t i = 0; i < n; i++) {
-        if (isnan(scores[i]))
-            continue;
-        ascending[known++] = scores[i];
-        if (draw(n < 1100 ? 2 : n / 20) == 0)
+        if (!isnan(scores[i]))
+            ascending[known++] = scores[i];
+        if (isnan(scores[i]) ? invalid : draw(n < 1100 ? 2 : n / 20) == 0)
             drawn[n_cells++] = i;
     }
     for (int64_t i = known; i < n; i++)
@@ -192,9 +195,12 @@ static void TYPED(check_rank_sorted)(int64_t width, int kind)
     int32_t *above = TAKE(room, int32_t), *tied = TAKE(room, int32_t);
     int32_t *source = TAKE(room, int32_t);
     REAL *scratch = TAKE(2 * width + 256, REAL);
+    memset(source, -1, (size_t)room * sizeof *source);
     table->SUFFIX.rank_sorted(&rows, 0, ascending, scratch, above, tied, source);
     for (int64_t cell = 0; cell < n_cells; cell++) {
         CHECK(0 <= source[cell] && source[cell] < n_cells);
+        if (invalid)
+            continue;
         int64_t own = drawn[source[cell]], higher = 0, same = 0;
         for (int64_t i = 0; i < n; i++) {
             higher += own < 0 ? !isnan(scores[i]) : scores[i] > scores[own];

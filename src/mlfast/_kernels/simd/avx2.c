@@ -90,7 +90,7 @@ INLINE uint32_t greater_f64(const double *scores, const double *cuts)
 }
 
 /* One subtraction answers both questions: pivot - score is negative above the pivot and zero at
- * it. That fails for an infinite pivot, and relies on unknown cells holding +NaN. */
+ * it. That relies on unknown cells holding +NaN. */
 INLINE __m256i gaps(const float *scores, __m256 pivot)
 {
     __m256i wide[4];
@@ -104,7 +104,7 @@ INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above
 {
     __m256 p = _mm256_set1_ps(pivot);
     int64_t higher = 0, same = 0, i = 0;
-    if (__builtin_expect(fabsf(pivot) < INFINITY, 1)) {
+    if (__builtin_expect(can_subtract(pivot), 1)) {
         for (; i + 32 <= n; i += 32) {
             __m256i bytes = gaps(row + i, p);
             higher += popcount(signs8(bytes));

@@ -155,7 +155,7 @@ INLINE uint64_t count_gaps(__m512i bytes)
 INLINE void compare_f32(const float *row, int64_t n, float pivot, int32_t *above, int32_t *tied,
                         uintptr_t *ahead, uintptr_t stride)
 {
-    if (n <= 32 || !(fabsf(pivot) < INFINITY)) {
+    if (n <= 32 || !can_subtract(pivot)) {
         compare_plainly_f32(row, n, pivot, above, tied, ahead, stride);
         return;
     }

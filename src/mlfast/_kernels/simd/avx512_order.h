@@ -96,8 +96,9 @@ INLINE void order_many(const int32_t *above_in, const int32_t *tied_in, int32_t 
 
 #define HAS_LIST_TAKEN
 
-INLINE void list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t *held)
+INLINE int64_t list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t *held)
 {
+    const int32_t *start = places;
     for (int32_t i = 0; i < n; i += 16) {
         __m512i some = _mm512_maskz_loadu_epi32((__mmask16)lowest(least(n - i, 16)), slots + i);
         __m512i at = _mm512_add_epi32(lanes16(), _mm512_set1_epi32(i));
@@ -109,6 +110,7 @@ INLINE void list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t
         prefetch((uintptr_t)places + AHEAD), prefetch((uintptr_t)held + AHEAD);
         places += popcount(taken), held += popcount(taken);
     }
+    return places - start;
 }
 
 #define HAS_SUM_ROW

@@ -102,16 +102,20 @@ INLINE int64_t TYPED(count_short)(const mlf_rows r, int64_t row, int64_t stop, i
     uintptr_t step = start * sizeof(REAL) / (uintptr_t)(n + 1) + 1;
     uint16_t doubts[(PIECE + 128) / GROUP + 1][2]; /* a group, and a bit for each of its cells */
     int64_t n_doubts = 0;
-    /* The last group is filled up with cells that mean nothing, anywhere among the first keys. */
+    /* The last group is filled up with cells that mean nothing. */
+    int64_t last[GROUP] = {0};
+    for (int64_t cell = n - n % GROUP; cell < n; cell++)
+        last[cell % GROUP] = positions[cell];
     memset(starts + n, 0, GROUP * sizeof *starts);
     for (int64_t cell = 0; cell < n; cell += GROUP, ahead += GROUP * step) {
+        const int64_t *places = cell + GROUP <= n ? positions + cell : last;
         const int16_t *own[GROUP];
         int16_t pivots[GROUP];
         for (unsigned line = 0; line < GROUP * 3 * sizeof(REAL) / 8; line++)
             prefetch(ahead + 64 * line);
         for (int i = 0; i < GROUP; i++) {
             own[i] = keys + starts[cell + i];
-            pivots[i] = own[i][(uint8_t)positions[cell + i]];
+            pivots[i] = own[i][places[i]];
         }
         int unsure = compare_group(own, pivots, width, above + cell, tied + cell);
         /* Noted for later, since a branch here would wait for the whole comparison. */

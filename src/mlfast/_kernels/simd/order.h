@@ -71,8 +71,9 @@ static void order(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *
 }
 
 #ifndef HAS_LIST_TAKEN
-/* Lists the places of those of n slots that are not 0, and what they hold less 1. */
-INLINE void list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t *held)
+/* Lists the places of those of n slots that are not 0, and what they hold less 1. Returns how
+ * many there are. */
+INLINE int64_t list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t *held)
 {
     int64_t found = 0;
     while (n && !slots[n - 1]) /* or the last would write past the list */
@@ -85,12 +86,13 @@ INLINE void list_taken(const int32_t *slots, int32_t n, int32_t *places, int32_t
     UNROLL
     for (int64_t i = 0; i < found; i++)
         held[i] = slots[places[i]] - 1;
+    return found;
 }
 #endif
 
 /* These two order many cells whose counts are at most n, through n + 1 slots. */
 
-/* For counts that differ, unless they are n. Then it gives up, and returns 0. */
+/* For counts that differ and are below n. On any others it gives up, and returns 0. */
 INLINE int order_distinct(const int32_t *counts, int64_t n_cells, int32_t n, int32_t *slots,
                           int32_t *above, int32_t *source)
 {
@@ -98,9 +100,7 @@ INLINE int order_distinct(const int32_t *counts, int64_t n_cells, int32_t n, int
     UNROLL
     for (int32_t i = 0; i < n_cells; i++)
         slots[counts[i]] = i + 1;
-    if (!slots[n])
-        list_taken(slots, n, above, source);
-    return !slots[n];
+    return !slots[n] && list_taken(slots, n, above, source) == n_cells;
 }
 
 /* A counting sort, which keeps equal cells as they were. */

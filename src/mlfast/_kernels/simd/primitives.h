@@ -19,7 +19,7 @@
 /* What `inspect` found. */
 enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
 
-/* Rows of scores, and the cells in them to rank. The cell arrays need slack. */
+/* Rows of scores, and the cells in them to rank. `above` and `tied` need slack. */
 typedef struct {
     const void *scores;
     const int64_t *row_starts; /* NULL when every row is `width` long */

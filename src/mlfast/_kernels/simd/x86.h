@@ -21,6 +21,13 @@ INLINE int64_t popcount(uint64_t word) { return (int64_t)_mm_popcnt_u64(word); }
 INLINE int64_t lowest_bit(uint64_t word) { return (int64_t)_tzcnt_u64(word); }
 INLINE uint32_t power_of_two(int32_t exponent) { return 1u << exponent; }
 
+/* Whether pivot - score tells which is higher. An infinity less itself is NaN, and a process may
+ * have asked for tiny differences to be flushed to zero. */
+INLINE int can_subtract(float pivot)
+{
+    return fabsf(pivot) >= 0x1p-100f && fabsf(pivot) < INFINITY;
+}
+
 INLINE void spread_bits(uint64_t sums[4], uint64_t word)
 {
     __m256i shifted =
