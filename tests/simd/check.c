@@ -280,8 +280,6 @@ int main(int n_arguments, char **names)
             printf("expected %s, found %s\n", names[rank + 1], table ? table->name : "nothing");
             return 1;
         }
-    }
-    for (int rank = 0; (table = mlf_available(rank)); rank++) {
         n_checks = 0;
         run(checks, COUNT(checks));
         run(checks_f32, COUNT(checks_f32));
