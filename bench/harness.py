@@ -29,7 +29,8 @@ class Line:
 
     def cells(self):
         slower = self.ours / self.theirs
-        as_speedup = self.at_least is not None or (self.at_most is None and slower < 0.5)
+        far_ahead = self.at_most is None and self.unit == "s" and slower < 0.5
+        as_speedup = self.at_least is not None or far_ahead
         ratio = f"{1 / slower:,.1f} x faster" if as_speedup else f"{slower:.2f} x"
         target = ""
         if self.at_most is not None:

@@ -4,25 +4,15 @@ import numpy as np
 import pytest
 
 from harness import workload
-from mlfast._inputs.dataset import Dataset
-from mlfast._kernels import bits, dispatch, layout, ranks
+from mlfast._kernels import bits, dispatch, layout
 from mlfast._kernels.ranking import ranking_rows
 from mlfast._metrics import curves
+from sweep import block_of, ranker
 
 
 @pytest.fixture(params=dispatch.available(), autouse=True)
 def simd(request):
     dispatch.use(request.param)
-
-
-def block_of(n_labels, relevant):
-    return Dataset(*workload(2**20 // n_labels, n_labels, relevant)).blocks().read(0)
-
-
-def ranker(block, most=-1):
-    truth, width = block.truth.as_lists(), block.n_labels
-    cells = (truth.starts, truth.columns, None)
-    return lambda: ranks.rank(block.scores.values, None, width, width, *cells, most=most)[0]
 
 
 def test_match(benchmark):
@@ -46,14 +36,10 @@ def test_ranking_rows(benchmark):
     assert np.nanmean(values[1]) == pytest.approx(0.5, abs=0.02)
 
 
-@pytest.mark.parametrize("path", ["count", "sort"])
-@pytest.mark.parametrize("relevant", [16, 32, 64, 128, 256])
-@pytest.mark.parametrize("n_labels", [300, 1000, 30_000])
-def test_rank(benchmark, n_labels, relevant, path):
-    """Where these two cross is where `COUNT_LIMIT` belongs."""
-    block = block_of(n_labels, relevant)
-    ranked = benchmark(ranker(block, 10**9 if path == "count" else 0))
-    np.testing.assert_array_equal(ranking_rows(ranked, 0)[0], ranking_rows(ranker(block)(), 0)[0])
+@pytest.mark.parametrize("relevant", [5, 500])
+def test_rank(benchmark, relevant):
+    values = ranking_rows(benchmark(ranker(block_of(1000, relevant))), 0)[0]
+    assert np.nanmean(values[1]) == pytest.approx(0.5, abs=0.02)
 
 
 def test_locate(benchmark):

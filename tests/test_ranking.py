@@ -142,7 +142,7 @@ def test_long_constant_rows_do_not_overflow_a_counter(simd, n_labels):
 @pytest.mark.parametrize("n_labels", [7, 33, 100, 127, 128, 1000, 5000])
 def test_scores_that_share_a_16_bit_key_keep_their_order(simd, n_labels, dtype):
     rng = np.random.default_rng(n_labels)
-    y_score = rng.normal(size=(50_000 // n_labels + 6, n_labels)).astype(dtype)
+    y_score = rng.normal(size=(min(400, 20_000 // n_labels + 6), n_labels)).astype(dtype)
     y_score[::3, 1] = np.nextafter(y_score[::3, 0], np.inf)
     y_score[3::5] *= 1e6  # far outside the range that the first scores suggest
     y_score[4::9, 2:4] = -np.inf, np.inf

@@ -54,7 +54,7 @@ static void order(const mlf_rows *rows, int32_t *above, int32_t *tied, int32_t *
         const int64_t *starts = r.cell_starts + first, n_rows = least(256, r.n_rows - first);
         int64_t row = 0;
         uint8_t left[257];
-        for (; packs && row + 4 <= n_rows; row += 4)
+        for (; packs && r.most >= FEW && row + 4 <= n_rows; row += 4) /* or some are uncounted */
             order_four(starts + row, r.above, r.tied, above, tied, source);
         for (int64_t i = 0, n_left = list_left(starts, row, n_rows, left); i < n_left; i++) {
             int64_t at = starts[left[i]], n = starts[left[i] + 1] - at;
