@@ -34,7 +34,7 @@ def nanoseconds(n_labels, relevant):
     first, *others = (ranking_rows(job(), 0)[0] for job in jobs)
     for other in others:
         np.testing.assert_array_equal(first, other)
-    return 1e9 * np.array(race(*jobs, rounds=25)) / block.scores.values.size
+    return 1e9 * np.array(race(*jobs, rounds=15, calls=5)) / block.scores.values.size
 
 
 def main():
