@@ -64,27 +64,43 @@ cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept 
     return best[0] if known >= k else NAN
 
 
-cdef real bound_of(const real *scores, int64_t n, int64_t k) noexcept nogil:
-    """Return a score that at least k reach: the k-th of the maxima of `LANES` interleaved parts."""
+cdef int64_t list_candidates(
+    const real *scores, int64_t n, int64_t k, int64_t *places
+) noexcept nogil:
+    """List, in order, some places among which are those of the top k, and return how many.
+
+    The row is taken as `LANES` interleaved parts. At least k scores reach the k-th of their maxima,
+    and only the parts whose maximum does are looked at again.
+    """
     cdef real[LANES] maxima
-    cdef int[LANES] as_high
+    cdef int[LANES] as_high, lanes
     cdef real bound = -INFINITY, score
-    cdef int64_t i, lane
-    if n < 2 * LANES:
-        return bound
-    for lane in range(LANES):
-        maxima[lane], as_high[lane] = -INFINITY, 0
-    for i in range(n // LANES):
+    cdef int64_t i, lane, n_lanes = 0, found = 0
+    cdef int64_t n_rounds = n // LANES if n >= 2 * LANES and k <= SHORT else 0
+    if n_rounds:
         for lane in range(LANES):
-            score = scores[i * LANES + lane]
-            maxima[lane] = score if score > maxima[lane] else maxima[lane]
-    for i in range(LANES):
+            maxima[lane], as_high[lane] = -INFINITY, 0
+        for i in range(n_rounds):
+            for lane in range(LANES):
+                score = scores[i * LANES + lane]
+                maxima[lane] = score if score > maxima[lane] else maxima[lane]
+        for i in range(LANES):
+            for lane in range(LANES):
+                as_high[lane] += maxima[i] >= maxima[lane]
         for lane in range(LANES):
-            as_high[lane] += maxima[i] >= maxima[lane]
-    for lane in range(LANES):
-        score = maxima[lane] if as_high[lane] >= k else -INFINITY
-        bound = score if score > bound else bound
-    return bound
+            score = maxima[lane] if as_high[lane] >= k else -INFINITY
+            bound = score if score > bound else bound
+        for lane in range(LANES):
+            lanes[n_lanes] = <int>lane
+            n_lanes += maxima[lane] >= bound
+    for i in range(n_rounds):
+        for lane in range(n_lanes):
+            places[found] = i * LANES + lanes[lane]
+            found += scores[i * LANES + lanes[lane]] >= bound
+    for i in range(n_rounds * LANES, n):
+        places[found] = i
+        found += scores[i] >= bound
+    return found
 
 
 def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
@@ -119,11 +135,7 @@ def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, 
         for row in range(n_rows):
             row_scores = &scores[starts[row] if ragged else row * width]
             length = starts[row + 1] - starts[row] if ragged else width
-            cut = bound_of(row_scores, length, k) if k <= SHORT else -INFINITY
-            end = n
-            for i in range(length):
-                places[end] = i
-                end += row_scores[i] >= cut
+            end = n + list_candidates(row_scores, length, k, &places[n])
             for i in range(n, end):
                 values[i] = row_scores[places[i]]
             cut = kth_of(&values[n], end - n, k, &best[0])
