@@ -102,10 +102,11 @@ def partition(
 
     `groups` maps the high 16 bits of a score's float32 to its group. Rows are `width` long.
     """
-    cdef int64_t n = scores.shape[0], row, i, at, total = 0
+    cdef int64_t n = scores.shape[0], piece, size, i, group, total = 0
     cdef int64_t[::1] next_place = np.zeros(ends.shape[0], np.int64)
     cdef const double *row_weights = first_or_null(weights)
-    cdef int64_t *place
+    cdef int64_t[PIECE] places
+    cdef const real *some
     with nogil:
         for i in range(n):
             next_place[groups[prefix_of(scores[i])]] += 1
@@ -113,14 +114,18 @@ def partition(
             next_place[i], total = total, total + next_place[i]
             ends[i] = total
         memset(&out[0], 0, n * sizeof(real))  # fetches it in order, not by a miss per group
-        for row in range(n // width):
-            for i in range(row * width, (row + 1) * width):
-                place = &next_place[groups[prefix_of(scores[i])]]
-                at = place[0]
-                place[0] = at + 1
-                out[at] = scores[i]
-                if row_weights:
-                    out_weights[at] = row_weights[row]
+        for piece in range((n + PIECE - 1) // PIECE):
+            some, size = &scores[piece * PIECE], min(<int64_t>PIECE, n - piece * PIECE)
+            for i in range(size):
+                group = groups[prefix_of(some[i])]
+                places[i] = next_place[group]
+                next_place[group] += 1
+            # Apart from the loop above, whose loads would wait for these scattered stores.
+            for i in range(size):
+                out[places[i]] = some[i]
+            if row_weights:
+                for i in range(size):
+                    out_weights[places[i]] = row_weights[(piece * PIECE + i) // width]
 
 
 @cython.final
