@@ -8,7 +8,7 @@ A ladder ends with a NaN level, which gives the negatives above the last level a
 cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from mlfast._kernels.dispatch cimport (
     MLF_SLACK,
@@ -113,7 +113,6 @@ def partition(
         for i in range(ends.shape[0]):
             next_place[i], total = total, total + next_place[i]
             ends[i] = total
-        memset(&out[0], 0, n * sizeof(real))  # fetches it in order, not by a miss per group
         for piece in range((n + PIECE - 1) // PIECE):
             some, size = &scores[piece * PIECE], min(<int64_t>PIECE, n - piece * PIECE)
             for i in range(size):

@@ -130,7 +130,7 @@ def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, 
     cdef real[::1] values = new_values, best = np.empty(min(k, width) + 1, dtype)
     cdef const real *row_scores
     cdef int64_t row, i, length, end, n = 0
-    cdef real cut
+    cdef real cut, score
     with nogil:
         for row in range(n_rows):
             row_scores = &scores[starts[row] if ragged else row * width]
@@ -140,8 +140,9 @@ def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, 
                 values[i] = row_scores[places[i]]
             cut = kth_of(&values[n], end - n, k, &best[0])
             for i in range(n, end):
-                places[n], values[n] = places[i], values[i]
-                n += not values[i] < cut
+                score = values[i]
+                places[n], values[n] = places[i], score
+                n += not score < cut
             ends[row] = n
     return new_starts, new_places[:n], new_values[:n]
 
