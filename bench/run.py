@@ -10,6 +10,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from mlfast._kernels import dispatch
+
 PACKAGES = "mlfast-metrics numpy scipy scikit-learn torch torchmetrics scors napkinxc libpecos"
 
 
@@ -36,7 +38,7 @@ def main():
     if unknown := set(suites) - set(known):
         parser.error(f"no suite {', '.join(unknown)}; choose from {', '.join(known)}")
 
-    print(f"{cpu()}; {', '.join(versions())}\n")
+    print(f"{cpu()}, {dispatch.active()}; {', '.join(versions())}\n")
     print("| job | mlfast | against | theirs | ratio | target |\n|---|--:|---|--:|--:|---|")
     for suite in suites:
         print(f"| **{suite}** | | | | | |")
