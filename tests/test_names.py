@@ -88,3 +88,23 @@ def test_bare_predictions_beside_reordered_scores_are_noted():
 
     assert notes((0, 1, 2)) == []
     assert "y_pred has no names" in notes((2, 0, 1))[0]
+
+
+@pytest.mark.parametrize(
+    ("batch", "label_names"),
+    [
+        (lambda order: (named(TRUTH), named(SCORES, order, "xyz")), None),
+        (lambda order: (TRUTH, named(SCORES, order, "xyz")), NAMES),
+        (lambda order: (named(TRUTH, order, "xyz"), SCORES), NAMES),
+    ],
+)
+def test_names_matched_by_position_keep_their_order_between_batches(batch, label_names):
+    first, other = (mlfast.Evaluator(label_names=label_names, **F1) for _ in range(2))
+    for fed in ((named(TRUTH), SCORES), batch((0, 1, 2)), (named(TRUTH), SCORES)):
+        first.update(*fed)
+    first = mlfast.Evaluator.from_state_dict(first.state_dict())
+    other.update(*batch((2, 0, 1)))
+    for add in (lambda: first.update(*batch((2, 0, 1))), lambda: first.merge(other)):
+        with pytest.raises(ValueError, match="'z', 'x', 'y'; before: 'x', 'y', 'z'"):
+            add()
+    assert first.compute()["f1_micro"] == 1

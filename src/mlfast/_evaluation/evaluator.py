@@ -13,7 +13,6 @@ from mlfast._evaluation import state as plain
 from mlfast._evaluation.progress import watched
 from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Layout, Request
-from mlfast._inputs.align import some
 from mlfast._inputs.block import Block
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
@@ -101,8 +100,7 @@ class Evaluator:
         Every batch has the same labels in the same order. No view of the arguments is kept.
         """
         dataset = self._request.dataset(y_true, y_score, y_pred, sample_weight)
-        layout = Layout.of(dataset)
-        plan = self._plan_for(layout, "This batch")
+        layout, plan = self._admit(Layout.of(dataset), "This batch")
         blocks = plan.blocks(dataset)
         keeps_scores = plan.poolings and self._auc == "exact"
         decide = self._request.decider(plan, dataset)
@@ -123,8 +121,8 @@ class Evaluator:
                 "Create both with the same options."
             )
         if other._layout is not None:
-            plan = self._plan_for(other._layout, "The other evaluator")
-            self._absorb(other._layout, plan, other._tally, list(other._notes))
+            layout, plan = self._admit(other._layout, "The other evaluator")
+            self._absorb(layout, plan, other._tally, list(other._notes))
             for mine, others in zip(self._histograms, other._histograms, strict=True):
                 mine.merge(others)
         return self
@@ -183,22 +181,10 @@ class Evaluator:
             if metric not in family.lines
         }
 
-    def _plan_for(self, layout: Layout, who: str) -> Plan:
-        ours = self._layout
-        if ours is None:
-            return self._request.plan(layout, SplitAreas)
-        if layout.n_labels != ours.n_labels:
-            fault = f"{layout.n_labels} labels, not {ours.n_labels}"
-        elif layout.label_names != ours.label_names:
-            names = [
-                some(names or ()) or "none" for names in (layout.label_names, ours.label_names)
-            ]
-            fault = f"other label names, or another order of them ({names[0]}; before: {names[1]})"
-        elif layout != ours:
-            fault = "another choice of y_score, y_pred or TopK without scores"
-        else:
-            return self._plan
-        raise ValueError(f"{who} has {fault}. Every batch must be like the first.")
+    def _admit(self, layout: Layout, who: str) -> tuple[Layout, Plan]:
+        if self._layout is None:
+            return layout, self._request.plan(layout, SplitAreas)
+        return self._layout.joined(layout, who), self._plan
 
     def _absorb(self, layout: Layout, plan: Plan, tally: Tally, notes: list[str]) -> None:
         histograms = self._histograms
@@ -228,7 +214,7 @@ class Evaluator:
         state = {
             "format_version": FORMAT_VERSION,
             "options": self._options(),
-            "layout": layout and layout._asdict() | {"label_names": list(layout.label_names or ())},
+            "layout": layout and plain.pack_layout(layout),
             "keys": layout and [metric.key for metric in self._request.metrics_for(layout)],
             "notes": list(self._notes),
             "sums": {name: plain.pack(part) for name, part in self._tally.sums.items()},
@@ -254,8 +240,7 @@ class Evaluator:
         return self
 
     def _restore(self, state: Mapping[str, Any]) -> None:
-        layout = Layout(**state["layout"])
-        layout = layout._replace(label_names=tuple(layout.label_names or ()) or None)
+        layout = plain.unpack_layout(state["layout"])
         self._request.pin(state["keys"], layout)
         self._layout, self._plan = layout, self._request.plan(layout, SplitAreas)
         self._notes = dict.fromkeys(state["notes"])

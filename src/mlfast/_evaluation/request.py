@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from mlfast._evaluation import notes
 from mlfast._evaluation.report import Report
 from mlfast._files import spell_number
 from mlfast._inputs.adapt import index_names
-from mlfast._inputs.align import Alignment
+from mlfast._inputs.align import Alignment, some
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats
@@ -40,6 +41,7 @@ class Layout(NamedTuple):
     has_scores: bool
     has_pred: bool
     ranked_only: bool
+    aliases: tuple[tuple[str, ...], ...] = ()  # other names, which were matched by position
 
     @classmethod
     def of(cls, dataset: Dataset) -> Layout:
@@ -50,7 +52,30 @@ class Layout(NamedTuple):
             scores is not None,
             dataset.pred is not None,
             scores is not None and scores.ranked_only,
+            tuple(names for names in dataset.alignment.namings() if names != dataset.label_names),
         )
+
+    def joined(self, other: Layout, who: str) -> Layout:
+        """Return the layout of both parts together, or refuse `other`, which `who` names."""
+        if other == self:
+            return self
+        clashes = [
+            (theirs, ours)
+            for theirs, ours in product(other.aliases, self.aliases)
+            if theirs != ours and not set(theirs).isdisjoint(ours)
+        ]
+        if other.label_names != self.label_names:
+            clashes.insert(0, (other.label_names or (), self.label_names or ()))
+        if other.n_labels != self.n_labels:
+            fault = f"{other.n_labels} labels, not {self.n_labels}"
+        elif clashes:
+            now, before = (some(names) or "none" for names in clashes[0])
+            fault = f"other label names, or another order of them ({now}; before: {before})"
+        elif other._replace(aliases=self.aliases) != self:
+            fault = "another choice of y_score, y_pred or TopK without scores"
+        else:
+            return self._replace(aliases=tuple(dict.fromkeys(self.aliases + other.aliases)))
+        raise ValueError(f"{who} has {fault}. Every batch must be like the first.")
 
     def lacks(self, metric: Metric) -> str | None:
         """Name what these inputs would need for a metric, if anything."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._evaluation.request import Layout
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.scores import Scores
@@ -42,6 +43,17 @@ def unpack(packed: Mapping[str, Any], *dtypes: str) -> Array:
         raise ValueError(f"an array has dtype {packed['dtype']}")
     array = np.frombuffer(base64.b64decode(packed["data"]), packed["dtype"])
     return array.reshape(packed["shape"]).astype(array.dtype.newbyteorder("="))
+
+
+def pack_layout(layout: Layout) -> dict[str, Any]:
+    names = list(layout.label_names or ())
+    return layout._asdict() | {"label_names": names, "aliases": list(map(list, layout.aliases))}
+
+
+def unpack_layout(stored: Mapping[str, Any]) -> Layout:
+    layout = Layout(**stored)
+    names = tuple(layout.label_names or ()) or None
+    return layout._replace(label_names=names, aliases=tuple(map(tuple, layout.aliases)))
 
 
 def pack_block(block: Block) -> dict[str, Any]:

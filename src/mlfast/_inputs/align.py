@@ -132,6 +132,10 @@ class Alignment:
             return names if names in self._namings else next(iter(self._namings))
         return max(self._namings, key=lambda naming: len(set(names).intersection(naming)))
 
+    def namings(self) -> tuple[tuple[str, ...], ...]:
+        """Return each set of names that the columns go by, in the columns' order."""
+        return tuple(self._namings)
+
     def check_order(self, names: tuple[str, ...] | None, option: str) -> None:
         """Refuse an option with a value per label whose own names contradict the columns'."""
         if names and self._namings:
