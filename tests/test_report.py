@@ -190,3 +190,10 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
 def test_a_missing_file_is_not_taken_for_json_text(tmp_path):
     with pytest.raises(FileNotFoundError):
         Report.from_json(str(tmp_path / "absent.json"))
+
+
+def test_a_report_with_undefined_values_equals_its_copy():
+    report = mlfast.Report({"coverage": float("nan"), "one_error": 0.5})
+    assert mlfast.Report.from_json(report.to_json()) == report
+    assert report != {"coverage": 0.0, "one_error": 0.5}
+    assert report != 0.5

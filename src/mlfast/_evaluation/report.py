@@ -96,6 +96,13 @@ class Report(Mapping[str, float]):
     def __len__(self) -> int:
         return len(self._metrics)
 
+    def __eq__(self, other: object) -> bool:
+        """Compare the metrics as any mapping does, except that undefined equals undefined."""
+        if not isinstance(other, Mapping):
+            return NotImplemented
+        ours, theirs = ({key: or_null(side[key]) for key in side} for side in (self, other))
+        return ours == theirs
+
     def __repr__(self) -> str:
         return self._render("text")
 
