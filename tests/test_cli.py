@@ -241,6 +241,13 @@ def test_an_input_is_never_overwritten(target):
     assert Path(target).read_bytes() == before
 
 
+def test_the_xml_beside_an_arff_file_is_an_input():
+    xml = '<labels><label name="a"/></labels>'
+    write(pets_arff="@relation r\n@attribute a {0,1}\n@data\n1\n", pets_xml=xml)
+    assert "would overwrite an input" in refusal("describe pets.arff -o pets.xml")
+    assert Path("pets.xml").read_text() == xml
+
+
 @pytest.mark.parametrize(
     ("fault", "status", "said"),
     [

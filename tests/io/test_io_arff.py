@@ -17,8 +17,8 @@ XML = """<?xml version="1.0" encoding="utf-8"?>
 <labels xmlns="http://mulan.sourceforge.net/labels">
   <label name="dog, big"><label name="it&apos;s a cat"/></label>
 </labels>"""
-DENSE = "1,'a, b % c',0,?\n% gap\n0 , plain, '1', 2020-01-01, {2}\n?,'\\'',0,?\n"
-SPARSE = "{0 1, 1 'a, b }', 2 0}\n{}\n{0 ?,2 0}, {2}\n"
+DENSE = "1,'a, b % c',0,?\n% gap\n0 , plain, '1', 2020-01-01\n?,'\\'',0,?\n"
+SPARSE = "{0 1, 1 'a, b }', 2 0}\n{}\n{0 ?,2 0}\n"
 
 
 @pytest.mark.parametrize("rows", [DENSE, SPARSE])
@@ -86,3 +86,12 @@ def test_bad_xml(tmp_path, xml, message):
     save(tmp_path, "t.xml", xml)
     with pytest.raises(ValueError, match=message):
         read_labels(save(tmp_path, "t.arff", HEADER + DENSE))
+
+
+@pytest.mark.parametrize("row", ["1,'{2}',0,?", "{0 1, 1 '{2}', 2 0}"])
+def test_instance_weights_draw_one_warning(tmp_path, row):
+    save(tmp_path, "pets.xml", XML)
+    path = save(tmp_path, "pets.arff", f"{HEADER}{row}\n{row}, {{2}} % heavy\n{row} {{3}}\n")
+    with pytest.warns(UserWarning, match="weights, first on line 9") as caught:
+        assert cells(read_labels(path)) == [[1, 0]] * 3
+    assert len(caught) == 1

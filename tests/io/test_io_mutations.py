@@ -54,6 +54,7 @@ def mutate(content, rng, pieces=PIECES):
     return content
 
 
+@pytest.mark.filterwarnings("ignore:.*gives its rows weights")
 @pytest.mark.parametrize("name", SAMPLES)
 def test_mutations(tmp_path, name):
     rng = random.Random(name)

@@ -13,6 +13,7 @@ from mlfast import io
 from mlfast._cli.console import input_path
 from mlfast._cli.options import shows_progress
 from mlfast._cli.wording import Wording
+from mlfast.io._arff import xml_beside
 from mlfast.io._formats import READERS
 
 _SWITCH = {"action": argparse.BooleanOptionalAction}
@@ -72,8 +73,9 @@ def add_reading(parser: ArgumentParser, roles: Sequence[str]) -> None:
 
 
 def label_files(args: Namespace, files: Sequence[File]) -> list[str | None]:
-    """Return what was given as --labels, for any role."""
-    return [getattr(args, f"{role}_labels") for role in ("any", *(file.role for file in files))]
+    """Return what was given as --labels, for any role, and the XML that may be read unasked."""
+    given = [getattr(args, f"{role}_labels") for role in ("any", *(file.role for file in files))]
+    return given + [xml_beside(file.path) for file in files]
 
 
 def _has_suffix(file: File, suffixes: str) -> bool:

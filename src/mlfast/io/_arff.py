@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from mlfast.io._errors import BadFile, option, show, show_some
+from mlfast.io._errors import BadFile, option, show, show_some, warn
 from mlfast.io._matrix import FileMatrix, narrow, rows_of
 from mlfast.io._numbers import as_number
 from mlfast.io._request import Request, check_distinct, read_vocabulary
-from mlfast.io._source import Source
+from mlfast.io._source import Source, split_name
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _tokens = re.compile(rf"""{_QUOTED}|%.*|[{{}},]|[^\s{{}},%'"][^\s{{}},%]*+|['"]""").findall
@@ -49,8 +49,14 @@ def read(source: Source, request: Request) -> FileMatrix:
     column_of = {place: column for column, place in enumerate(places)}
 
     values, indices, indptr, unknown = array("d"), array("i"), array("q", [0]), array("q")
-    is_sparse = False
+    is_sparse = is_weighted = False
     for number, line in lines:
+        if not is_weighted and _has_weight(line, number):
+            is_weighted = True
+            warn(
+                f"{source.path} gives its rows weights, first on line {number}, and they are not "
+                "read. To use them, pass them as sample_weight."
+            )
         if line.startswith("{"):
             is_sparse = True
             stored = _sparse_row(line, len(attributes), number)
@@ -143,6 +149,13 @@ def _header(lines: Iterator[tuple[int, str]]) -> tuple[str, list[_Attribute]]:
     raise BadFile("it has no @data line. Check that the file is whole.")
 
 
+def xml_beside(path: str) -> str | None:
+    """Return the file that Mulan would keep the labels of the data at `path` in, if it exists."""
+    stem, _ = split_name(path)
+    places = (f"{name}.xml" for name in (stem, _SPLIT_SUFFIX.sub("", stem)))
+    return next(filter(os.path.isfile, places), None)
+
+
 def _label_places(
     source: Source, relation: str, attributes: list[_Attribute], request: Request
 ) -> list[int]:
@@ -150,9 +163,8 @@ def _label_places(
     if request.labels and request.names:
         return request.labels.find(names)
     marked = re.search(r"(?<![^\s:'\"])-[Cc]\s+(-?[0-9]{1,18})(?![0-9])", relation)
-    for stem in (source.stem, _SPLIT_SUFFIX.sub("", source.stem)):
-        if os.path.isfile(path := f"{stem}.xml"):
-            return read_vocabulary(path).find(names, path)
+    if path := xml_beside(source.path):
+        return read_vocabulary(path).find(names, path)
     if marked:
         count = int(marked[1])
     elif request.labels:
@@ -195,8 +207,16 @@ def _value(cell: str, label: _Attribute, meanings: dict[str, float], number: int
     return value
 
 
+def _ends_in_weight(tokens: list[str]) -> bool:
+    return len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
+
+
+def _has_weight(line: str, number: int) -> bool:
+    return line.find("{", 1) > 0 and _ends_in_weight(_split(line, number))
+
+
 def _without_weight(tokens: list[str]) -> list[str]:
-    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+    if _ends_in_weight(tokens):
         return tokens[: -4 if tokens[-4] == "," else -3]
     return tokens
 

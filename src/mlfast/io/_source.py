@@ -34,13 +34,21 @@ _WIDE_ENCODINGS = {
 }
 
 
+def split_name(path: str) -> tuple[str, str]:
+    """Return a path's stem and its suffix in lower case, less any compression suffix."""
+    stem, suffix = os.path.splitext(path)
+    if suffix.lower() in _CODECS:
+        stem, suffix = os.path.splitext(stem)
+    return stem, suffix.lower()
+
+
 class Source:
     """An open file, read once from start to end, so that a pipe will do.
 
     Attributes
     ----------
-    stem, suffix : str
-        The path in two parts, less any compression suffix. The suffix is in lower case.
+    suffix : str
+        As `split_name` gives it.
     size : int
         The bytes on disk, or 0 for a pipe.
     start : bytes
@@ -49,10 +57,7 @@ class Source:
 
     def __init__(self, path: str, raw: io.BufferedReader, report: Callable[[], object]) -> None:
         self.path = path
-        self.stem, suffix = os.path.splitext(path)
-        if suffix.lower() in _CODECS:
-            self.stem, suffix = os.path.splitext(self.stem)
-        self.suffix = suffix.lower()
+        _, self.suffix = split_name(path)
         self._report = report
         self._stream: BinaryIO = raw
         self._codec = ""
