@@ -154,6 +154,21 @@ def test_scores_are_rounded_correctly(tmp_path, style):
     assert scores.row_ids[-1] == f"r.{len(texts) - 2}"
 
 
+def test_decimals_of_every_length_are_rounded_correctly(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = ["-0.0", "1.e2", "25E-1", "007.50", "9" * 15, "9" * 16, str(2**64 + 1), "0." + "9" * 13]
+    for length in range(1, 22):
+        for point in range(1, length + 1):
+            for digits in rng.integers(0, 10, (10, length)).astype(str).tolist():
+                texts.append(
+                    "".join([rng.choice(["", "-"]), *digits[:point], ".", *digits[point:]])
+                )
+    # Only a number that follows a short one is tried as short.
+    rows = "".join(f"0.5,{text}\n" for text in texts)
+    scores = read_scores(save(tmp_path, "s.csv", f"a,b\n{rows}"))
+    assert scores.values[:, 1].tobytes() == np.array(list(map(float, texts))).tobytes()
+
+
 def test_quoted_text_may_span_blocks_and_be_long(tmp_path):
     rows = [f'"{"word, 1,0 " * 9}\nmore",{number % 2},1\n' for number in range(100)]
     text = "".join(["text,a,b\n", *rows, f'"{"long " * 30_000}",0,0\n'])

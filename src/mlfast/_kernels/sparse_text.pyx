@@ -5,7 +5,7 @@ That is what keeps each read inside the block. The block's size bounds that of e
 """
 
 from cpython.conversion cimport PyOS_string_to_double
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 import numpy as np
@@ -21,6 +21,9 @@ cdef extern from *:
     """
     const char* mlf_parse_double(const char* start, const char* end, double* value) noexcept nogil
 
+cdef extern from "<float.h>":
+    const int FLT_EVAL_METHOD  # 0 unless doubles are computed more widely, and so rounded twice
+
 ctypedef unsigned char byte
 
 cpdef enum:
@@ -34,6 +37,9 @@ cdef enum:
     NEWLINE = 10
     SPACE = 32
     QUOTE = 34
+    SHORT = 15  # any number of this many digits is below 2^53
+
+cdef double[SHORT] POWERS = [10 ** int(exponent) for exponent in range(SHORT)]
 
 
 cdef inline bint is_digit(byte c) noexcept nogil:
@@ -100,18 +106,43 @@ cdef const byte* parse_slowly(const byte* p, double* value) except? NULL nogil:
     return <const byte*>stop
 
 
-cdef inline const byte* parse(const byte* p, const byte* end, double* value) except? NULL nogil:
-    """Convert a number, correctly rounded. Return where it ends, or NULL if none starts here."""
+cdef inline const byte* add_digits(const byte* p, uint64_t* number) noexcept nogil:
+    while is_digit(p[0]):
+        number[0] = 10 * number[0] + (p[0] - c'0')
+        p += 1
+    return p
+
+
+cdef inline const byte* parse_short(const byte* p, double* value) noexcept nogil:
+    """Convert a plain decimal of few digits, or return NULL.
+
+    Its digits and its power of ten are both exact as doubles, so one division rounds correctly.
+    """
     cdef bint negative = p[0] == c'-'
-    cdef const byte* digit = p + negative
-    # Truth is all single digits, which need no parser.
-    if is_digit(digit[0]) and digit[1] != c'.' and not is_digit(digit[1]) and digit[1] | 32 != c'e':
-        value[0] = (digit[0] - c'0') * (1.0 - 2 * negative)
-        return digit + 1
-    cdef const char* stop = mlf_parse_double(<const char*>p, <const char*>end, value)
+    cdef uint64_t digits = 0
+    cdef const byte* start = p + negative
+    cdef const byte* point = add_digits(start, &digits)
+    cdef const byte* stop = add_digits(point + 1, &digits) if point[0] == c'.' else point
+    if point == start or stop - start > SHORT or stop[0] | 32 == c'e' or FLT_EVAL_METHOD != 0:
+        return NULL
+    value[0] = <int64_t>digits * (1.0 - 2 * negative)
+    if stop != point:
+        value[0] /= POWERS[stop - point - 1]
+    return stop
+
+
+cdef inline const byte* parse(
+    const byte* p, const byte* end, double* value, bint* expect_short
+) except? NULL nogil:
+    """Convert a number, correctly rounded. Return where it ends, or NULL if none starts here."""
+    cdef const byte* stop = parse_short(p, value) if expect_short[0] else NULL
+    if stop != NULL:
+        return stop
+    stop = <const byte*>mlf_parse_double(<const char*>p, <const char*>end, value)
     if stop == NULL or (stop - 1)[0] == c')':  # C++ alone would take "nan(...)"
-        return parse_slowly(p, value)
-    return <const byte*>stop
+        stop = parse_slowly(p, value)
+    expect_short[0] = stop != NULL and stop - p <= SHORT  # a file's numbers are alike
+    return stop
 
 
 cdef const byte* parse_boolean(const byte* p, double* value) noexcept nogil:
@@ -167,13 +198,14 @@ def split_table(bytes block, byte delimiter, bytes roles):
     cdef double* number = &numbers[0]
     cdef byte* text = &texts[0]
     cdef Py_ssize_t column = 0, last = len(roles) - 1, n_rows = 0
+    cdef bint expect_short = True
 
     with nogil:
         while p < end:
             while p[0] == SPACE:
                 p += 1
             if role[column] == NUMBER:
-                stop = parse(p, end, number)
+                stop = parse(p, end, number, &expect_short)
                 if stop == NULL:
                     stop = parse_boolean(p, number)
                 if stop == NULL:
@@ -247,6 +279,7 @@ cdef inline bint scan_labels(Scan* scan) noexcept nogil:
 
 cdef inline bint scan_pairs(Scan* scan, bint are_labels) except -1 nogil:
     cdef int64_t key
+    cdef bint expect_short = True
     cdef const byte* colon
     cdef const byte* stop
     if not are_labels and after_word(scan.p, "qid:") != NULL:
@@ -255,7 +288,10 @@ cdef inline bint scan_pairs(Scan* scan, bint are_labels) except -1 nogil:
         colon = after_id(scan.p, &key)
         if colon == NULL or colon[0] != c':':
             return False
-        stop = parse(colon + 1, scan.end, scan.number) if are_labels else after_number(colon + 1)
+        if are_labels:
+            stop = parse(colon + 1, scan.end, scan.number, &expect_short)
+        else:
+            stop = after_number(colon + 1)
         if stop == NULL or not (is_space(stop[0]) or ends_row(stop[0])):
             return False
         if not are_labels:

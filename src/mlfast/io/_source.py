@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 
 from mlfast.io._errors import MAX_LINE_BYTES, BadFile, decoding
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
 
 _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
@@ -89,7 +89,7 @@ class Source:
             taken.append(block)
             n_lines += block.count(b"\n")
             n_bytes += len(block)
-            if n_lines >= HEAD_LINES and n_bytes >= BLOCK_BYTES // 2:
+            if n_lines >= HEAD_LINES and n_bytes >= 4 * BLOCK_BYTES:
                 break
         return b"".join(taken)
 
