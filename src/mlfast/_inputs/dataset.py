@@ -20,7 +20,7 @@ from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
 from mlfast._kernels import Floats
 
-# A block takes a millisecond or two and fits the last-level cache. Its size depends on the shape
+# A block takes a millisecond or two and fits the last-level cache. Its size depends on the input
 # alone, never on the number of threads, which keeps every sum in the same order.
 BLOCK_CELLS = 1 << 21
 BLOCK_ROWS = 1 << 15
@@ -93,12 +93,15 @@ class Dataset:
         """Return the data as one block, if it is small and has no weights or unknown cells."""
         if self.n_rows > BLOCK_ROWS or self.n_rows * (self.n_labels + outputs) > _SMALL:
             return None
-        if self.weights is not None or self.ignore is not None:
+        if self.weights is not None or self._may_hide():
             return None
+        return self._read(Rows(0, self.n_rows))
+
+    def _may_hide(self) -> bool:
         for source in self.sources:
             if source.unknown is not None:
-                return None
-        return self._read(Rows(0, self.n_rows))
+                return True
+        return self.ignore is not None
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
         entries, width = [], 2 * outputs or 1
@@ -108,6 +111,8 @@ class Dataset:
                     entries.append(part.entries_before())
                 elif part is not None:
                     width = max(width, self.n_labels)
+        if self._may_hide():  # the scores are then copied, and both must fit the cache
+            width *= 2
         step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // width))
         start = 0
         while start < self.n_rows:

@@ -6,7 +6,7 @@
 
 #define TABLE mlf_avx512
 #define NAME "avx512"
-#define COUNT_LIMIT 12
+#define COUNT_LIMIT 8
 
 INLINE __m512i load64(const void *p) { return _mm512_loadu_si512(p); }
 INLINE void store64(void *p, __m512i v) { _mm512_storeu_si512(p, v); }
