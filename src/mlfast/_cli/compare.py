@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
@@ -14,6 +13,7 @@ from mlfast._cli.inputs import Inputs
 from mlfast._cli.parser import LEVEL
 from mlfast._cli.reading import add_reading
 from mlfast._inputs.align import some
+from mlfast.io._source import split_name
 
 SUMMARY = "tell whether models really differ"
 EXAMPLES = """\
@@ -102,7 +102,7 @@ def _models(texts: Sequence[str]) -> dict[str, str]:
 
 
 def _stem(path: str) -> str:
-    return os.path.splitext(re.sub(r"(?i)\.(gz|bz2|xz)$", "", os.path.basename(path)))[0]
+    return split_name(os.path.basename(path))[0]
 
 
 def _cuts(texts: Sequence[str], models: Sequence[str]) -> list[str | None]:

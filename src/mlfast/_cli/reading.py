@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from mlfast._cli.options import shows_progress
 from mlfast._cli.wording import Wording
 from mlfast.io._arff import xml_beside
 from mlfast.io._formats import READERS
+from mlfast.io._source import split_name
 
 _SWITCH = {"action": argparse.BooleanOptionalAction}
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -78,8 +78,8 @@ def label_files(args: Namespace, files: Sequence[File]) -> list[str | None]:
     return given + [xml_beside(file.path) for file in files]
 
 
-def _has_suffix(file: File, suffixes: str) -> bool:
-    return bool(re.search(rf"(?i)\.({suffixes})(\.(gz|bz2|xz))?$", file.path))
+def _has_suffix(file: File, *suffixes: str) -> bool:
+    return split_name(file.path)[1] in suffixes
 
 
 def _reach(option: str, files: Sequence[File]) -> Sequence[File]:
@@ -87,9 +87,9 @@ def _reach(option: str, files: Sequence[File]) -> Sequence[File]:
     if option in ("labels", "id_column"):
         return files
     if option == "transpose":
-        return [file for file in files if _has_suffix(file, "mat")] or files
+        return [file for file in files if _has_suffix(file, ".mat")] or files
     if option == "variable":
-        first = next((file for file in files if _has_suffix(file, "mat|npz")), files[0])
+        first = next((file for file in files if _has_suffix(file, ".mat", ".npz")), files[0])
         return [file for file in files if file.role == first.role]
     return [file for file in files if file.role in (files[0].role, "train")]
 
