@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from harness import workload
+from mlfast._curves import exact
 from mlfast._kernels import bits, dispatch, layout
 from mlfast._kernels.ranking import ranking_rows
-from mlfast._metrics import curves
 from sweep import block_of, ranker
 
 
@@ -44,6 +44,6 @@ def test_rank(benchmark, relevant):
 
 def test_locate(benchmark):
     block = block_of(100, 5)
-    ladders, _ = curves.build_ladders([curves.keep_positives(block)], 100, True, 1)
+    ladders, _ = exact.build_ladders([exact.keep_positives(block)], 100, True, 1)
     slots = benchmark(ladders.locate, block.scores.values, None)
     assert (slots >> 1 == ladders.levels[:-1].searchsorted(block.scores.values)).all()

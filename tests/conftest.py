@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from mlfast._curves import dense
 from mlfast._inputs import dataset
 from mlfast._kernels import dispatch, ranks
-from mlfast._metrics import slabs
 from mlfast._thresholds import entries
 
 os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
@@ -43,7 +43,7 @@ def path(request, monkeypatch):
 def small_blocks(monkeypatch):
     """Make small inputs span many blocks, slabs and tasks."""
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 7)
-    monkeypatch.setattr(slabs, "SLAB_CELLS", 200)
-    monkeypatch.setattr(slabs, "TASK_CELLS", 40)
-    monkeypatch.setattr(slabs, "RANGE_LEVELS", 5)
+    monkeypatch.setattr(dense, "SLAB_CELLS", 200)
+    monkeypatch.setattr(dense, "TASK_CELLS", 40)
+    monkeypatch.setattr(dense, "RANGE_LEVELS", 5)
     monkeypatch.setattr(entries, "SPAN_ITEMS", 10)

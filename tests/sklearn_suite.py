@@ -15,7 +15,7 @@ import pytest
 import sklearn.metrics
 from sklearn.exceptions import UndefinedMetricWarning
 
-from mlfast._metrics.family import View
+from mlfast._engine.family import View
 from mlfast.compat import sklearn as drop_in
 
 NAMES = [name for name in drop_in.__all__ if name != "scorer"]

@@ -35,9 +35,9 @@ from mlfast._metrics.sets import (
 
 # These load when first used, which keeps `import mlfast` close to `import numpy`.
 _LATER = {
-    "Comparison": "_evaluation.comparison",
+    "Comparison": "_reporting.comparison",
     "Evaluator": "_evaluation.evaluator",
-    "Report": "_evaluation.report",
+    "Report": "_reporting.report",
     "Rule": "_thresholds.rule",
     "calibrate": "_thresholds.calibrate",
     "compare": "_evaluation.compare",
@@ -48,11 +48,11 @@ _LATER = {
 
 if _typing.TYPE_CHECKING:
     from mlfast._evaluation.compare import compare
-    from mlfast._evaluation.comparison import Comparison
     from mlfast._evaluation.describe import describe
     from mlfast._evaluation.evaluate import evaluate
     from mlfast._evaluation.evaluator import Evaluator
-    from mlfast._evaluation.report import Report
+    from mlfast._reporting.comparison import Comparison
+    from mlfast._reporting.report import Report
     from mlfast._thresholds.calibrate import calibrate
     from mlfast._thresholds.rule import Rule, load_rule
 else:

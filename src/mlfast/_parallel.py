@@ -46,7 +46,7 @@ def run(
     """
     n_threads = 1 if n_tasks < 2 else min(n_tasks, workers or default_workers())
     if n_threads > 1:
-        _Crew(n_tasks, work, fold, backlog=2 * n_threads).run(n_threads)
+        OrderedPool(n_tasks, work, fold, backlog=2 * n_threads).run(n_threads)
         return
     for task in range(n_tasks):
         result = work(task)
@@ -55,7 +55,7 @@ def run(
         del result  # free it before the next is made
 
 
-class _Crew(Generic[T]):
+class OrderedPool(Generic[T]):
     def __init__(
         self,
         n_tasks: int,

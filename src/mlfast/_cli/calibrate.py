@@ -12,7 +12,7 @@ from mlfast._cli import parser as kinds
 from mlfast._cli.console import Console, is_stdout, show
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
-from mlfast._evaluation.tables import printable
+from mlfast._reporting.tables import printable
 from mlfast._thresholds.goal import METHODS, METRICS, MIN_SUPPORT
 
 SUMMARY = "fit a rule that turns scores into label sets"

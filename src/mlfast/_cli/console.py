@@ -12,9 +12,9 @@ from typing import Any, BinaryIO, cast
 
 from mlfast import _files
 from mlfast._cli.wording import Wording
-from mlfast._evaluation.comparison import Comparison
-from mlfast._evaluation.report import Report
-from mlfast._evaluation.tables import Table, printable
+from mlfast._reporting.comparison import Comparison
+from mlfast._reporting.report import Report
+from mlfast._reporting.tables import Table, printable
 
 FORMS = ("table", "json", "csv", "markdown", "latex")
 _SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}

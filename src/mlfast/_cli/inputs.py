@@ -17,11 +17,11 @@ from mlfast import io
 from mlfast._cli import thresholds
 from mlfast._cli.console import Console, check_outputs, input_path
 from mlfast._cli.reading import File, Reader, label_files
-from mlfast._evaluation.notes import counted
-from mlfast._evaluation.tables import escape_spreadsheet
+from mlfast._engine.totals import warn
 from mlfast._inputs.align import match_names, some
 from mlfast._kernels import Floats
-from mlfast._metrics.totals import warn
+from mlfast._reporting.notes import counted
+from mlfast._reporting.tables import escape_spreadsheet
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._read import read_weights
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from mlfast._cli import parser as kinds
 from mlfast._cli.console import FORMS
+from mlfast._definitions.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 from mlfast._kernels.ranks import TIES
-from mlfast._metrics.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 
 DEPTHS = (1, 3, 5)
 THRESHOLD_HELP = (

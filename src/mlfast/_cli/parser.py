@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
-from mlfast._metrics.table import lookup
+from mlfast._definitions.table import lookup
 
 T = TypeVar("T")
 

@@ -14,9 +14,9 @@ from mlfast._cli import options, writers
 from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
+from mlfast._engine import decide
+from mlfast._engine.totals import warn
 from mlfast._inputs.dataset import Dataset
-from mlfast._metrics import decide
-from mlfast._metrics.totals import warn
 
 SUMMARY = "turn scores into label sets"
 EPILOG = """\

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from mlfast._cli.console import Console, form_for, is_stdout
-from mlfast._evaluation.report import Report
-from mlfast._evaluation.tables import with_notes
 from mlfast._extras import require
+from mlfast._reporting.report import Report
+from mlfast._reporting.tables import with_notes
 
 
 def check(args: Namespace) -> None:

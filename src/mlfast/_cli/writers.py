@@ -14,7 +14,7 @@ from scipy import sparse
 
 from mlfast import _files
 from mlfast._cli.console import binary_stdout, is_stdout
-from mlfast._evaluation.tables import escape_spreadsheet
+from mlfast._reporting.tables import escape_spreadsheet
 
 _CELLS = 1 << 18  # of a matrix, turned into text at a time
 

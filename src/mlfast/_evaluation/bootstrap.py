@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlfast import _parallel
-from mlfast._evaluation import notes
-from mlfast._evaluation.progress import bar
+from mlfast._definitions.settings import is_number
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import Plan
+from mlfast._engine.progress import bar
+from mlfast._engine.statistics import BlockStatistic, Retained
+from mlfast._engine.totals import Totals
 from mlfast._evaluation.resampling import Resampler
 from mlfast._inputs.block import Block
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Flags, Floats
 from mlfast._kernels.resample import LANES
-from mlfast._metrics.plan import Plan
-from mlfast._metrics.settings import is_number
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, Kept
-from mlfast._metrics.totals import Totals
+from mlfast._reporting import notes
 
 _LABEL_SUMS = 1 << 21  # labels x resamples held at once, per sum
 
@@ -49,8 +49,8 @@ class Bootstrap(NamedTuple):
         return float(low), float(high)
 
 
-def keep_facts(block: Block, facts: dict[str, Fact]) -> None:
-    facts["facts"] = Kept((block.weights, dict(facts)))
+def keep_facts(block: Block, facts: dict[str, BlockStatistic]) -> None:
+    facts["facts"] = Retained((block.weights, dict(facts)))
 
 
 class ResampledTotals(Totals):

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._engine.totals import warn
 from mlfast._evaluation.bootstrap import Bootstrap
-from mlfast._evaluation.comparison import Comparison, Difference
 from mlfast._evaluation.evaluate import run
-from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Request
 from mlfast._inputs.align import Alignment, some
 from mlfast._kernels import Floats
-from mlfast._metrics.docs import documented
-from mlfast._metrics.settings import Ties, Undefined, settings
-from mlfast._metrics.totals import warn
+from mlfast._reporting.comparison import Comparison, Difference
+from mlfast._reporting.report import Report
 
 _ROUNDING = 1e-12  # a relative difference this small is none
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
-from mlfast._evaluation import notes
-from mlfast._evaluation.report import Report
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Undefined, settings
+from mlfast._definitions.table import DEFINITIONS, Metric
+from mlfast._engine.accumulate import Plan, cautions
+from mlfast._engine.statistics import DEFINED, TOTAL
+from mlfast._engine.totals import Totals
 from mlfast._evaluation.request import per_label_table, shared_settings
 from mlfast._inputs.dataset import Dataset
-from mlfast._metrics.docs import documented
 from mlfast._metrics.indicators import Indicators
-from mlfast._metrics.plan import Plan, cautions
-from mlfast._metrics.settings import Undefined, settings
-from mlfast._metrics.table import DEFINITIONS, Metric
-from mlfast._metrics.tally import DEFINED, TOTAL
-from mlfast._metrics.totals import Totals
+from mlfast._reporting import notes
+from mlfast._reporting.report import Report
 
 
 @documented

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._engine.progress import watched
+from mlfast._engine.totals import Totals
 from mlfast._evaluation.bootstrap import Bootstrap, keep_facts, resample_values
-from mlfast._evaluation.cluster import evaluate_chunks, is_dask
-from mlfast._evaluation.progress import watched
-from mlfast._evaluation.report import Report
+from mlfast._evaluation.dask import evaluate_chunks, is_dask
 from mlfast._evaluation.request import Layout, Request
 from mlfast._evaluation.resampling import Resampler
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats
-from mlfast._metrics.docs import documented
-from mlfast._metrics.settings import Ties, Undefined, settings
-from mlfast._metrics.totals import Totals
+from mlfast._reporting.report import Report
 
 
 @documented

@@ -9,21 +9,21 @@ from typing import Any, Literal
 import numpy as np
 
 from mlfast import _files, _parallel
+from mlfast._curves import exact
+from mlfast._curves.histogram import Histograms
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._engine.accumulate import Plan
+from mlfast._engine.progress import watched
+from mlfast._engine.statistics import BlockStatistic, Retained, Tally
+from mlfast._engine.totals import Totals
 from mlfast._evaluation import state as plain
-from mlfast._evaluation.progress import watched
-from mlfast._evaluation.report import Report
 from mlfast._evaluation.request import Layout, Request
 from mlfast._inputs.block import Block
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
-from mlfast._metrics import curves
 from mlfast._metrics.auc import AREA_SUMS, Areas, SplitAreas
-from mlfast._metrics.bounded import Histograms
-from mlfast._metrics.docs import documented
-from mlfast._metrics.plan import Plan
-from mlfast._metrics.settings import Ties, Undefined, settings
-from mlfast._metrics.tally import Fact, Kept, Tally
-from mlfast._metrics.totals import Totals
+from mlfast._reporting.report import Report
 from mlfast._thresholds.rule import rule_from_document
 
 FORMAT_VERSION = 1
@@ -137,7 +137,7 @@ class Evaluator:
             for histograms in self._histograms:
                 name, unstored = (
                     AREA_SUMS[histograms.pooled],
-                    curves.unstored_of(sums, n_labels, histograms.pooled),
+                    exact.unstored_of(sums, n_labels, histograms.pooled),
                 )
                 sums[name], ends[0][name], ends[1][name] = histograms.areas(unstored)
         elif kept := self._tally.kept.get("blocks"):
@@ -165,7 +165,7 @@ class Evaluator:
         tally = Tally()
         tally.sums, tally.kept["positives"] = (
             self._tally.sums,
-            list(map(curves.keep_positives, kept)),
+            list(map(exact.keep_positives, kept)),
         )
         with watched(blocks, len(self._plan.poolings), self._progress) as blocks:
             return self._plan.complete(tally, blocks, self._workers)
@@ -263,10 +263,10 @@ class Evaluator:
         return f"<Evaluator: {int(self._tally.sums.get('rows', (0, 0))[1]):,} rows>"
 
 
-def _keep(block: Block, facts: dict[str, Fact]) -> None:
+def _keep(block: Block, facts: dict[str, BlockStatistic]) -> None:
     """Keep what the curves need of a block, in memory of our own."""
     truth, scores, weights = copy.deepcopy((block.truth.as_lists(), block.scores, block.weights))
-    facts["blocks"] = Kept(Block(block.rows, truth, None, weights, scores))
+    facts["blocks"] = Retained(Block(block.rows, truth, None, weights, scores))
 
 
 def _read_options(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfast._evaluation import notes
-from mlfast._evaluation.report import Report
+from mlfast._definitions.settings import Settings, check_ks
+from mlfast._definitions.table import DEFINITIONS, Metric, parse, variants
+from mlfast._engine import decide
+from mlfast._engine.accumulate import Plan, cautions
+from mlfast._engine.family import Family
+from mlfast._engine.totals import Totals
 from mlfast._files import spell_number
 from mlfast._inputs.adapt import index_names
 from mlfast._inputs.align import Alignment, some
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats
-from mlfast._metrics import decide
 from mlfast._metrics.auc import Areas
 from mlfast._metrics.confusion import Sets
-from mlfast._metrics.family import Family
-from mlfast._metrics.plan import Plan, cautions
 from mlfast._metrics.ranking import Ranking
 from mlfast._metrics.retrieval import Retrieval
-from mlfast._metrics.settings import Settings, check_ks
-from mlfast._metrics.table import DEFINITIONS, Metric, parse, variants
 from mlfast._metrics.tail import Tail
-from mlfast._metrics.totals import Totals
+from mlfast._reporting import notes
+from mlfast._reporting.report import Report
 
 FAMILIES: tuple[type[Family], ...] = (Ranking, Retrieval, Tail, Sets, Areas)
 _COUNTS = ("support", "tp", "fp", "fn", "tn")

@@ -10,14 +10,21 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from mlfast._curves import exact
+from mlfast._engine.statistics import (
+    BlockStatistic,
+    LabelAmounts,
+    LabelCounts,
+    RowCount,
+    RowValues,
+    Tally,
+)
 from mlfast._inputs.dataset import Blocks
 from mlfast._inputs.dense import copy_in_c_order
 from mlfast._kernels import Array, Bytes, Floats, Ints, resample
 from mlfast._kernels.bits import SLACK
 from mlfast._kernels.sums import add_at
-from mlfast._metrics import curves
 from mlfast._metrics.auc import AREA_SUMS
-from mlfast._metrics.tally import Fact, LabelAmounts, LabelCounts, RowCount, RowValues, Tally
 
 # Of some cells: their groups, their rows, and what each adds when its row is drawn once (None: 1).
 Entries: TypeAlias = tuple[Ints, Ints, Floats | None]
@@ -69,7 +76,7 @@ class Resampler:
         poolings: Sequence[bool],
         workers: int | None,
     ) -> None:
-        kept: list[tuple[Floats | None, dict[str, Fact]]] = tally.kept["facts"]
+        kept: list[tuple[Floats | None, dict[str, BlockStatistic]]] = tally.kept["facts"]
         self.n_rows, self.n_labels = sum(blocks.sizes), blocks.n_labels
         if self.n_rows >= 2**31:
             raise ValueError(
@@ -97,7 +104,7 @@ class Resampler:
             pooled: self._file_curves(tally, blocks, pooled, workers) for pooled in poolings
         }
 
-    def _file(self, name: str, parts: list[tuple[int, Fact]]) -> None:
+    def _file(self, name: str, parts: list[tuple[int, BlockStatistic]]) -> None:
         def entries() -> Iterable[Entries]:
             for first, fact in parts:
                 assert isinstance(fact, LabelCounts | LabelAmounts)
@@ -125,14 +132,14 @@ class Resampler:
     def _file_curves(
         self, tally: Tally, blocks: Blocks, pooled: bool, workers: int | None
     ) -> tuple[Ints, Groups]:
-        ladders, _ = curves.build_ladders(tally.kept["positives"], self.n_labels, pooled, workers)
+        ladders, _ = exact.build_ladders(tally.kept["positives"], self.n_labels, pooled, workers)
         n_groups = 3 * len(ladders.levels)
 
         def entries() -> Iterable[Entries]:
             for index, first in enumerate(self.firsts[:-1]):
                 block = blocks.read(index)
-                slots, rows = curves.locate(ladders, block, pooled), first + curves.rows_of(block)
-                groups = n_groups - 1 - (slots + (slots >> 1) + curves.flag_relevant(block))
+                slots, rows = exact.locate(ladders, block, pooled), first + exact.rows_of(block)
+                groups = n_groups - 1 - (slots + (slots >> 1) + exact.flag_relevant(block))
                 if block.unknown is not None:
                     groups, rows = groups[slots >= 0], rows[slots >= 0]
                 yield groups, rows, self._weights_of(rows)
@@ -156,7 +163,7 @@ class Resampler:
             if name.startswith("log_") and self.weights is not None:
                 sums[name] = np.ldexp(weighed, self.exponent)  # an exponent: its scale does matter
         for pooled, (starts, groups) in self.curves.items():
-            unstored = curves.unstored_of(sums, self.n_labels, pooled)
+            unstored = exact.unstored_of(sums, self.n_labels, pooled)
             unstored = np.broadcast_to(unstored, (n, *unstored.shape[-2:]))
             sums[AREA_SUMS[pooled]] = resample.areas(draws, starts, *groups, unstored)
         return sums

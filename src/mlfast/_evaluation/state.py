@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._curves.histogram import Histograms
 from mlfast._evaluation.request import Layout
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.scores import Scores
 from mlfast._inputs.source import Rows
 from mlfast._kernels import Array
-from mlfast._metrics.bounded import Histograms
 
 
 def checksum(data: Any, running: int = 0) -> int:

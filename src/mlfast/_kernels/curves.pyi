@@ -12,7 +12,7 @@ class Counts:
     def close(self) -> Floats: ...
 
 @final
-class Ladders:
+class ThresholdIndex:
     starts: Ints
     levels: Reals
     def __init__(self, starts: Ints, levels: Reals) -> None: ...

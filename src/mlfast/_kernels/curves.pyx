@@ -152,8 +152,8 @@ cdef class Counts:
 
 
 @cython.final
-cdef class Ladders:
-    """Ladders with an index for finding scores in them.
+cdef class ThresholdIndex:
+    """ThresholdIndex with an index for finding scores in them.
 
     A score's slot is 2 * i if it lies just below level i, 2 * i + 1 if at it, and -1 if NaN.
     """
@@ -194,7 +194,7 @@ cdef class Ladders:
                 self.simd.index(ladders + i, self.data, &tables[0])
 
     def __reduce__(self):
-        return Ladders, (self.starts, self.levels)
+        return ThresholdIndex, (self.starts, self.levels)
 
     def locate(self, const real[::1] scores, const int64_t[::1] which):
         """Return each score's slot in ladder `which[i]`, or in the first if `which` is None."""

@@ -71,11 +71,11 @@ def rates(
     const double[::1] fn,
     const double[::1] tn,
     double beta,
-    bint silence_is_zero,
+    bint zero_if_no_predictions,
 ):
     """Return a line of values for each wanted place in `RATES`.
 
-    With `silence_is_zero`, precision is 0 where labels were missed and none was predicted.
+    With `zero_if_no_predictions`, precision is 0 where labels were missed and none was predicted.
     """
     out = np.empty((wanted.shape[0], tp.shape[0]))
     cdef double[:, ::1] values = out
@@ -86,6 +86,7 @@ def rates(
             for line in range(wanted.shape[0]):
                 fill(
                     wanted[line], &tp[at], &fp[at], &fn[at], &tn[at],
-                    min(<int64_t>BATCH, tp.shape[0] - at), beta, silence_is_zero, &values[line, at],
+                    min(<int64_t>BATCH, tp.shape[0] - at), beta, zero_if_no_predictions,
+                    &values[line, at],
                 )
     return out

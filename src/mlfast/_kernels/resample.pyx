@@ -67,14 +67,14 @@ def sum_rows(const uint8_t[:, ::1] draws, const double[:, ::1] values, const dou
     return out.transpose(2, 0, 1)
 
 
-cdef struct Climb:  # the running sums of a curve, from its top down
+cdef struct CurveSums:  # the running sums of a curve, from its top down
     double[N] true
     double[N] false
     double[N] roc
     double[N] pr
 
 
-cdef inline void step(Climb *c, const double *sums) noexcept nogil:
+cdef inline void step(CurveSums *c, const double *sums) noexcept nogil:
     """Take in a level's three groups."""
     cdef int64_t lane
     cdef double here, tied, true, false
@@ -107,7 +107,7 @@ def areas(
     cdef double[3 * LEVELS * N] sums
     cdef int64_t curve, lane, level, left, some
     cdef double true, false
-    cdef Climb c
+    cdef CurveSums c
     with nogil:
         for curve in range(n_curves - 1, -1, -1):
             memset(&c, 0, sizeof(c))

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._curves import exact
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Average, Settings, Undefined, check_average, settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import compute
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import BlockStatistic, RowValues, Tally
+from mlfast._engine.totals import Totals
 from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._kernels import Floats
 from mlfast._kernels.ranking import METRICS, ranking_rows
 from mlfast._kernels.ranks import TIES
-from mlfast._metrics import curves
-from mlfast._metrics.docs import documented
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.plan import compute
-from mlfast._metrics.settings import Average, Settings, Undefined, check_average, settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, RowValues, Tally
-from mlfast._metrics.totals import Totals
 
 AREAS = ("roc_auc", "pr_auc")  # lines of the sums below; a third holds the support
 AREA_SUMS = {False: "areas_by_label", True: "areas_pooled"}
@@ -39,28 +39,28 @@ class Areas(Family):
         if dataset.scores and dataset.scores.ranked_only:
             dataset.scores.require_floats(self.metrics[0].key)
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         facts = self.observe_curves(view) if self.poolings else {}
         if self.lines:
             facts[self.name] = RowValues(_row_areas(view))
         return facts
 
-    def observe_curves(self, view: View) -> dict[str, Fact]:
-        return curves.observe(view.block)
+    def observe_curves(self, view: View) -> dict[str, BlockStatistic]:
+        return exact.observe(view.block)
 
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
         # Building a ladder is mostly serial, so two are built side by side.
-        built: list[curves.Built] = []
+        built: list[exact.Built] = []
         inner = workers if len(self.poolings) == 1 else 1
         parts = tally.kept.get("positives", [])
         _parallel.run(
             len(self.poolings),
-            lambda i: curves.build_ladders(parts, blocks.n_labels, self.poolings[i], inner),
+            lambda i: exact.build_ladders(parts, blocks.n_labels, self.poolings[i], inner),
             built.append,
             workers if len(blocks.sizes) > 1 else 1,
         )
         return {
-            AREA_SUMS[pooled]: curves.trace(tally, blocks, pooled, workers, built.pop()).areas()
+            AREA_SUMS[pooled]: exact.trace(tally, blocks, pooled, workers, built.pop()).areas()
             for pooled in reversed(self.poolings)
         }
 
@@ -88,8 +88,8 @@ class SplitAreas(Areas):
         if dataset.scores and self.poolings:
             dataset.scores.require_floats("An AUC across batches")
 
-    def observe_curves(self, view: View) -> dict[str, Fact]:
-        return curves.observe_unstored(view.block)
+    def observe_curves(self, view: View) -> dict[str, BlockStatistic]:
+        return exact.observe_unstored(view.block)
 
 
 def _row_areas(view: View) -> Floats:

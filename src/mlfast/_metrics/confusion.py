@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import TOTAL, BlockStatistic, LabelCounts, RowValues
+from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.cells import Cells, overlap
 from mlfast._kernels import Array, Floats
 from mlfast._kernels.rates import RATES, rates
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import TOTAL, Fact, LabelCounts, RowValues
-from mlfast._metrics.totals import Totals, ratio
 
 
 class ConfusionCounts(NamedTuple):
@@ -27,10 +27,10 @@ class ConfusionCounts(NamedTuple):
     tn: Array
 
 
-def _rate(name: str, counts: Sequence[Any], beta: float, silence_is_zero: bool) -> Any:
+def _rate(name: str, counts: Sequence[Any], beta: float, zero_if_no_predictions: bool) -> Any:
     shaped = np.broadcast_arrays(*counts)
     tp, fp, fn, tn = (np.ravel(count).astype(np.float64, copy=False) for count in shaped)
-    values = rates(np.array([RATES.index(name)]), tp, fp, fn, tn, beta, silence_is_zero)
+    values = rates(np.array([RATES.index(name)]), tp, fp, fn, tn, beta, zero_if_no_predictions)
     return values.reshape(shaped[0].shape)[()]
 
 
@@ -69,10 +69,10 @@ class Sets(Family):
             return [metric._replace(name="precision"), metric._replace(name="recall")]
         return [metric]
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
         cells = overlap(block.truth, self._predicted(view))
-        facts: dict[str, Fact] = {}
+        facts: dict[str, BlockStatistic] = {}
         if self.by_label:
             facts.update(zip(("tp", "fp", "fn"), map(LabelCounts, cells), strict=True))
             if block.unknown is not None:

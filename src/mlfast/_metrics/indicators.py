@@ -8,18 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Settings, Undefined, is_number, settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import compute, measure
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import (
+    DEFINED,
+    TOTAL,
+    WEIGHT,
+    BlockStatistic,
+    LabelCounts,
+    Retained,
+    RowValues,
+    Tally,
+)
+from mlfast._engine.totals import Totals, ratio, warn
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
 from mlfast._kernels.label_sets import number_sets
 from mlfast._kernels.sums import sum_lists, sum_rows
-from mlfast._metrics.docs import documented
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.plan import compute, measure
-from mlfast._metrics.settings import Settings, Undefined, is_number, settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import DEFINED, TOTAL, WEIGHT, Fact, Kept, LabelCounts, RowValues, Tally
-from mlfast._metrics.totals import Totals, ratio, warn
 
 _SIZE, _SHARE, _KNOWN = range(3)  # lines of the values by row
 
@@ -40,15 +49,17 @@ class Indicators(Family):
     def is_row_means(self) -> bool:
         return not self.keeps_sets and super().is_row_means()
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
         known = block.known()
         sizes = np.where(known > 0, block.truth.row_counts(), np.nan)
-        facts: dict[str, Fact] = {self.name: RowValues(np.array((sizes, sizes / known, known)))}
+        facts: dict[str, BlockStatistic] = {
+            self.name: RowValues(np.array((sizes, sizes / known, known)))
+        }
         if self.by_label:
             facts["support"] = LabelCounts(block.truth)
         if self.keeps_sets:
-            facts["label_sets"] = Kept((block.truth.as_lists(), sizes, block.weights))
+            facts["label_sets"] = Retained((block.truth.as_lists(), sizes, block.weights))
         return facts
 
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:

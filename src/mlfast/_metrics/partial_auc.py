@@ -6,16 +6,16 @@ from itertools import pairwise
 
 import numpy as np
 
+from mlfast._curves import exact
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.family import View
+from mlfast._engine.statistics import BlockStatistic, RowValues, Tally
 from mlfast._inputs.block import Block
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
 from mlfast._kernels.sums import add_at
-from mlfast._metrics import curves
 from mlfast._metrics.auc import AREA_SUMS, Areas
-from mlfast._metrics.family import View
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, RowValues, Tally
 
 
 class PartialAreas(Areas):
@@ -25,18 +25,18 @@ class PartialAreas(Areas):
         super().__init__([metric], settings)
         self.max_fpr = max_fpr
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         if self.poolings:
             return self.observe_curves(view)
         return {self.name: RowValues(self._areas(_row_curves(view.block)))}
 
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
         return {
-            AREA_SUMS[pooled]: self._areas(curves.trace(tally, blocks, pooled, workers))
+            AREA_SUMS[pooled]: self._areas(exact.trace(tally, blocks, pooled, workers))
             for pooled in self.poolings
         }
 
-    def _areas(self, traced: curves.Curves) -> Floats:
+    def _areas(self, traced: exact.Curves) -> Floats:
         """Return `traced.areas()`, with the partial area wherever the whole one is defined."""
         areas = traced.areas()
         for curve, (start, stop) in enumerate(pairwise(traced.ladders.starts.tolist())):
@@ -57,15 +57,15 @@ def _area(positives: Floats, negatives: Floats, max_fpr: float) -> float:
     return float((1 + height - max_fpr) / (2 - max_fpr))
 
 
-def _row_curves(block: Block) -> curves.Curves:
+def _row_curves(block: Block) -> exact.Curves:
     """Return a curve for each row of a block."""
-    truth, scores = curves.positives_of(block)
+    truth, scores = exact.positives_of(block)
     rows = truth.rows()
-    ladders, positives = curves.build_ladders(
-        [curves.Positives(rows, scores, None)], block.n_rows, False, 1
+    ladders, positives = exact.build_ladders(
+        [exact.Positives(rows, scores, None)], block.n_rows, False, 1
     )
     slots = ladders.locate(block.scores.values, np.arange(block.n_rows).repeat(block.n_labels))
     slots[rows * block.n_labels + truth.columns] = -1
     negatives = np.zeros(2 * len(positives))
     add_at(negatives, slots, None)
-    return curves.Curves(ladders, positives, negatives, np.zeros((2, block.n_rows)))
+    return exact.Curves(ladders, positives, negatives, np.zeros((2, block.n_rows)))

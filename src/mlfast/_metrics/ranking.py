@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Settings, Ties, Undefined, settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import compute
+from mlfast._engine.family import Family, View, rank
+from mlfast._engine.statistics import BlockStatistic, Diagnostics, RowValues
 from mlfast._inputs.cells import BitCells
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Bits, Floats, Reals, bits, ranks
 from mlfast._kernels.ranking import METRICS, look_up, ranking_rows
-from mlfast._metrics.docs import documented
-from mlfast._metrics.family import Family, View, rank
-from mlfast._metrics.plan import compute
-from mlfast._metrics.settings import Settings, Ties, Undefined, settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, RowValues, Seen
 
 PATTERN_ROWS = 4096  # a block this long repays a table of patterns
 
@@ -31,13 +31,13 @@ class Ranking(Family):
         super().__init__(metrics, settings)
         self.lines = {metric: METRICS.index(metric.name) for metric in metrics}
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
         is_short = block.n_labels <= ranks.SHORT and block.n_rows >= PATTERN_ROWS
         values, *ties = (
             is_short and block.unknown is None and block.scan(partial(self._by_pattern, view))
         ) or ranking_rows(view.ranks, self.settings.tie_rule)
-        return {self.name: RowValues(values), "ties": Seen(tuple(ties))}
+        return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
 
     def _by_pattern(self, view: View, scores: Scores) -> tuple[Floats, int, int] | None:
         """Look short rows up: untied, their values depend only on which ranks are relevant."""

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Settings, Ties, Undefined, check_ks, is_single, settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import compute
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import TOTAL, BlockStatistic, Diagnostics, RowValues
+from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels.retrieval import MEASURES, retrieval_rows
-from mlfast._metrics.docs import documented
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.plan import compute
-from mlfast._metrics.settings import Settings, Ties, Undefined, check_ks, is_single, settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import TOTAL, Fact, RowValues, Seen
-from mlfast._metrics.totals import Totals, ratio
 
 
 class Retrieval(Family):
@@ -56,13 +56,13 @@ class Retrieval(Family):
         if self.gains is not None:
             dataset.alignment.check_order(self.settings.propensity_names, "inverse_propensity")
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block, ranks = view.block, view.ranks
         gains = None if self.gains is None else self.gains.take(block.truth.as_lists().columns)
         values, *ties = retrieval_rows(
             ranks, self.settings.tie_rule, self.wanted, block.scores.width, gains
         )
-        return {self.name: RowValues(values), "ties": Seen(tuple(ties))}
+        return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric not in self.attainable:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.settings import settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import measure
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import BlockStatistic, RowValues
 from mlfast._inputs.cells import overlap
 from mlfast._kernels import Floats
 from mlfast._metrics.confusion import ConfusionCounts
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.plan import measure
-from mlfast._metrics.settings import settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, RowValues
 
 
 class _RowCounts(Family):
@@ -23,7 +23,7 @@ class _RowCounts(Family):
         super().__init__([Metric(name) for name in ConfusionCounts._fields], settings())
         self.lines = {metric: line for line, metric in enumerate(self.metrics)}
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
         assert block.predicted is not None
         tp, fp, fn = (cells.row_counts() for cells in overlap(block.truth, block.predicted))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Average, Undefined, check_average, check_beta, settings
+from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._engine.accumulate import cautions, compute, measure
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
-from mlfast._metrics.docs import documented
-from mlfast._metrics.plan import cautions, compute, measure
-from mlfast._metrics.settings import Average, Undefined, check_average, check_beta, settings
-from mlfast._metrics.table import PER_LABEL, Metric
 
 
 @documented

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import BlockStatistic, LabelAmounts, LabelCounts
+from mlfast._engine.totals import Totals
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import selection
 from mlfast._metrics.confusion import f_beta
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, LabelAmounts, LabelCounts
-from mlfast._metrics.totals import Totals
 
 _SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn into NaN
 
@@ -40,9 +40,9 @@ class Tail(Family):
         self.ks = sorted({metric.k for metric in metrics}, reverse=True)
         self.outputs = 2 * sum(self.ks)
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
-        facts: dict[str, Fact] = {"support": LabelCounts(block.truth)}
+        facts: dict[str, BlockStatistic] = {"support": LabelCounts(block.truth)}
         top = shortlist(block.scores, self.ks[0], block.n_labels)
         top = top.in_column_order() if view.by_column else top
         assert top.stored is not None

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._definitions.docstrings import documented
+from mlfast._definitions.settings import Undefined, settings
+from mlfast._definitions.table import parse
 from mlfast._inputs.dataset import Dataset
-from mlfast._metrics.docs import documented
-from mlfast._metrics.settings import Undefined, settings
-from mlfast._metrics.table import parse
 from mlfast._thresholds import binding, columns, depth, linear
 from mlfast._thresholds.confidence import fit as fit_confidence
-from mlfast._thresholds.evidence import Evidence
+from mlfast._thresholds.evidence import ValidationData
 from mlfast._thresholds.fitted import FIXED, Fitted
-from mlfast._thresholds.goal import MIN_SUPPORT, Goal, Method, Objective, check_goal
+from mlfast._thresholds.goal import MIN_SUPPORT, Method, Objective, ThresholdOptions, check_goal
 from mlfast._thresholds.rule import Rule
 
 
@@ -130,13 +130,13 @@ def calibrate(
             f"min_labels is {min_labels}, and there are only {dataset.n_labels} labels. Lower it."
         )
 
-    evidence = Evidence(dataset, chosen, workers)
+    evidence = ValidationData(dataset, chosen, workers)
     fitted = _fit(evidence, goal)
     value = evidence.measure(parse(goal.metric), binding.Binding(fitted, dataset).decide)
     return Rule(fitted._replace(value=value, maps=fit_confidence(evidence) if confidence else None))
 
 
-def _fit(evidence: Evidence, goal: Goal) -> Fitted:
+def _fit(evidence: ValidationData, goal: ThresholdOptions) -> Fitted:
     dataset = evidence.dataset
     assert dataset.scores is not None
     score_names = dataset.scores.source.label_names

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._engine.totals import ratio
 from mlfast._kernels import Flags, Floats, Ints, Reals
 from mlfast._kernels.cuts import best, running
 from mlfast._metrics.confusion import ConfusionCounts, f_beta
-from mlfast._metrics.totals import ratio
 from mlfast._thresholds import means
 from mlfast._thresholds.entries import spans_of
-from mlfast._thresholds.evidence import Evidence, Steps
-from mlfast._thresholds.goal import Goal
+from mlfast._thresholds.evidence import Steps, ValidationData
+from mlfast._thresholds.goal import ThresholdOptions
 from mlfast._thresholds.rows import just_below
 
 
@@ -29,7 +29,7 @@ class Fixed(NamedTuple):
     unreachable: Flags
 
 
-def fit(evidence: Evidence, goal: Goal) -> Fixed:
+def fit(evidence: ValidationData, goal: ThresholdOptions) -> Fixed:
     nowhere = np.zeros(evidence.n_labels, bool)
     if goal.method == "cardinality":
         cut = evidence.cuts_below(_as_many_as_relevant(evidence, pooled=True))
@@ -47,7 +47,7 @@ def fit(evidence: Evidence, goal: Goal) -> Fixed:
     return Fixed(np.where(rare, cut, evidence.cuts_below(lowest)), rare, missed)
 
 
-def _global(evidence: Evidence, goal: Goal) -> tuple[Floats, Flags]:
+def _global(evidence: ValidationData, goal: ThresholdOptions) -> tuple[Floats, Flags]:
     missed = np.zeros(1, bool)
     if goal.floor:
         lowest, missed = _above_floor(evidence.steps(pooled=True), *goal.floor)
@@ -60,7 +60,9 @@ def _global(evidence: Evidence, goal: Goal) -> tuple[Floats, Flags]:
     return evidence.cuts_below(lowest), missed
 
 
-def _per_label(evidence: Evidence, goal: Goal, rare: Flags, cut: Floats) -> tuple[Reals, Flags]:
+def _per_label(
+    evidence: ValidationData, goal: ThresholdOptions, rare: Flags, cut: Floats
+) -> tuple[Reals, Flags]:
     """`cut` is the one that the rare labels will get."""
     steps, nowhere = evidence.steps(pooled=False), np.zeros_like(rare)
     if goal.floor:
@@ -72,20 +74,20 @@ def _per_label(evidence: Evidence, goal: Goal, rare: Flags, cut: Floats) -> tupl
         return lowest, missed
     if goal.metric == "f1_micro":
         settled = evidence.counts(cut) if rare.any() else None
-        return _together_at_their_best(steps, goal.beta, rare, settled), nowhere
+        return _maximize_micro_f(steps, goal.beta, rare, settled), nowhere
     return _each_at_its_best(steps, goal), nowhere
 
 
-def _each_at_its_best(steps: Steps, goal: Goal) -> Reals:
+def _each_at_its_best(steps: Steps, goal: ThresholdOptions) -> Reals:
     return steps.levels[steps.best(lambda part: merit(part.tp, part.fp, part.fn(), goal))]
 
 
-def merit(tp: Floats, fp: Floats, fn: Floats, goal: Goal) -> Floats:
+def merit(tp: Floats, fp: Floats, fn: Floats, goal: ThresholdOptions) -> Floats:
     """Return numbers that rise as the metric of these counts gets better."""
     return tp - fp if goal.metric == "hamming_loss" else f_beta(tp, fp, fn, goal.beta)
 
 
-def _together_at_their_best(
+def _maximize_micro_f(
     steps: Steps, beta: float, rare: Flags, settled: ConfusionCounts | None
 ) -> Reals:
     """Maximise micro F by Dinkelbach's method, given the counts of the rare labels.
@@ -122,7 +124,7 @@ def _above_floor(steps: Steps, name: str, floor: float) -> tuple[Reals, Flags]:
     return steps.levels[places], missed
 
 
-def _as_many_as_relevant(evidence: Evidence, pooled: bool) -> Reals:
+def _as_many_as_relevant(evidence: ValidationData, pooled: bool) -> Reals:
     """Return the lowest score to predict, for the weight nearest to that of the positives."""
     steps = evidence.steps(pooled)
     # The answer lies from the lowest step that predicts no more than that, to the one below it.

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlfast._curves.exact import Curves, locate
 from mlfast._inputs.block import Block
 from mlfast._kernels import Floats, Ints, Reals
-from mlfast._kernels.curves import Ladders
-from mlfast._metrics.curves import Curves, locate
-from mlfast._thresholds.evidence import Evidence
+from mlfast._kernels.curves import ThresholdIndex
+from mlfast._thresholds.evidence import ValidationData
 
 
 class Maps(NamedTuple):
     """Each label's knots, and the probability at each. Between knots a map is a straight line."""
 
-    knots: Ladders
+    knots: ThresholdIndex
     chances: Floats  # 0 beside each ladder's closing NaN
 
     @classmethod
@@ -24,7 +24,9 @@ class Maps(NamedTuple):
         """Build maps from the number of knots of each label, and all of them in a row."""
         ends = np.cumsum(sizes)
         starts = np.append(0, np.cumsum(sizes + 1))
-        return cls(Ladders(starts, np.insert(knots, ends, np.nan)), np.insert(chances, ends, 0.0))
+        return cls(
+            ThresholdIndex(starts, np.insert(knots, ends, np.nan)), np.insert(chances, ends, 0.0)
+        )
 
     def apply(self, values: Reals, labels: Ints) -> Floats:
         """Return the probability for each score of these labels. Beyond its knots a map is flat."""
@@ -42,10 +44,10 @@ class Maps(NamedTuple):
         return np.where(slots < 0, np.nan, chances)
 
 
-def fit(evidence: Evidence) -> Maps:
+def fit(evidence: ValidationData) -> Maps:
     """Fit plateaus by isotonic regression, with a knot at either end of each."""
     starts, bottoms, chances = _plateaus(evidence.curves(pooled=False))
-    ladders = Ladders(starts, bottoms)
+    ladders = ThresholdIndex(starts, bottoms)
     tops = np.full(len(bottoms), np.nan, bottoms.dtype)  # the highest score below each bottom
 
     def work(block: Block) -> tuple[Ints, Reals]:

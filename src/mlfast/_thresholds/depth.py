@@ -12,11 +12,11 @@ from mlfast._kernels import Floats, Ints
 from mlfast._kernels.sums import add_at
 from mlfast._thresholds import columns, means
 from mlfast._thresholds.entries import Entries, ranked_rows
-from mlfast._thresholds.evidence import Evidence
-from mlfast._thresholds.goal import Goal
+from mlfast._thresholds.evidence import ValidationData
+from mlfast._thresholds.goal import ThresholdOptions
 
 
-def tune(evidence: Evidence, goal: Goal) -> int:
+def tune(evidence: ValidationData, goal: ThresholdOptions) -> int:
     """Return the smallest k of at least 1 that is best for the metric."""
     if goal.metric in ("f1_micro", "hamming_loss"):
         return _for_pooled_counts(evidence, goal)
@@ -30,7 +30,7 @@ def _depths(entries: Entries) -> Ints:
     return np.repeat(ends + 1, np.diff(ends, prepend=-1)) - entries.spread(entries.starts[:-1])
 
 
-def _for_pooled_counts(evidence: Evidence, goal: Goal) -> int:
+def _for_pooled_counts(evidence: ValidationData, goal: ThresholdOptions) -> int:
     weights = np.zeros(2 * evidence.n_labels)
 
     def work(block: Block) -> tuple[Ints, Floats]:
@@ -43,7 +43,7 @@ def _for_pooled_counts(evidence: Evidence, goal: Goal) -> int:
     return 1 + int(np.fmax(merits, -np.inf).argmax())
 
 
-def _sweep_rows(evidence: Evidence, sweep: means.Sweep, beta: float) -> None:
+def _sweep_rows(evidence: ValidationData, sweep: means.Sweep, beta: float) -> None:
     def work(block: Block) -> tuple[Ints, means.Changes, float]:
         entries, _ = ranked_rows(block)
         return evidence.n_labels - _depths(entries), *means.row_changes(block, entries, beta)
@@ -51,8 +51,8 @@ def _sweep_rows(evidence: Evidence, sweep: means.Sweep, beta: float) -> None:
     evidence.each(work, lambda found: sweep.add(*found))
 
 
-def _sweep_labels(evidence: Evidence, sweep: means.Sweep, beta: float) -> None:
-    n_labels, pile = evidence.n_labels, _Pile()
+def _sweep_labels(evidence: ValidationData, sweep: means.Sweep, beta: float) -> None:
+    n_labels, pile = evidence.n_labels, SparseSum()
 
     def work(block: Block) -> tuple[Ints, Floats]:
         entries, labels = ranked_rows(block)
@@ -67,7 +67,7 @@ def _sweep_labels(evidence: Evidence, sweep: means.Sweep, beta: float) -> None:
     sweep.add(n_labels - 1 - depths, changes, evidence.n_supported)
 
 
-class _Pile:
+class SparseSum:
     """Sums by key, where a table of all keys could be far larger than the data."""
 
     def __init__(self) -> None:

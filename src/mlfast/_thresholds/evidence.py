@@ -9,21 +9,21 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._curves import exact
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import Plan, cautions
+from mlfast._engine.decide import Decide
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import WEIGHT, BlockStatistic, LabelCounts, Tally
+from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import without
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels import cuts as kernel
-from mlfast._kernels.curves import Ladders
-from mlfast._metrics import curves
+from mlfast._kernels.curves import ThresholdIndex
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
-from mlfast._metrics.decide import Decide
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.plan import Plan, cautions
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import WEIGHT, Fact, LabelCounts, Tally
-from mlfast._metrics.totals import Totals, ratio
 from mlfast._thresholds import rows
 from mlfast._thresholds.entries import Entries, spans_of
 
@@ -76,11 +76,11 @@ class Steps(NamedTuple):
 class _Survey(Family):
     name = "survey"
 
-    def observe(self, view: View) -> dict[str, Fact]:
-        return {**curves.observe(view.block), "support": LabelCounts(view.block.truth)}
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
+        return {**exact.observe(view.block), "support": LabelCounts(view.block.truth)}
 
 
-class Evidence:
+class ValidationData:
     """Truth and scores, with what has been learned from them so far."""
 
     def __init__(self, dataset: Dataset, settings: Settings, workers: int | None) -> None:
@@ -91,7 +91,7 @@ class Evidence:
         self.blocks = dataset.blocks()
         if not self.blocks.sizes:
             raise ValueError("sample_weight is 0 for every row, so there is nothing to fit on.")
-        self._curves: dict[bool, curves.Curves] = {}
+        self._curves: dict[bool, exact.Curves] = {}
 
     def each(self, work: Callable[[Block], T], fold: Callable[[T], object]) -> None:
         """Work on every block, on any thread, and fold the results in order."""
@@ -118,14 +118,14 @@ class Evidence:
         return np.asarray(self._survey.sums["support"].max(axis=0))
 
     @cached_property
-    def ladder(self) -> Ladders:
+    def ladder(self) -> ThresholdIndex:
         """The distinct scores of all positives."""
         parts = [part._replace(weights=None) for part in self._survey.kept["positives"]]
-        return curves.build_ladders(parts, self.n_labels, True, self.workers)[0]
+        return exact.build_ladders(parts, self.n_labels, True, self.workers)[0]
 
-    def curves(self, pooled: bool) -> curves.Curves:
+    def curves(self, pooled: bool) -> exact.Curves:
         if pooled not in self._curves:
-            self._curves[pooled] = curves.trace(self._survey, self.blocks, pooled, self.workers)
+            self._curves[pooled] = exact.trace(self._survey, self.blocks, pooled, self.workers)
         return self._curves[pooled]
 
     def steps(self, pooled: bool) -> Steps:

@@ -12,7 +12,7 @@ from mlfast._files import check_version, reading, spell_number
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Floats, Reals
 from mlfast._thresholds.confidence import Maps
-from mlfast._thresholds.goal import Goal, check_goal
+from mlfast._thresholds.goal import ThresholdOptions, check_goal
 from mlfast._thresholds.linear import Linear
 
 FORMAT_VERSION = 1
@@ -24,7 +24,7 @@ SINGLE = ("global", "cardinality")
 class Fitted(NamedTuple):
     """All that a rule knows."""
 
-    goal: Goal
+    goal: ThresholdOptions
     n_labels: int
     label_names: tuple[str, ...] | None
     score_names: tuple[str, ...] | None  # where the scores called their columns otherwise
@@ -79,7 +79,7 @@ def from_document(document: Any, what: str) -> Fitted:
     if document.get("kind") != KIND:
         raise ValueError(f"{what} is not a threshold rule. Make one with calibrate, and save it.")
     with reading(what):
-        goal = check_goal(**{name: document["settings"][name] for name in Goal._fields})
+        goal = check_goal(**{name: document["settings"][name] for name in ThresholdOptions._fields})
         n_labels = as_count(document["n_labels"], "n_labels")
         value, maps = document["value"], document["confidence"]
         fitted = Fitted(

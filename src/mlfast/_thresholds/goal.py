@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
+from mlfast._definitions.settings import check_undefined, is_number
 from mlfast._inputs.containers import as_count
-from mlfast._metrics.settings import check_undefined, is_number
 
 Method: TypeAlias = Literal[
     "per_label", "global", "cardinality", "linear", "top_k", "proportion", "max_gap"
@@ -18,7 +18,7 @@ METRICS: tuple[str, ...] = get_args(Objective)
 MIN_SUPPORT = 2  # measured on held-out data by bench/min_support.py
 
 
-class Goal(NamedTuple):
+class ThresholdOptions(NamedTuple):
     """The options of a fit. Build them with `check_goal`."""
 
     method: str
@@ -52,13 +52,13 @@ def check_goal(
     min_recall: Any,
     min_labels: Any,
     max_labels: Any,
-) -> Goal:
+) -> ThresholdOptions:
     if not (is_number(beta) and 0 < beta < math.inf):
         raise ValueError(
             f"beta must be a finite number above 0; got {beta!r}. To favour precision or recall "
             "alone, give the other a floor with min_recall= or min_precision=."
         )
-    goal = Goal(
+    goal = ThresholdOptions(
         _choice(method, "method", METHODS),
         _choice(metric, "metric", METRICS),
         float(beta),
@@ -95,7 +95,7 @@ def _share(value: Any, name: str) -> float | None:
     return None if value is None else float(value)
 
 
-def _check_together(goal: Goal) -> None:
+def _check_together(goal: ThresholdOptions) -> None:
     method = goal.method
     if goal.k is not None and method != "top_k":
         raise ValueError(f"k applies to method='top_k', not {method!r}. Did you mean max_labels=?")

@@ -10,7 +10,7 @@ from mlfast._inputs.block import Block
 from mlfast._kernels import Floats, Reals
 from mlfast._kernels.cuts import best, running
 from mlfast._thresholds.entries import ranked_rows
-from mlfast._thresholds.evidence import Evidence
+from mlfast._thresholds.evidence import ValidationData
 from mlfast._thresholds.rows import between
 
 
@@ -31,7 +31,7 @@ class Linear(NamedTuple):
         return np.asarray(cuts)
 
 
-def fit(evidence: Evidence) -> Linear:
+def fit(evidence: ValidationData) -> Linear:
     """Solve the weighted least squares by QR, a few blocks at a time, and then by SVD."""
     assert evidence.dataset.scores is not None
     n_labels, weights = evidence.n_labels, evidence.dataset.weights
@@ -82,7 +82,7 @@ def _weights(block: Block, heaviest: float) -> Floats:
     return np.ones(block.n_rows) if block.weights is None else block.weights / heaviest
 
 
-def _extent(evidence: Evidence) -> tuple[float, float]:
+def _extent(evidence: ValidationData) -> tuple[float, float]:
     """Return the lowest and the highest score, or zeros if every cell is unknown."""
     ends: list[float] = []
     evidence.each(
@@ -93,7 +93,7 @@ def _extent(evidence: Evidence) -> tuple[float, float]:
     return min(known), max(known)
 
 
-def _means(evidence: Evidence, unit: float, heaviest: float) -> Floats:
+def _means(evidence: ValidationData, unit: float, heaviest: float) -> Floats:
     sums = np.zeros((2, evidence.n_labels))
 
     def work(block: Block) -> Floats:

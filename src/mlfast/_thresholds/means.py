@@ -17,7 +17,7 @@ from mlfast._kernels.cuts import running
 from mlfast._kernels.sums import add_at
 from mlfast._metrics.confusion import f_beta
 from mlfast._thresholds.entries import Entries, ranked_rows, spans_of
-from mlfast._thresholds.evidence import Evidence
+from mlfast._thresholds.evidence import ValidationData
 from mlfast._thresholds.rows import just_below
 
 # The change in the sum of F scores, and in the weight of the groups that have no positive and yet
@@ -94,12 +94,12 @@ def row_changes(block: Block, entries: Entries, beta: float) -> tuple[Changes, f
     return (gains * weights, spoils * weights), float(defined)
 
 
-def _candidates(evidence: Evidence, scores: Reals) -> Ints:
+def _candidates(evidence: ValidationData, scores: Reals) -> Ints:
     """Return the highest level that each score reaches, or -1."""
     return (evidence.ladder.locate(scores, None) - 1) >> 1
 
 
-def best_over_rows(evidence: Evidence) -> Reals:
+def best_over_rows(evidence: ValidationData) -> Reals:
     """Return the lowest score to predict for the best mean over rows, or NaN for none."""
     levels, settings = evidence.ladder.levels, evidence.settings
     sweep = Sweep(len(levels), settings.undefined)
@@ -112,7 +112,7 @@ def best_over_rows(evidence: Evidence) -> Reals:
     return levels[[sweep.best()]]
 
 
-def best_over_labels(evidence: Evidence) -> Reals:
+def best_over_labels(evidence: ValidationData) -> Reals:
     """Return the lowest score to predict for the best mean over labels, or NaN for none."""
     levels, support, beta = evidence.ladder.levels, evidence.support, evidence.settings.beta
     first, last = _contenders(evidence)
@@ -136,7 +136,7 @@ def best_over_labels(evidence: Evidence) -> Reals:
     return levels[[first + sweep.best()]]
 
 
-def _contenders(evidence: Evidence) -> tuple[int, int]:
+def _contenders(evidence: ValidationData) -> tuple[int, int]:
     """Return the first and last level that may be best, so that only cells between need sorting.
 
     From one of its own levels down to the next, a label's F falls between two known values.

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._engine.decide import Decide, Decider
 from mlfast._files import PathLike, dump_json, load_json, write_text
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Array, Floats, Ints
-from mlfast._metrics.decide import Decide, Decider
 from mlfast._thresholds import summary
 from mlfast._thresholds.binding import Binding
 from mlfast._thresholds.fitted import FORMAT_VERSION, Fitted, from_document, to_document

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from mlfast._evaluation.tables import escape_latex, printable
 from mlfast._extras import require
+from mlfast._reporting.tables import escape_latex, printable
 
 Axes: TypeAlias = Any  # Matplotlib is optional, so its types are not checked against
 

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._definitions.settings import Undefined, settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import Plan
+from mlfast._engine.decide import Decide
+from mlfast._engine.totals import Totals, ratio
 from mlfast._evaluation.request import Layout, Request, per_label_table
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Ints
 from mlfast._metrics.confusion import f_beta
-from mlfast._metrics.decide import Decide
 from mlfast._metrics.indicators import Indicators
-from mlfast._metrics.plan import Plan
-from mlfast._metrics.settings import Undefined, settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.totals import Totals, ratio
-from mlfast._thresholds.evidence import Evidence
+from mlfast._thresholds.evidence import ValidationData
 
 
 class Data:
@@ -107,10 +107,10 @@ class Data:
         return np.argsort(-self.support, kind="stable")
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> ValidationData:
         """The exact curves, and the steps on them that thresholds are fitted to."""
         self._require_rows()
-        return Evidence(self.dataset, self.settings, self.workers)
+        return ValidationData(self.dataset, self.settings, self.workers)
 
     def best_f1(self) -> tuple[Floats, Floats]:
         """Return each label's best F1 under any threshold, and the lowest score that it predicts.

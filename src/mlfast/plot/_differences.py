@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._evaluation.comparison import Comparison
-from mlfast._evaluation.report import higher_is_better, in_groups
+from mlfast._definitions.docstrings import documented
 from mlfast._inputs.align import some
-from mlfast._metrics.docs import documented
+from mlfast._reporting.comparison import Comparison
+from mlfast._reporting.report import higher_is_better, in_groups
 from mlfast.plot._axes import Axes, given_or_new, plain
 
 

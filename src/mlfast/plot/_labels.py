@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._evaluation.notes import counted
-from mlfast._evaluation.report import Report
+from mlfast._definitions.docstrings import documented
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Array
-from mlfast._metrics.docs import documented
+from mlfast._reporting.notes import counted
+from mlfast._reporting.report import Report
 from mlfast.plot._axes import UNIT, Axes, given_or_new, matplotlib, plain
 from mlfast.plot._data import Data
 

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from mlfast import _files
-from mlfast._evaluation.notes import counted
-from mlfast._evaluation.report import Report
+from mlfast._definitions.docstrings import documented
 from mlfast._evaluation.request import Request
-from mlfast._evaluation.tables import Table, escape_html, printable
 from mlfast._kernels import Array
-from mlfast._metrics.docs import documented
+from mlfast._reporting.notes import counted
+from mlfast._reporting.report import Report
+from mlfast._reporting.tables import Table, escape_html, printable
 from mlfast.plot._axes import matplotlib
 from mlfast.plot._data import Data
 from mlfast.plot._gallery import Picture, pictures

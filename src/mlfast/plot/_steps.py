@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from mlfast._curves.exact import Curves
 from mlfast._kernels import Floats
 from mlfast._metrics.confusion import ConfusionCounts
-from mlfast._metrics.curves import Curves
 
 # A long curve is cut into this many strips, each far narrower than a pixel.
 STRIPS = 2048

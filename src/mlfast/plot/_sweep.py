@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._engine.statistics import COUNT, WEIGHT
+from mlfast._engine.totals import Totals
 from mlfast._kernels import Floats, Ints, lists
 from mlfast._kernels.sums import add_at
-from mlfast._metrics.tally import COUNT, WEIGHT
-from mlfast._metrics.totals import Totals
 from mlfast.plot._data import Data
 
 

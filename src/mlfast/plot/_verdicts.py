@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from mlfast._evaluation.report import Report
+from mlfast._engine.statistics import COUNT, WEIGHT
 from mlfast._kernels import Array, Ints
-from mlfast._metrics.tally import COUNT, WEIGHT
+from mlfast._reporting.report import Report
 from mlfast.plot._data import Data
 
 FEWEST_ROWS = 10

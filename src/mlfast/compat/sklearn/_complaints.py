@@ -7,8 +7,8 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from mlfast._metrics.table import Metric
-from mlfast._metrics.totals import Totals, warn
+from mlfast._definitions.table import Metric
+from mlfast._engine.totals import Totals, warn
 
 R = TypeVar("R")
 

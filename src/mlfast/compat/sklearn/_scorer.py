@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 import mlfast
+from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._definitions.table import parse
+from mlfast._engine.decide import check_threshold
 from mlfast._extras import require
-from mlfast._metrics.decide import check_threshold
-from mlfast._metrics.settings import Ties, Undefined, settings
-from mlfast._metrics.table import parse
 from mlfast._parallel import check_workers
 
 _METHODS = ("predict_proba", "decision_function", "predict")

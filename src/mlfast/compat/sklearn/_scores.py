@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 import mlfast
+from mlfast._definitions.settings import settings
+from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
+from mlfast._engine.accumulate import measure
+from mlfast._engine.totals import Totals, warn
 from mlfast._metrics.auc import Areas
 from mlfast._metrics.partial_auc import PartialAreas
-from mlfast._metrics.plan import measure
-from mlfast._metrics.settings import settings
-from mlfast._metrics.table import AVERAGES, PER_LABEL, Metric
-from mlfast._metrics.totals import Totals, warn
 from mlfast.compat.sklearn._arguments import (
     check_choice,
     check_pos_label,

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 import mlfast
+from mlfast._definitions.settings import settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.accumulate import measure
+from mlfast._engine.statistics import DEFINED, TOTAL
 from mlfast._kernels import Array
 from mlfast._metrics.confusion import Sets
-from mlfast._metrics.plan import measure
 from mlfast._metrics.row_counts import row_counts
-from mlfast._metrics.settings import settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import DEFINED, TOTAL
 from mlfast.compat.sklearn._arguments import check_flag, or_scikit_learn, with_predictions
 from mlfast.compat.sklearn._docs import documented
 

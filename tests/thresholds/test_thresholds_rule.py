@@ -18,7 +18,7 @@ import mlfast
 from mlfast._thresholds.rule import rule_from_document
 from reference import UNKNOWN
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 NAMES = list("abcdef")
 ANY_SCORES = [
     {},
@@ -333,7 +333,7 @@ def test_confidence_has_to_be_asked_for():
 
 
 def test_the_manual_shows_what_the_example_prints(capsys):
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     runpy.run_path(str(root / "examples" / "thresholds.py"), run_name="__main__")
     printed, page = capsys.readouterr().out, (root / "docs" / "thresholds.md").read_text("utf-8")
     table, brier = printed.split("\n\n")

@@ -16,7 +16,7 @@ from mlfast import Evaluator
 Y, S = problem(90, 8, unknown=True)
 W = weights(90)
 OPTIONS = {"ignore": -100, "inverse_propensity": np.arange(1, 9), "ties": "expected"}
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def fed(rows=slice(None), **options):

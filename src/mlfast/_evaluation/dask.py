@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._evaluation.report import Report
+from mlfast._curves import exact
+from mlfast._engine.statistics import Tally
 from mlfast._evaluation.request import Layout, Request
 from mlfast._inputs.adapt import as_source, as_vector, is_a, is_per_label
 from mlfast._inputs.align import Alignment, check_shapes
@@ -18,10 +19,9 @@ from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.source import Source
 from mlfast._inputs.sparse import Compressed
 from mlfast._kernels import Floats
-from mlfast._kernels.curves import Ladders
-from mlfast._metrics import curves
+from mlfast._kernels.curves import ThresholdIndex
 from mlfast._metrics.auc import AREA_SUMS
-from mlfast._metrics.tally import Tally
+from mlfast._reporting.report import Report
 
 _NAMES = ("y_true", "y_score", "y_pred", "sample_weight")
 _FAN_IN = 4
@@ -70,22 +70,24 @@ class Job:
     def summary(self, whole: Part) -> tuple[Layout, dict[str, Floats], list[str]]:
         return whole.layout, whole.tally.sums, whole.notes
 
-    def ladders(self, whole: Part, pooled: bool) -> tuple[Ladders, Floats]:
+    def ladders(self, whole: Part, pooled: bool) -> tuple[ThresholdIndex, Floats]:
         positives = whole.tally.kept["positives"]
-        return curves.build_ladders(positives, whole.layout.n_labels, pooled, self.workers)
+        return exact.build_ladders(positives, whole.layout.n_labels, pooled, self.workers)
 
-    def negatives(self, ladders: Ladders, pooled: bool, first_row: int, *inputs: Any) -> Floats:
+    def negatives(
+        self, ladders: ThresholdIndex, pooled: bool, first_row: int, *inputs: Any
+    ) -> Floats:
         blocks = self.dataset(first_row, *inputs).blocks()
-        return curves.count_negatives(ladders, blocks, pooled, self.workers)
+        return exact.count_negatives(ladders, blocks, pooled, self.workers)
 
     def add(self, *counts: Floats) -> Floats:
         return sum(counts[1:], counts[0])
 
     def areas(
-        self, whole: Part, built: tuple[Ladders, Floats], counts: Floats, pooled: bool
+        self, whole: Part, built: tuple[ThresholdIndex, Floats], counts: Floats, pooled: bool
     ) -> Floats:
-        unstored = curves.unstored_of(whole.tally.sums, whole.layout.n_labels, pooled)
-        return curves.Curves(*built, counts, unstored).areas()
+        unstored = exact.unstored_of(whole.tally.sums, whole.layout.n_labels, pooled)
+        return exact.Curves(*built, counts, unstored).areas()
 
 
 def evaluate_chunks(

@@ -10,8 +10,8 @@ import pytest
 import mlfast
 from awkward import plain, problem, same_report, weights
 from mlfast import Report
+from mlfast._definitions.table import lookup
 from mlfast._kernels import ranks
-from mlfast._metrics.table import lookup
 
 Y, S = plain(40, 4)
 HOSTILE = ["<b>x</b>", "a|b_c *d*", r"\input{x} & 5% $", "\x1b[31mred\n"]
@@ -116,7 +116,7 @@ def test_json_is_strict_and_comes_back_whole(tmp_path):
 
 
 def test_json_of_format_1_is_readable():
-    path = Path(__file__).parent / "samples/report-1.json"
+    path = Path(__file__).parents[1] / "samples/report-1.json"
     report = Report.from_json(path)
     assert report["f1_micro"] == 0.8
     assert report.to_dict() == json.loads(path.read_text())

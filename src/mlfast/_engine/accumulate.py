@@ -8,28 +8,28 @@ from typing import Any, cast
 import numpy as np
 
 from mlfast import _parallel
-from mlfast._inputs.block import Block
-from mlfast._inputs.dataset import Blocks, Dataset
-from mlfast._kernels import Floats
-from mlfast._metrics.decide import Decide
-from mlfast._metrics.family import Family, View
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import PER_LABEL, Metric
-from mlfast._metrics.tally import (
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._engine.decide import Decide
+from mlfast._engine.family import Family, View
+from mlfast._engine.statistics import (
     TRUE_MINUS,
     TRUE_ZEROS,
     UNKNOWN,
-    Fact,
+    BlockStatistic,
+    Diagnostics,
     Reduced,
     RowCount,
     RowValues,
-    Seen,
     Tally,
-    check_spelling,
+    check_label_encoding,
 )
-from mlfast._metrics.totals import Totals, refuse_undefined, warn
+from mlfast._engine.totals import Totals, refuse_undefined, warn
+from mlfast._inputs.block import Block
+from mlfast._inputs.dataset import Blocks, Dataset
+from mlfast._kernels import Floats
 
-Watch = Callable[[Block, dict[str, Fact]], object]
+Watch = Callable[[Block, dict[str, BlockStatistic]], object]
 
 
 class Plan:
@@ -75,29 +75,33 @@ class Plan:
             tally.add(reduced)
             if start:
                 where = f"one of them before row {dataset.first_row + start}, the other from there"
-                check_spelling(tally.sums["seen"], where)
+                check_label_encoding(tally.sums["seen"], where)
 
         _parallel.run(len(blocks.sizes), work, fold, workers)
         return tally
 
-    def _observe(self, view: View) -> dict[str, Fact]:
+    def _observe(self, view: View) -> dict[str, BlockStatistic]:
         block = view.block
-        facts: dict[str, Fact] = {"rows": RowCount(block.n_rows)}
+        facts: dict[str, BlockStatistic] = {"rows": RowCount(block.n_rows)}
         for family in self.families:
             facts.update(family.observe(view))
         scored = block.has_read_scores
         not_binary = scored and not block.scores.only_zero_and_one()
         unknown = block.unknown.total if block.unknown else 0
-        facts["seen"] = Seen((*block.spelling, unknown, scored, not_binary, block.outside_unit))
+        facts["seen"] = Diagnostics(
+            (*block.spelling, unknown, scored, not_binary, block.outside_unit)
+        )
         return facts
 
-    def _refuse_undefined_rows(self, block: Block, facts: dict[str, Fact], first_row: int) -> None:
+    def _refuse_undefined_rows(
+        self, block: Block, facts: dict[str, BlockStatistic], first_row: int
+    ) -> None:
         for metric, values in self.row_values(facts).items():
             if (missing := np.isnan(values)).any():
                 row = first_row + block.rows.number(int(missing.argmax()))
                 refuse_undefined(metric, f"row {row}")
 
-    def row_values(self, facts: dict[str, Fact]) -> dict[Metric, Floats]:
+    def row_values(self, facts: dict[str, BlockStatistic]) -> dict[Metric, Floats]:
         """Return a block's values of each metric that has one per row."""
         return {
             metric: fact.values[line]
@@ -176,7 +180,7 @@ def measure(
     if by_row is not None:
         by_row.update({metric: np.full(dataset.n_rows, np.nan) for metric in family.metrics})
 
-        def keep_rows(block: Block, facts: dict[str, Fact]) -> None:
+        def keep_rows(block: Block, facts: dict[str, BlockStatistic]) -> None:
             for metric, values in plan.row_values(facts).items():
                 by_row[metric][block.rows.numbers] = totals.fill(values)
 

@@ -13,7 +13,7 @@ MODULES = [f"sklearn.metrics.tests.test_{name}" for name in ("classification", "
 
 def test_scikit_learns_own_tests_pass_and_would_notice_a_wrong_result(tmp_path):
     (tmp_path / "pytest.ini").touch()  # keeps our settings out
-    path = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.getenv("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.getenv("PYTHONPATH")]))
     options = ["-q", "--disable-warnings", "--assert=plain", "--tb=short", "-p", "sklearn_suite"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-c", "pytest.ini", *options, "--pyargs", *MODULES],

@@ -74,7 +74,7 @@ class LabelAmounts(NamedTuple):
         return Scatter((cells.n_labels,), cells.columns, (amounts,))
 
 
-class Seen(NamedTuple):
+class Diagnostics(NamedTuple):
     """Plain counts, which weights do not touch."""
 
     counts: tuple[int, ...]
@@ -83,17 +83,19 @@ class Seen(NamedTuple):
         return np.array(self.counts, float)
 
 
-class Kept(NamedTuple):
+class Retained(NamedTuple):
     """Something that cannot be summed, and waits for a second pass."""
 
     item: Any
 
-    def reduce(self, weights: Floats | None) -> Kept:
+    def reduce(self, weights: Floats | None) -> Retained:
         return self
 
 
-Fact: TypeAlias = RowValues | RowCount | LabelCounts | LabelAmounts | Seen | Kept
-Reduced: TypeAlias = dict[str, Floats | Scatter | Kept]
+BlockStatistic: TypeAlias = (
+    RowValues | RowCount | LabelCounts | LabelAmounts | Diagnostics | Retained
+)
+Reduced: TypeAlias = dict[str, Floats | Scatter | Retained]
 
 
 class Tally:
@@ -108,7 +110,7 @@ class Tally:
     def add(self, reduced: Reduced) -> None:
         """Add a block, taking over its arrays."""
         for name, part in reduced.items():
-            if isinstance(part, Kept):
+            if isinstance(part, Retained):
                 self.kept.setdefault(name, []).append(part.item)
             elif isinstance(part, Scatter):
                 if name not in self.sums:
@@ -123,14 +125,14 @@ class Tally:
     def merge(self, other: Tally, where: str = "in different batches") -> None:
         """Add another tally, which stays as it is. On an error, so does this one."""
         if self.sums and other.sums:
-            check_spelling(self.sums["seen"] + other.sums["seen"], where)
+            check_label_encoding(self.sums["seen"] + other.sums["seen"], where)
         for name, items in other.kept.items():
             self.kept.setdefault(name, []).extend(list(items))
         for name, part in other.sums.items():
             self.sums[name] = self.sums[name] + part if name in self.sums else part.copy()
 
 
-def check_spelling(seen: Floats, where: str) -> None:
+def check_label_encoding(seen: Floats, where: str) -> None:
     """Refuse input that is 0/1 in one place and -1/+1 in another."""
     if seen[TRUE_MINUS] and seen[TRUE_ZEROS]:
         refuse_mixed("y_true", where)

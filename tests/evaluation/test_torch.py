@@ -72,7 +72,7 @@ def test_a_state_goes_into_a_checkpoint():
 
 
 def example(name):
-    path = Path(__file__).parents[1] / "examples" / name
+    path = Path(__file__).parents[2] / "examples" / name
     loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     done = subprocess.run(
         [sys.executable, path],

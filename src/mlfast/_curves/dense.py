@@ -17,7 +17,7 @@ from mlfast import _parallel
 from mlfast._inputs.dataset import Blocks
 from mlfast._inputs.dense import copy_in_c_order
 from mlfast._kernels import Array, Reals, lists
-from mlfast._kernels.curves import Counts, Ladders, partition
+from mlfast._kernels.curves import Counts, ThresholdIndex, partition
 
 SLAB_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
@@ -30,7 +30,9 @@ def _slabs(blocks: Blocks) -> Iterator[range]:
         yield range(len(blocks.sizes))[first : first + step]
 
 
-def count_by_label(ladders: Ladders, blocks: Blocks, counts: Counts, workers: int | None) -> None:
+def count_by_label(
+    ladders: ThresholdIndex, blocks: Blocks, counts: Counts, workers: int | None
+) -> None:
     offsets = list(accumulate(blocks.sizes, initial=0))
     longest = max(offsets[slab.stop] - offsets[slab.start] for slab in _slabs(blocks))
     # An odd number of cache lines per column keeps the columns out of each other's cache sets.
@@ -86,7 +88,9 @@ def _ranges(levels: Reals) -> tuple[Array, list[int]]:
     return groups, [0, *firsts.tolist()]
 
 
-def count_pooled(ladders: Ladders, blocks: Blocks, counts: Counts, workers: int | None) -> None:
+def count_pooled(
+    ladders: ThresholdIndex, blocks: Blocks, counts: Counts, workers: int | None
+) -> None:
     levels = ladders.levels
     groups, firsts = _ranges(levels)
     lasts = [*firsts[1:], len(levels) - 1]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from mlfast._curves import exact
+from mlfast._engine.totals import ratio
 from mlfast._inputs.block import Block
 from mlfast._kernels import Floats, histograms
 from mlfast._kernels.curves import areas
-from mlfast._metrics import curves
-from mlfast._metrics.totals import ratio
 
 BINS = {False: 2048, True: 8192}  # per label, and for all cells pooled
 _LOW, _HIGH, _NEGATIVES, _POSITIVES = range(4)
@@ -23,9 +23,9 @@ class Histograms:
         self.bins = np.zeros((len(self.shapes), BINS[pooled], 4), np.uint64)
 
     def add(self, block: Block) -> None:
-        which = None if self.pooled else curves.labels_of(block)
-        relevant = curves.flag_relevant(block).view(np.uint8)
-        weights = curves.weights_of(block)
+        which = None if self.pooled else exact.labels_of(block)
+        relevant = exact.flag_relevant(block).view(np.uint8)
+        weights = exact.weights_of(block)
         histograms.add(self.bins, self.shapes, which, block.scores.values, relevant, weights)
 
     def merge(self, other: Histograms) -> None:

@@ -111,7 +111,7 @@ def test_the_best_is_marked_in_every_export(capsys):
 
 
 def test_json_keeps_the_members_of_format_1():
-    sample = json.loads((Path(__file__).parent / "samples/comparison-1.json").read_text())
+    sample = json.loads((Path(__file__).parents[1] / "samples/comparison-1.json").read_text())
     document = json.loads(mlfast.compare(Y, {"a": S, "b": 1 - S}, metrics=KEYS).to_json())
     assert sample.keys() <= document.keys()
     assert sample["differences"][0].keys() <= document["differences"][0].keys()

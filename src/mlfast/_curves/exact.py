@@ -13,18 +13,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._curves import dense
+from mlfast._engine.statistics import BlockStatistic, LabelCounts, Retained, RowCount, Tally
+from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Flags, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
-from mlfast._kernels.curves import Ladders
+from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.sums import add_at
-from mlfast._metrics import slabs
-from mlfast._metrics.tally import Fact, Kept, LabelCounts, RowCount, Tally
-from mlfast._metrics.totals import Totals
 
-Built: TypeAlias = tuple[Ladders, Floats]  # and the weight of the positives at each level
+Built: TypeAlias = tuple[ThresholdIndex, Floats]  # and the weight of the positives at each level
 
 
 class Positives(NamedTuple):
@@ -38,7 +38,7 @@ class Positives(NamedTuple):
 class Curves(NamedTuple):
     """The weight of the positives and negatives at each step of each curve."""
 
-    ladders: Ladders
+    ladders: ThresholdIndex
     positives: Floats  # by level
     negatives: Floats  # by slot: 2 * level for those just below it, + 1 for those at it
     unstored: Floats  # (2, n_curves): the positives and the negatives below every score
@@ -64,16 +64,16 @@ def keep_positives(block: Block) -> Positives:
     return Positives(cells.columns, scores, weights)
 
 
-def observe(block: Block) -> dict[str, Fact]:
+def observe(block: Block) -> dict[str, BlockStatistic]:
     """Return what the first pass learns from a block."""
-    return {"positives": Kept(keep_positives(block)), **observe_unstored(block)}
+    return {"positives": Retained(keep_positives(block)), **observe_unstored(block)}
 
 
-def observe_unstored(block: Block) -> dict[str, Fact]:
+def observe_unstored(block: Block) -> dict[str, BlockStatistic]:
     stored, truth = block.scores.stored, block.truth.as_lists()
     if stored is None:
         return {}
-    facts: dict[str, Fact] = {
+    facts: dict[str, BlockStatistic] = {
         "sparse_rows": RowCount(block.n_rows),
         "stored": LabelCounts(stored),
         "unstored_positives": LabelCounts(truth.select(stored.find(truth) < 0)),
@@ -121,14 +121,14 @@ def build_ladders(
             kernel.distribute(part.labels, part.scores.astype(dtype, copy=False), ends, scores)
 
     cuts = [
-        *np.unique(starts[:-1].searchsorted(range(0, len(scores), slabs.TASK_CELLS))),
+        *np.unique(starts[:-1].searchsorted(range(0, len(scores), dense.TASK_CELLS))),
         len(starts) - 1,
     ]
     _parallel.run(
         len(cuts) - 1, lambda i: kernel.sort_groups(scores, starts, *cuts[i : i + 2]), None, workers
     )
     ladder_starts, levels, positives = kernel.distinct(scores, starts)
-    ladders = Ladders(ladder_starts, levels)
+    ladders = ThresholdIndex(ladder_starts, levels)
     if all(part.weights is None for part in parts):
         return ladders, positives
 
@@ -169,17 +169,19 @@ def flag_relevant(block: Block) -> Flags:
     return flags.ravel()
 
 
-def locate(ladders: Ladders, block: Block, pooled: bool) -> Ints:
+def locate(ladders: ThresholdIndex, block: Block, pooled: bool) -> Ints:
     """Return the slot of each of a block's scores, or -1 if its cell is unknown."""
     scores = block.scores.values.astype(ladders.levels.dtype, copy=False)
     return ladders.locate(scores, None if pooled else labels_of(block))
 
 
-def count_negatives(ladders: Ladders, blocks: Blocks, pooled: bool, workers: int | None) -> Floats:
+def count_negatives(
+    ladders: ThresholdIndex, blocks: Blocks, pooled: bool, workers: int | None
+) -> Floats:
     """Return the weight of the negatives in each slot."""
     if blocks.dense and blocks.sizes:
         running = kernel.Counts(ladders.starts)
-        (slabs.count_pooled if pooled else slabs.count_by_label)(ladders, blocks, running, workers)
+        (dense.count_pooled if pooled else dense.count_by_label)(ladders, blocks, running, workers)
         return running.close()
 
     counts = np.zeros(2 * len(ladders.levels))

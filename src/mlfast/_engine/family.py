@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import Metric
+from mlfast._engine.decide import Decide
+from mlfast._engine.statistics import BlockStatistic, Tally
+from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells, ListCells
 from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
 from mlfast._kernels.ranks import Ranks
-from mlfast._metrics.decide import Decide
-from mlfast._metrics.settings import Settings
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import Fact, Tally
-from mlfast._metrics.totals import Totals
 
 
 class View:
@@ -92,7 +92,7 @@ class Family:
     def check(self, dataset: Dataset) -> None:
         """Refuse a data set that these metrics cannot use."""
 
-    def observe(self, view: View) -> dict[str, Fact]:
+    def observe(self, view: View) -> dict[str, BlockStatistic]:
         raise NotImplementedError
 
     def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mlfast._metrics.table import Metric
-from mlfast._metrics.tally import NOT_BINARY, OUTSIDE, SCORED, UNKNOWN
-from mlfast._metrics.totals import Totals
+from mlfast._definitions.table import Metric
+from mlfast._engine.statistics import NOT_BINARY, OUTSIDE, SCORED, UNKNOWN
+from mlfast._engine.totals import Totals
 
 
 def counted(count: float, unit: str) -> str:

@@ -274,7 +274,7 @@ def test_memory_may_run_out_at_any_point(job, unstored):
     """Each try gets a little more memory, and must raise MemoryError or give the right answer."""
     command = [sys.executable, "-c", SQUEEZE.format(job=job, unstored=unstored)]
     env = os.environ | {"MALLOC_MMAP_THRESHOLD_": "16384"}  # so that glibc gives memory back
-    folder = os.path.dirname(__file__)
+    folder = os.path.dirname(os.path.dirname(__file__))
     run = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
     n_failures, right = run.stdout.split()

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mlfast._definitions.table import AVERAGES, PER_LABEL
 from mlfast._inputs.adapt import as_vector, index_names
 from mlfast._inputs.containers import as_count
 from mlfast._inputs.dataset import check_ignore
 from mlfast._kernels import Floats
 from mlfast._kernels.ranks import TIES
-from mlfast._metrics.table import AVERAGES, PER_LABEL
 
 Ties: TypeAlias = Literal["grouped", "worst", "best", "expected", "first"]
 Undefined: TypeAlias = Literal["skip", "raise"] | float

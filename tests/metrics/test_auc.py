@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import mlfast
 import reference
 from awkward import AVERAGES, close, given, plain, problem, weights
-from mlfast._kernels.curves import Ladders
+from mlfast._kernels.curves import ThresholdIndex
 from reference import UNKNOWN
 
 
@@ -54,7 +54,7 @@ def test_ladders_agree_with_binary_search(simd, size, dtype):
         lambda n: np.r_[1000 + rng.random(n) / 100, -1e30, np.inf][-n:] if n else np.zeros(0),
     ):
         levels = np.unique(draw(size).astype(dtype))
-        ladders = Ladders(np.array([0, len(levels) + 1]), np.append(levels, dtype(np.nan)))
+        ladders = ThresholdIndex(np.array([0, len(levels) + 1]), np.append(levels, dtype(np.nan)))
         scores = np.concatenate((levels, draw(2000), [-np.inf, np.inf, -0.0]), dtype=dtype)
         expected = 2 * levels.searchsorted(scores) + np.isin(scores, levels)
         np.testing.assert_array_equal(ladders.locate(scores, None), expected)

@@ -12,9 +12,9 @@ from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._engine.statistics import COUNT, DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WEIGHT
 from mlfast._kernels import Floats
-from mlfast._metrics.table import PER_LABEL, Metric
-from mlfast._metrics.tally import COUNT, DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WEIGHT
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ import pytest
 import mlfast
 from command import EXAMPLES, document, metrics, output, refusal, run, write
 from mlfast._cli.run import COMMANDS
+from mlfast._definitions.table import DEFINITIONS
 from mlfast._kernels import dispatch
-from mlfast._metrics.table import DEFINITIONS
 
 TRUTH, SCORES = (
     np.loadtxt(EXAMPLES / name, delimiter=",", skiprows=1) for name in ("truth.csv", "scores.csv")

@@ -11,7 +11,7 @@ import scipy.sparse
 import mlfast
 from awkward import close
 
-CASES = json.loads((Path(__file__).parent / "cases.json").read_text())
+CASES = json.loads((Path(__file__).parents[1] / "cases.json").read_text())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['function']}: {case['fault']}")

@@ -1,0 +1,1 @@
+"""ROC and precision-recall curves, shared by the metrics, the thresholds and the plots."""

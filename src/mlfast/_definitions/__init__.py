@@ -1,0 +1,1 @@
+"""The metrics that exist, the options that they take, and the text that documents both."""
