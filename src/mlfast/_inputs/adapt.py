@@ -58,6 +58,7 @@ def _recognise(value: Any, name: str) -> Source:
     if isinstance(value, LabelMatrix):
         source = _recognise(value.values, name)
         source.label_names, source.row_ids = value.label_names, value.row_ids
+        source.weights = value.weights
         if value.unknown is not None:
             source.unknown = as_source(value.unknown, f"{name}.unknown")
         return source

@@ -164,6 +164,8 @@ class LabelMatrix:
         One id per row. When both sides have ids, rows are matched by id.
     unknown : ndarray or SciPy sparse array of bool, shape (n_samples, n_labels), optional
         True where the truth is not known; `values` holds 0 there.
+    weights : ndarray, shape (n_samples,), optional
+        One weight per row. Those of the truth are used wherever `sample_weight` is not given.
 
     Examples
     --------
@@ -180,6 +182,7 @@ class LabelMatrix:
         label_names: Sequence[str] | None = None,
         row_ids: Sequence[str] | NDArray[Any] | None = None,
         unknown: Any = None,
+        weights: NDArray[Any] | None = None,
     ) -> None:
         if len(getattr(values, "shape", ())) != 2:
             raise ValueError("values must be a 2-D array with a row per instance.")
@@ -188,12 +191,15 @@ class LabelMatrix:
             raise ValueError(f"row_ids has {len(row_ids)} ids for {n_rows} rows. Give one each.")
         if unknown is not None and unknown.shape != values.shape:
             raise ValueError(f"unknown has shape {unknown.shape}; give it {values.shape}.")
+        if weights is not None and len(weights) != n_rows:
+            raise ValueError(f"weights has {len(weights)} items for {n_rows} rows. Give one each.")
         self.values = values
         self.label_names = (
             None if label_names is None else as_names(label_names, "label_names", n_labels)
         )
         self.row_ids = row_ids
         self.unknown = unknown
+        self.weights = weights
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -38,6 +38,7 @@ class Source:
     bfloat16 = False  # held as uint16, since NumPy has no such type
     label_names: tuple[str, ...] | None = None
     row_ids: Any = None
+    weights: Any = None  # of the rows, if the input brings its own
     first_row = 0  # of a chunk, within the array that the user knows
     unknown: Source | None = None  # true where a cell is unknown
     order: Ints | None = None  # column j of a block is column order[j] of the input
