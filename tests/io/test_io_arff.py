@@ -3,6 +3,7 @@ import gzip
 import pytest
 from io_tools import cells, save
 
+import mlfast
 from mlfast.io import read_labels, read_scores
 
 HEADER = r"""% a comment
@@ -45,9 +46,11 @@ def test_which_attributes_are_labels(tmp_path, relation, labels, names):
     assert cells(scores) == [[{"a": 0.1, "b": 0.2, "c": 0.3}[name] for name in names]]
 
 
-def test_sparse_scores_keep_a_stored_zero(tmp_path):
-    text = "@relation '-C 2'\n@attribute a real\n@attribute b real\n@data\n{0 0}\n"
-    assert read_scores(save(tmp_path, "s.arff", text)).values.nnz == 1
+def test_a_score_that_a_sparse_row_leaves_out_is_zero(tmp_path):
+    header = "@relation '-C 2'\n@attribute a real\n@attribute b real\n@data\n"
+    scores = read_scores(save(tmp_path, "s.arff", header + "{0 -2}\n{0 0, 1 -1}\n"))
+    assert scores.values.tolist() == [[-2, 0], [0, -1]]
+    assert mlfast.ranking_loss([[0, 1], [1, 0]], scores) == 0
 
 
 @pytest.mark.parametrize(
@@ -89,9 +92,29 @@ def test_bad_xml(tmp_path, xml, message):
 
 
 @pytest.mark.parametrize("row", ["1,'{2}',0,?", "{0 1, 1 '{2}', 2 0}"])
-def test_instance_weights_draw_one_warning(tmp_path, row):
+def test_instance_weights(tmp_path, row):
     save(tmp_path, "pets.xml", XML)
-    path = save(tmp_path, "pets.arff", f"{HEADER}{row}\n{row}, {{2}} % heavy\n{row} {{3}}\n")
-    with pytest.warns(UserWarning, match="weights, first on line 9") as caught:
-        assert cells(read_labels(path)) == [[1, 0]] * 3
-    assert len(caught) == 1
+    path = save(tmp_path, "pets.arff", f"{HEADER}{row}\n{row}, {{2}} % heavy\n{row} {{.5}}\n")
+    truth = read_labels(path)
+    assert (cells(truth), truth.weights.tolist()) == ([[1, 0]] * 3, [1, 2, 0.5])
+    assert read_labels(save(tmp_path, "pets.arff", f"{HEADER}{row}, {{1}}\n")).weights is None
+    for weight in ("-1", "heavy", "?", "inf"):
+        with pytest.raises(ValueError, match=r"line 8: .* is not a weight"):
+            read_labels(save(tmp_path, "pets.arff", f"{HEADER}{row}, {{{weight}}}\n"))
+
+
+def test_attribute_weights_are_passed_over(tmp_path):
+    attributes = "@attribute a {0,1} {0.5}\n@attribute b numeric {2}\n@attribute c {1,0}{3.0}\n"
+    path = save(tmp_path, "t.arff", f"@relation '-C 3'\n{attributes}@data\n1,0,0\n{{1 1}}\n")
+    assert cells(read_labels(path)) == [[1, 0, 0], [0, 1, 1]]
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2009", "\u3000"])
+def test_only_ascii_space_parts_words(tmp_path, space):
+    text = (
+        "@relation '-C -2'\n@attribute city {New_York,Rome}\n@attribute sci_fi {0,1}\n"
+        "@attribute_drama_numeric\n@data\nNew_York,1,0\n{0 New_York, 2 1}\nNew_York, 1, 1\n"
+    )
+    truth = read_labels(save(tmp_path, "t.arff", text.replace("_", space)))
+    assert truth.label_names == (f"sci{space}fi", "drama")
+    assert cells(truth) == [[1, 0], [0, 1], [1, 1]]

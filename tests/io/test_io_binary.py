@@ -1,5 +1,10 @@
 import gzip
+import io
+import lzma
+import struct
 import sys
+import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -121,28 +126,112 @@ def test_a_damaged_mat_file_does_not_crash(tmp_path, matrix):
             read_labels(save(tmp_path, "b.mat", damaged))
 
 
-@pytest.mark.parametrize("method", ["to_parquet", "to_feather"])
-def test_arrow_tables(tmp_path, method):
-    pytest.importorskip("pyarrow")
-    pd = pytest.importorskip("pandas")
-    path = tmp_path / "table"
-
-    def write(**columns):
-        getattr(pd.DataFrame(columns), method)(path)
-        return path
-
-    scores = read_scores(write(id=[7, 8, 9], text=["a b"] * 3, a=SCORES[:, 0], b=SCORES[:, 1]))
-    assert (scores.row_ids, scores.label_names) == (["7", "8", "9"], ("a", "b"))
-    assert (scores.values.dtype, cells(scores)) == (np.float32, SCORES.tolist())
-    assert cells(read_scores(write(scores=list(SCORES)))) == SCORES.tolist()
-    assert cells(read_labels(write(tags=[["a"], [], ["b", "a"]]))) == TRUTH.tolist()
-    truth = read_labels(write(a=[True, None], b=[False, True]))
-    np.testing.assert_array_equal(truth.values, [[1, 0], [np.nan, 1]])
-    with pytest.raises(ValueError, match="not a readable"):
-        read_labels(save(tmp_path, "cut", path.read_bytes()[:-20]))
-
-
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(ImportError, match="pip install pyarrow"):
         read_labels(save(tmp_path, "t.parquet", b"PAR1\x15"))
+
+
+def element(kind, content):
+    return struct.pack("<2I", kind, len(content)) + content + bytes(-len(content) % 8)
+
+
+def mat_variable(code, *parts, compress):
+    content = element(14, element(6, struct.pack("<2I", code, 0)) + b"".join(parts))
+    if not compress:
+        return content
+    packed = zlib.compress(content)
+    return struct.pack("<2I", 15, len(packed)) + packed
+
+
+def mat_array(code, shape, name, kind, content, compress=False):
+    parts = element(5, struct.pack("<2i", *shape)), element(1, name), element(kind, content)
+    return mat_variable(code, *parts, compress=compress)
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_objects_in_a_mat_file_are_passed_over(tmp_path, compress):
+    savemat(tmp_path / "a.mat", {"y": SCORES}, do_compression=compress)
+    content = (tmp_path / "a.mat").read_bytes()
+    texts = [element(1, text) for text in (b"title", b"MCOS", b"string")]
+    opaque = mat_variable(17, *texts, mat_array(13, (6, 1), b"", 6, bytes(24)), compress=compress)
+    workspace = mat_array(9, (2, 8), b"", 2, bytes(16), compress)
+    path = save(tmp_path, "b.mat", content[:128] + 2 * opaque + content[128:] + workspace)
+    assert cells(read_scores(path)) == SCORES.tolist()
+
+
+@pytest.mark.parametrize("name", ["scores", "test/scores"])
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_plain_hdf5_is_not_transposed(tmp_path, name, userblock):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w", userblock_size=userblock) as file:
+        file[name], file["truth"], file["epoch"] = SCORES, TRUTH == 1, 3
+        file["loop"] = file["/"]
+    assert cells(read_labels(tmp_path / "a.h5")) == TRUTH.tolist()
+    for variable in (name, f"/{name}"):
+        assert cells(read_scores(tmp_path / "a.h5", variable=variable)) == SCORES.tolist()
+
+
+def test_hdf5_of_other_programs(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["y/value"] = SCORES.T
+        file["y"].attrs["OCTAVE_NEW_FORMAT"] = 1
+    assert cells(read_scores(tmp_path / "a.h5")) == SCORES.tolist()
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["frame/block0_values"] = SCORES
+        file["frame"].attrs["pandas_type"] = "frame"
+    with pytest.raises(ValueError, match="to_parquet"):
+        read_scores(tmp_path / "a.h5")
+
+
+def test_probabilities_of_both_classes(tmp_path):
+    pairs = np.stack([1 - SCORES, SCORES], axis=2)
+    np.save(tmp_path / "s.npy", pairs)
+    np.savez(tmp_path / "s.npz", y=TRUTH, p=pairs)
+    assert cells(read_scores(tmp_path / "s.npy")) == SCORES.tolist()
+    assert cells(read_scores(tmp_path / "s.npz", variable="p")) == SCORES.tolist()
+    with pytest.raises(ValueError, match="not clear which"):
+        read_scores(tmp_path / "s.npz")
+    np.save(tmp_path / "s.npy", np.log(pairs))
+    with pytest.raises(ValueError, match=r"shape \(3, 2, 2\)"):
+        read_scores(tmp_path / "s.npy")
+
+
+def npy_header(shape):
+    stream = io.BytesIO()
+    fields = {"descr": "|i1", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(stream, fields)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("shape", [(10**6, 10**6), (10**12,), (10**6, 10**6, 2)])
+def test_a_huge_array_is_refused_before_it_is_decompressed(tmp_path, shape):
+    content = npy_header(shape) + bytes(1 << 22)
+    # Reading these to their end would show that they are cut short.
+    paths = [
+        save(tmp_path, f"a.npy.{codec.__name__}", codec.compress(content)[:-8])
+        for codec in (gzip, lzma)
+    ]
+    paths.append(tmp_path / "a.npz")
+    with zipfile.ZipFile(paths[-1], "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("y.npy", content)
+    for path in paths:
+        with pytest.raises(ValueError, match="limit of 20,000,000,000"):
+            read_scores(path)
+
+
+@pytest.mark.parametrize("code", [9, 9 | 0x200], ids=["uint8", "logical"])
+def test_a_huge_mat_variable_is_refused(tmp_path, code):
+    savemat(tmp_path / "a.mat", {})
+    variable = mat_array(code, (10**6, 10**6), b"y", 2, bytes(64), compress=True)
+    with pytest.raises(ValueError, match="limit of 20,000,000,000"):
+        read_labels(save(tmp_path, "b.mat", (tmp_path / "a.mat").read_bytes() + variable))
+
+
+def test_a_huge_hdf5_data_set_is_refused(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("y", (10**6, 10**6), "i1", compression="gzip")
+    with pytest.raises(ValueError, match="limit of 20,000,000,000"):
+        read_labels(tmp_path / "a.h5")

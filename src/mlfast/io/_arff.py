@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from mlfast.io._errors import BadFile, option, show, show_some, warn
+from mlfast.io._errors import BadFile, check_shape, option, show, show_some
 from mlfast.io._matrix import FileMatrix, narrow, rows_of
 from mlfast.io._numbers import as_number
 from mlfast.io._request import Request, check_distinct, read_vocabulary
 from mlfast.io._source import Source, split_name
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
-_tokens = re.compile(rf"""{_QUOTED}|%.*|[{{}},]|[^\s{{}},%'"][^\s{{}},%]*+|['"]""").findall
-_needs_tokens = re.compile(r"""['"%{}\s]""").search
+# To Weka only ASCII is white space: a no-break space is part of a word.
+_tokens = re.compile(rf"""(?a){_QUOTED}|%.*|[{{}},]|[^\s{{}},%'"][^\s{{}},%]*+|['"]""").findall
+_needs_tokens = re.compile(r"""(?a)['"%{}\s]""").search
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
 _SPLIT_SUFFIX = re.compile(r"(?i)[-_.](train|test|tra|tst|val|valid|dev)[-_.]?[0-9]*$")
 
@@ -33,7 +36,10 @@ class _Attribute:
 
 
 def read(source: Source, request: Request) -> FileMatrix:
-    """Read the label attributes. The result is sparse if any row is."""
+    """Read the label attributes and the rows' weights. Truth is sparse if any row is.
+
+    Scores are always dense, since one that a sparse row leaves out is 0, not absent.
+    """
     lines = _content(source)
     relation, attributes = _header(lines)
     places = _label_places(source, relation, attributes, request)
@@ -49,20 +55,17 @@ def read(source: Source, request: Request) -> FileMatrix:
     column_of = {place: column for column, place in enumerate(places)}
 
     values, indices, indptr, unknown = array("d"), array("i"), array("q", [0]), array("q")
-    is_sparse = is_weighted = False
+    weights = array("d")
+    is_sparse = False
     for number, line in lines:
-        if not is_weighted and _has_weight(line, number):
-            is_weighted = True
-            warn(
-                f"{source.path} gives its rows weights, first on line {number}, and they are not "
-                "read. To use them, pass them as sample_weight."
-            )
+        cells, weight = _row(line, number)
+        weights.append(weight)
         if line.startswith("{"):
             is_sparse = True
-            stored = _sparse_row(line, len(attributes), number)
+            stored = _sparse_row(cells, len(attributes), number)
             row = defaults | {column_of[at]: cell for at, cell in stored.items() if at in column_of}
         else:
-            cells = _dense_row(line, len(attributes), number)
+            _check_width(cells, len(attributes), number)
             row = {column: cells[place] for column, place in enumerate(places)}
         for column, cell in row.items():
             value = meanings[column].get(cell)
@@ -71,26 +74,29 @@ def read(source: Source, request: Request) -> FileMatrix:
                 value = np.nan
             elif value is None:
                 value = _value(cell, labels[column], meanings[column], number)
-            if value or request.scores:
+            if value:
                 values.append(value)
                 indices.append(column)
         indptr.append(len(values))
 
     def matrix(data: Any) -> Any:
-        cells = rows_of(data, np.array(indices), np.array(indptr), len(labels))
-        if not request.scores:
-            cells.eliminate_zeros()
-        return cells.sorted_indices() if is_sparse else cells.toarray()
+        rows = rows_of(data, np.array(indices), np.array(indptr), len(labels))
+        rows.eliminate_zeros()
+        if is_sparse and not request.scores:
+            return rows.sorted_indices()
+        check_shape(*rows.shape, dense=True)
+        return rows.toarray()
 
-    names = [label.name for label in labels]
-    data = np.array(values)
-    if request.scores:
-        return FileMatrix(matrix(data), label_names=names)
-    mask = np.zeros(len(data), dtype=bool)
-    mask[np.array(unknown)] = True
-    data[mask] = 0
+    data, mask = np.array(values), None
+    if unknown and not request.scores:
+        mask = np.zeros(len(data), dtype=bool)
+        mask[np.array(unknown)] = True
+        data[mask] = 0
     return FileMatrix(
-        matrix(narrow(data)), label_names=names, unknown=matrix(mask) if unknown else None
+        matrix(data if request.scores else narrow(data)),
+        label_names=[label.name for label in labels],
+        unknown=None if mask is None else matrix(mask),
+        weights=None if weights.count(1) == len(weights) else np.array(weights),
     )
 
 
@@ -115,7 +121,7 @@ def _unquote(token: str) -> str:
         return chr(int(code[1:], 16) if code[0] == "u" else int(code, 8))
 
     if token[:1] not in ("'", '"'):
-        return token
+        return token.strip()
     text = _ESCAPE.sub(unescape, token[1:-1])
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -130,6 +136,8 @@ def _header(lines: Iterator[tuple[int, str]]) -> tuple[str, list[_Attribute]]:
             relation = line
             continue
         tokens = _split(line, number)
+        if len(tokens) < 3 or tokens[0].lower() != keyword:  # parted by no-break spaces
+            tokens = _split(" ".join(line.split()), number)
         if [token.lower() for token in tokens] == ["@data"]:
             return relation, attributes
         if keyword == "@end" and depth:
@@ -140,11 +148,11 @@ def _header(lines: Iterator[tuple[int, str]]) -> tuple[str, list[_Attribute]]:
                 f"{show(line)} is not '@relation name', '@attribute name type' or '@data'.", number
             )
         kind = tokens[2].lower()
-        choices = [_unquote(token) for token in tokens[3:] if token not in ("{", "}", ",")]
+        # The attribute's own weight may follow, in braces too. It means nothing to a metric.
+        listed = takewhile("}".__ne__, tokens[3:]) if kind == "{" else ()
+        choices = [_unquote(token) for token in listed if token != ","]
         if not depth:
-            attributes.append(
-                _Attribute(_unquote(tokens[1]), number, kind, choices if kind == "{" else [])
-            )
+            attributes.append(_Attribute(_unquote(tokens[1]), number, kind, choices))
         depth += kind == "relational"
     raise BadFile("it has no @data line. Check that the file is whole.")
 
@@ -207,36 +215,29 @@ def _value(cell: str, label: _Attribute, meanings: dict[str, float], number: int
     return value
 
 
-def _ends_in_weight(tokens: list[str]) -> bool:
-    return len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}"
+def _row(line: str, number: int) -> tuple[list[str], float]:
+    """Return a row's tokens without the commas, and its weight."""
+    if not _needs_tokens(line):
+        return line.removesuffix(",").split(","), 1.0
+    tokens = [token for token in _split(line, number) if token != ","]
+    if len(tokens) <= 3 or tokens[-3] != "{" or tokens[-1] != "}":
+        return tokens, 1.0
+    weight = as_number(tokens[-2])
+    if weight is None or not 0 <= weight < math.inf:
+        raise BadFile(f"{show(tokens[-2])} is not a weight. Give a number of 0 or more.", number)
+    return tokens[:-3], weight
 
 
-def _has_weight(line: str, number: int) -> bool:
-    return line.find("{", 1) > 0 and _ends_in_weight(_split(line, number))
-
-
-def _without_weight(tokens: list[str]) -> list[str]:
-    if _ends_in_weight(tokens):
-        return tokens[: -4 if tokens[-4] == "," else -3]
-    return tokens
-
-
-def _dense_row(line: str, width: int, number: int) -> list[str]:
-    if _needs_tokens(line):
-        cells = [token for token in _without_weight(_split(line, number)) if token != ","]
-    else:
-        cells = line.removesuffix(",").split(",")
+def _check_width(cells: list[str], width: int, number: int) -> None:
     if len(cells) != width:
         raise BadFile(
             f"this row has {len(cells)} values for {width} attributes. Write ? for a missing "
             "value, and quote text.",
             number,
         )
-    return cells
 
 
-def _sparse_row(line: str, width: int, number: int) -> dict[int, str]:
-    tokens = [token for token in _without_weight(_split(line, number)) if token != ","]
+def _sparse_row(tokens: list[str], width: int, number: int) -> dict[int, str]:
     places, cells = tokens[1:-1:2], tokens[2:-1:2]
     if tokens[-1] != "}" or len(places) != len(cells) or not all(map(_is_index, places)):
         raise BadFile("this row is not of the form '{index value, index value, ...}'.", number)

@@ -11,26 +11,28 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from mlfast.io._errors import MAX_CELLS, BadFile, check_shape, decoding
+from mlfast.io._errors import BadFile, check_shape, decoding
 from mlfast.io._matrix import FileMatrix, as_matrix
 from mlfast.io._request import Request
 from mlfast.io._source import Source
-from mlfast.io._variables import choose_variable
+from mlfast.io._variables import as_variable, check_cells, choose_variable
 
 
 def read_npy(source: Source, request: Request) -> FileMatrix:
     """Read one array, memory-mapped unless it is compressed."""
-    stream = source.binary()
-    size = stream.seek(0, io.SEEK_END)
-    stream.seek(0)
     with decoding(".npy"):
+        if b"}" in source.start:  # the whole header, so nothing is decompressed in vain
+            _check_header(io.BytesIO(source.start), math.inf)
+        stream = source.binary()
+        size = stream.seek(0, io.SEEK_END)
+        stream.seek(0)
         _check_header(stream, size)
         stream.seek(0)
         if source.is_plain:
             array = np.load(source.path, mmap_mode="r", allow_pickle=False)
         else:
             array = np.load(stream, allow_pickle=False)
-    return FileMatrix(as_matrix(array, weights=request.weights))
+    return FileMatrix(as_variable(array, request))
 
 
 def read_npz(source: Source, request: Request) -> FileMatrix:
@@ -74,16 +76,16 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     return shape, dtype
 
 
-def _check_header(stream: IO[bytes], size: int) -> None:
+def _check_header(stream: IO[bytes], size: float) -> None:
     shape, dtype = _header(stream)
     if dtype.hasobject:
         raise BadFile(
             "it holds pickled Python objects, which are never loaded since that can run code. "
             "Save a matrix of numbers."
         )
-    n_cells = math.prod(shape)
-    if n_cells > MAX_CELLS or n_cells * dtype.itemsize > size - stream.tell():
+    check_cells(shape)
+    if math.prod(shape) * dtype.itemsize > size - stream.tell():
         raise BadFile(
-            f"it declares an array of shape {shape}, which is more than it holds or past the "
-            f"limit of {MAX_CELLS:,} cells. Check that it was copied in full."
+            f"it declares an array of shape {shape}, which is more than it holds. Check that it "
+            "was copied in full."
         )

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from mlfast._inputs.probabilities import are_class_pairs
 from mlfast.io._columns import TRUTH_VALUES
-from mlfast.io._errors import BadFile, check_shape, option, show
+from mlfast.io._errors import MAX_CELLS, BadFile, check_shape, option, show
 from mlfast.io._matrix import as_matrix
 from mlfast.io._request import Request
+
+
+def check_cells(shape: tuple[int, ...]) -> None:
+    """Refuse a dense array of any rank by its declared shape, before it is decompressed."""
+    if math.prod(shape) > MAX_CELLS:
+        raise BadFile(
+            f"it declares {' x '.join(f'{size:,}' for size in shape)} cells, which is past the "
+            f"limit of {MAX_CELLS:,}. Check that it is not damaged."
+        )
+
+
+def as_variable(array: Any, request: Request) -> Any:
+    """Check an array. Probabilities of each label's two classes become those of the second."""
+    if request.scores and isinstance(array, np.ndarray) and are_class_pairs(array):
+        array = array[:, :, 1]
+    return as_matrix(array, weights=request.weights)
 
 
 def choose_variable(
@@ -19,17 +37,19 @@ def choose_variable(
     """Load the variable asked for, or the only one that can be meant. Names are no evidence."""
     matrices = [name for name, shape in shapes.items() if len(shape) == 2]
     if request.variable is not None:
-        names = [request.variable] if request.variable in shapes else []
+        names = [name for name in [request.variable.removeprefix("/")] if name in shapes]
     elif len(shapes) == 1:
         names = list(shapes)
     else:
         names = [name for name in matrices if min(shapes[name]) > 1] or matrices
+        if request.scores:  # or the truth beside (n, L, 2) probabilities would be taken for them
+            names += [name for name, shape in shapes.items() if shape[2:] == (2,)]
     for name in set(names).intersection(matrices):
         check_shape(*shapes[name], dense=False)
     if len(names) > 1 and not request.scores:
         names = [name for name in names if _is_binary(load(name))]
     if len(names) == 1:
-        return as_matrix(load(names[0]), weights=request.weights)
+        return as_variable(load(names[0]), request)
     if not shapes:
         raise BadFile("it holds no numeric matrix. Save one outside any cell array or struct.")
     listed = ", ".join(
