@@ -83,7 +83,15 @@ def test_the_instruction_set_can_be_overridden():
     code = "from mlfast._kernels import dispatch; print(dispatch.active())"
     assert python(code, MLFAST_SIMD="portable").stdout == "portable\n"
     assert python(code, MLFAST_SIMD="").stdout == dispatch.available()[0] + "\n"
-    assert "cannot run" in python(code, MLFAST_SIMD="mmx").stderr
+
+
+def test_a_bad_instruction_set_is_refused_in_one_line():
+    library = python("import mlfast; mlfast.hamming_loss([[1]], [[1]])", MLFAST_SIMD="mmx")
+    assert library.stderr.splitlines()[-1].startswith("ValueError: MLFAST_SIMD is 'mmx'")
+    command = python("import mlfast.__main__ as m; exit(m.main(['--version']))", MLFAST_SIMD="mmx")
+    (line,) = command.stderr.splitlines()
+    assert command.returncode == 2
+    assert line.startswith("mlfast: error: MLFAST_SIMD is 'mmx'")
 
 
 def test_import_loads_numpy_alone():

@@ -12,8 +12,9 @@ import numpy as np
 from mlfast._curves import exact
 from mlfast._engine.statistics import Tally
 from mlfast._evaluation.request import Layout, Request
-from mlfast._inputs.adapt import as_source, as_vector, is_a, is_per_label
+from mlfast._inputs.adapt import as_source, as_vector, is_per_label
 from mlfast._inputs.align import Alignment, check_shapes
+from mlfast._inputs.arrays import is_a, materialise
 from mlfast._inputs.containers import LabelMatrix, TopK
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.source import Source
@@ -160,15 +161,16 @@ def _sized(value: Any, name: str) -> Any:
     if name == "sample_weight":
         return as_vector(value, name)
     if isinstance(value, LabelMatrix):
-        return _relabelled(value, lambda part: _sized(part, name), value.row_ids)
-    if is_a(value, "dask.dataframe", "DataFrame"):
-        return value.compute()
+        return _relabelled(value, lambda part: _sized(part, name), slice(None))
+    value = materialise(value)
     source = as_source(value, name)
     return source if isinstance(source, Compressed) else value
 
 
 def _shape(value: Any, name: str) -> tuple[int, ...]:
-    return tuple(value.shape) if hasattr(value, "shape") else as_source(value, name).shape
+    if is_dask(value) or isinstance(value, LabelMatrix | TopK):
+        return tuple(value.shape)
+    return as_source(value, name).shape
 
 
 def _rows(value: Any, rows: slice) -> Any:
@@ -177,8 +179,7 @@ def _rows(value: Any, rows: slice) -> Any:
         scores = None if value._scores is None else _rows(value._scores, rows)
         return TopK(_rows(value._indices, rows), scores, n_labels=value.shape[1])
     if isinstance(value, LabelMatrix):
-        ids = None if value.row_ids is None else value.row_ids[rows]
-        return _relabelled(value, lambda part: _rows(part, rows), ids)
+        return _relabelled(value, lambda part: _rows(part, rows), rows)
     if isinstance(value, Compressed):
         return value.cut(rows)
     if is_per_label(value):
@@ -186,7 +187,11 @@ def _rows(value: Any, rows: slice) -> Any:
     return getattr(value, "iloc", value)[rows]
 
 
-def _relabelled(matrix: LabelMatrix, change: Callable[[Any], Any], row_ids: Any) -> LabelMatrix:
-    unknown = None if matrix.unknown is None else change(matrix.unknown)
-    names = matrix.label_names
-    return LabelMatrix(change(matrix.values), label_names=names, row_ids=row_ids, unknown=unknown)
+def _relabelled(matrix: LabelMatrix, change: Callable[[Any], Any], rows: slice) -> LabelMatrix:
+    return LabelMatrix(
+        change(matrix.values),
+        label_names=matrix.label_names,
+        row_ids=None if matrix.row_ids is None else matrix.row_ids[rows],
+        unknown=None if matrix.unknown is None else change(matrix.unknown),
+        weights=None if matrix.weights is None else matrix.weights[rows],
+    )

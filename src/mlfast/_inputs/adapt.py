@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import copy
-import numbers
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from mlfast._inputs.arrays import as_array, as_real, is_a, materialise, stack_rows, to_numpy
 from mlfast._inputs.containers import LabelMatrix, LabelSets, TopK, as_names
 from mlfast._inputs.dense import Columns, Dense, DeviceTensor, Matrix, tensor_to_numpy
+from mlfast._inputs.frames import columns_of, from_sparse_frame, holds_lists
+from mlfast._inputs.probabilities import are_class_pairs
 from mlfast._inputs.source import Source
 from mlfast._inputs.sparse import Compressed, Padded, from_coordinates, from_scipy
-from mlfast._kernels import Array
-
-
-def is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance` for optional libraries: what was never imported has no instances."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+from mlfast._kernels import Array, dispatch
 
 
 def is_per_label(value: object) -> bool:
@@ -29,18 +25,24 @@ def is_per_label(value: object) -> bool:
 
 def as_source(value: Any, name: str) -> Source:
     """Wrap the argument called `name`. Its shape and values are checked later."""
+    dispatch.active()  # refuses a bad MLFAST_SIMD
     source = _recognise(value, name)
+    if source.shape[2:] == (2,) and isinstance(source, Dense):
+        source = _second_class(source, name)
     source.name = name
     return source
 
 
 def as_vector(value: Any, name: str) -> Array:
     """Return a number or a short list of numbers, from any container, as float64."""
+    value = materialise(value)
+    if is_a(value, "pyarrow", "Array") or is_a(value, "pyarrow", "ChunkedArray"):
+        value = value.to_pylist() if value.null_count else value
     if is_a(value, "torch", "Tensor"):
         value = value.detach().cpu().double().numpy()
     if is_a(value, "numpy.ma", "MaskedArray") and value.mask.any():
         raise ValueError(f"{name} has masked items. Give a number for each.")
-    return np.asarray(_real(_as_array(value, name), name), dtype=np.float64, order="C")
+    return np.asarray(as_real(as_array(value, name), name), dtype=np.float64, order="C")
 
 
 def index_names(value: Any) -> tuple[str, ...] | None:
@@ -69,21 +71,22 @@ def _recognise(value: Any, name: str) -> Source:
         return source
     if isinstance(value, TopK):
         return _from_top_k(value, name)
+    value = materialise(value)
     if is_a(value, "torch", "Tensor"):
         return _from_tensor(value, name)
     if is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix"):
         source = from_scipy(value, name)
-        _real(source.data, name)
+        as_real(source.data, name)
         return source
-    if is_a(value, "dask.dataframe", "DataFrame") or is_a(value, "dask.array", "Array"):
-        return _recognise(value.compute(), name)  # a plain array would lose names and masks
-    is_arrow = is_a(value, "pyarrow", "Table") or is_a(value, "pyarrow", "RecordBatch")
-    if is_arrow or is_a(value, "pandas", "DataFrame") or is_a(value, "polars", "DataFrame"):
-        source = _from_frame(value, name)
-        source.label_names = as_names(value.column_names if is_arrow else value.columns, name)
-        return source
+    if is_a(value, "dask.array", "Array"):
+        return _recognise(value.compute(), name)  # a plain array would lose the masks
+    if is_a(value, "pandas", "DataFrame") and (whole := _from_whole_frame(value, name)):
+        whole.label_names = as_names(value.columns, name)
+        return whole
+    if (columns := columns_of(value)) is not None:
+        return _from_columns(columns, len(value), name)
     if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0) == 1:
-        return _recognise(_stack(value, name), name)
+        return _recognise(stack_rows(value, name), name)
     if is_a(value, "numpy.ma", "MaskedArray"):
         source = _from_array(np.asarray(value.data), name)
         if value.mask.ndim:
@@ -91,62 +94,7 @@ def _recognise(value: Any, name: str) -> Source:
         return source
     if is_per_label(value):
         return _from_probabilities(value, name)
-    return _from_array(_as_array(value, name), name)
-
-
-def _stack(rows: Sequence[Any], name: str) -> Any:
-    """Join rows, keeping what NumPy's conversion would drop: masks, and a tensor's float type."""
-    if all(is_a(row, "torch", "Tensor") and row.shape == rows[0].shape for row in rows):
-        return sys.modules["torch"].stack([row.detach() for row in rows])
-    array = _as_array(rows, name)
-    if any(is_a(row, "numpy.ma", "MaskedArray") for row in rows):
-        return np.ma.masked_array(array, list(map(np.ma.getmaskarray, rows)))
-    return array
-
-
-def _as_array(value: Any, name: str) -> Array:
-    if isinstance(value, list | tuple) and value:
-        if is_a(value[0], "torch", "Tensor"):
-            value = [row.tolist() if hasattr(row, "tolist") else row for row in value]
-        elif any(isinstance(row, set | frozenset) for row in value):
-            raise TypeError(f"{name} holds sets. Wrap lists of labels in mlfast.LabelSets.")
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        lengths = [len(row) if hasattr(row, "__len__") else None for row in value]
-        odd = next((row for row, length in enumerate(lengths) if length != lengths[0]), None)
-        if odd is None:
-            raise ValueError(f"{name} is not a matrix of numbers: {error}") from None
-        raise ValueError(
-            f"{name} is not a matrix: row {odd} is not as long as row 0. "
-            "Wrap lists of label ids or names in mlfast.LabelSets; pad a TopK's rows with -1."
-        ) from None
-
-
-def _real(array: Array, name: str) -> Array:
-    """Return an array of real numbers, unboxing Python objects; None and NA become NaN."""
-    if array.dtype.kind in "biuf" or array.dtype.type.__module__ == "ml_dtypes":
-        return array
-    if array.dtype != object or not array.ndim:
-        what = repr(array.item()) if not array.ndim else f"values of dtype {array.dtype}"
-        raise TypeError(
-            f"{name} must hold real numbers, not {what[:80]}. Convert them; lists of label names "
-            "go in mlfast.LabelSets, and files through mlfast.io."
-        )
-    items = array.ravel().tolist()
-    for place, item in enumerate(items):
-        if item is None or is_a(item, "pandas.api.typing", "NAType"):
-            items[place] = np.nan
-        elif not isinstance(item, numbers.Real | np.bool_):
-            cell = ", column ".join(map(str, np.unravel_index(place, array.shape)))
-            raise TypeError(
-                f"{name} holds {item!r:.80} at row {cell}, which is not a real number. "
-                "Keep only the label columns; lists of labels go in mlfast.LabelSets."
-            )
-    unboxed = np.array(items).reshape(array.shape)
-    if unboxed.dtype == object:
-        raise TypeError(f"{name} holds numbers that no NumPy type holds exactly. Convert them.")
-    return unboxed
+    return _from_array(as_array(value, name), name)
 
 
 def _from_array(array: Array, name: str) -> Matrix:
@@ -154,7 +102,7 @@ def _from_array(array: Array, name: str) -> Matrix:
         return Matrix(array)
     if array.dtype.type.__name__ == "bfloat16":
         return Matrix(array.view(np.uint16), bfloat16=True)
-    return Matrix(_real(array, name))
+    return Matrix(as_real(array, name))
 
 
 def _from_tensor(tensor: Any, name: str) -> Source:
@@ -169,31 +117,61 @@ def _from_tensor(tensor: Any, name: str) -> Source:
     if tensor.device.type != "cpu" and not tensor.is_complex():
         return DeviceTensor(tensor)
     array, bfloat16 = tensor_to_numpy(tensor)
-    return Matrix(_real(array, name), bfloat16)
+    return Matrix(as_real(array, name), bfloat16)
 
 
-def _from_frame(frame: Any, name: str) -> Dense:
-    if is_a(frame, "polars", "DataFrame"):
-        series = [(column.name, column) for column in frame.get_columns()]
-    elif not is_a(frame, "pandas", "DataFrame"):  # Arrow's
-        series = list(zip(frame.column_names, frame.columns, strict=True))
-    elif frame.size and np.shares_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy()):
-        return _from_array(frame.to_numpy(), name)  # one block inside, so this is a view
-    else:
-        series = list(frame.items())
-    columns = [_real(_to_numpy(column), f"{name}[{label!r}]") for label, column in series]
-    return Columns(columns, len(frame))
+def _from_whole_frame(frame: Any, name: str) -> Source | None:
+    """Wrap a pandas frame that is sparse, or is one block of numbers inside."""
+    if not frame.size:
+        return None
+    if sparse := from_sparse_frame(frame, name):
+        return sparse
+    first = frame.iloc[:1].to_numpy()
+    if first.dtype != object and np.shares_memory(first, frame.iloc[:1, 0].to_numpy()):
+        return _from_array(frame.to_numpy(), name)
+    return None
 
 
-def _to_numpy(column: Any) -> Any:
-    return np.asarray(column) if is_a(column, "pyarrow", "Array") else column.to_numpy()
+def _from_columns(named: list[tuple[Any, Array]], n_rows: int, name: str) -> Source:
+    columns = []
+    for label, column in named:
+        where = name if label is None else f"{name}[{label!r}]"
+        if holds_lists(column):
+            rows = stack_rows(list(column), where) if column.ndim == 1 else column
+            if label is None or (len(named) == 1 and rows.shape[1:] != (1,)):
+                return _recognise(rows, where)
+            if rows.shape[1:] != (1,):
+                raise TypeError(
+                    f"{where} holds a list in each row, and there are other columns. "
+                    "Pass that column alone, or a frame with a column of numbers per label."
+                )
+            column = np.asarray(rows)[:, 0]
+        if label is None and len(named) == 1:
+            return _from_array(column, name)  # a series, to be refused with its shape
+        columns.append(as_real(column, where))
+    source = Columns(columns, n_rows)
+    source.label_names = as_names([label for label, _ in named], name)
+    return source
+
+
+def _second_class(source: Dense, name: str) -> Matrix:
+    (pairs,) = source.parts()
+    if not are_class_pairs(pairs, source.widen):
+        raise ValueError(
+            f"{name} has shape {source.shape}, so it is read as each label's probabilities of "
+            "(irrelevant, relevant), but these do not add up to 1. For logits, subtract the "
+            f"first from the second; otherwise choose one, as with {name}[:, :, 1]."
+        )
+    matrix = Matrix(pairs[:, :, 1], source.bfloat16)
+    if source.unknown is not None:
+        matrix.unknown = Matrix(np.logical_or.reduce(source.unknown.parts()[0], axis=2))
+    return matrix
 
 
 def _from_probabilities(per_label: Sequence[Any], name: str) -> Columns:
     columns = []
     for label, entry in enumerate(per_label):
-        entry = entry.detach().cpu() if is_a(entry, "torch", "Tensor") else entry
-        array = _real(np.asarray(entry), f"{name}[{label}]")
+        array = as_real(to_numpy(entry), f"{name}[{label}]")
         if array.shape[1:] == (1,):
             raise ValueError(
                 f"{name} has one column for label {label}, so the model saw one class there, and "

@@ -49,7 +49,7 @@ def match_names(
         return None, None
     if set(names).isdisjoint(reference):
         return None, f"{whom} and {who} share no label name, so columns were matched by position."
-    return _places(names, reference, who, whom, "label name"), None
+    return _positions(names, reference, who, whom, "label name"), None
 
 
 class Alignment:
@@ -72,7 +72,7 @@ class Alignment:
             return value
         whom = _other(self._row_ids[1], who)
         ids, wanted = (list(map(str, ids)) for ids in (value.row_ids, self._row_ids[0]))
-        order = _places(ids, wanted, who, whom, "row id")
+        order = _positions(ids, wanted, who, whom, "row id")
         if ids == wanted:
             return value
         notes.append(f"The rows of {who} were put in the order of {whom}'s, by their ids.")
@@ -116,7 +116,7 @@ class Alignment:
         if not self._namings:
             self._namings[names] = who
             return None
-        reference = self._nearest(names)
+        reference = self._most_similar(names)
         whom = _other(self._namings[reference], who)
         order, note = match_names(names, reference, who, whom)
         if note:
@@ -127,7 +127,7 @@ class Alignment:
                 note = f"The columns of {who} were put in the order of {whom}'s, by their names."
         return note
 
-    def _nearest(self, names: tuple[str, ...]) -> tuple[str, ...]:
+    def _most_similar(self, names: tuple[str, ...]) -> tuple[str, ...]:
         if names in self._namings or len(self._namings) == 1:
             return names if names in self._namings else next(iter(self._namings))
         return max(self._namings, key=lambda naming: len(set(names).intersection(naming)))
@@ -139,7 +139,7 @@ class Alignment:
     def check_order(self, names: tuple[str, ...] | None, option: str) -> None:
         """Refuse an option with a value per label whose own names contradict the columns'."""
         if names and self._namings:
-            reference = self._nearest(names)
+            reference = self._most_similar(names)
             if names != reference and not set(names).isdisjoint(reference):
                 raise ValueError(
                     f"{option} is indexed by {some(names)}, but the labels are {some(reference)}. "
@@ -151,7 +151,7 @@ def _other(whom: str, who: str) -> str:
     return f"an earlier {whom}" if whom == who else whom
 
 
-def _places(items: Sequence[str], wanted: Sequence[str], who: str, whom: str, what: str) -> Ints:
+def _positions(items: Sequence[str], wanted: Sequence[str], who: str, whom: str, what: str) -> Ints:
     places = {item: place for place, item in enumerate(items)}
     distinct = set(wanted)
     for owner, listed, count in ((who, items, len(places)), (whom, wanted, len(distinct))):

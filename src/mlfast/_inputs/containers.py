@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mlfast._inputs.arrays import materialise
+
 
 def as_count(value: Any, name: str) -> int:
     """Return `value` as an int of at least 1, or say why it is not one."""
@@ -78,7 +80,7 @@ class LabelSets:
 
         indices: list[int] = []
         indptr = [0]
-        for number, row in enumerate(rows):
+        for number, row in enumerate(_as_python(rows)):
             if isinstance(row, str | bytes) or not isinstance(row, Iterable):
                 raise TypeError(
                     f"Row {number} of LabelSets is {row!r}, not a collection of labels. "
@@ -89,11 +91,11 @@ class LabelSets:
                     f"Row {number} of LabelSets maps labels to values, some of them 0. "
                     "List only the labels that apply."
                 )
-            for label in row.tolist() if hasattr(row, "tolist") else row:
+            for label in _as_python(row):
                 if label in columns:
                     indices.append(columns[label])
-                elif _is_id(label) and 0 <= label < n_ids:  # type: ignore[operator]
-                    indices.append(label)  # type: ignore[arg-type]
+                elif _is_id(label) and 0 <= label < n_ids:
+                    indices.append(label)
                 else:
                     known = "one of labels=" if columns else f"an id from 0 to {n_labels - 1}"
                     raise ValueError(
@@ -107,6 +109,14 @@ class LabelSets:
 
     def __repr__(self) -> str:
         return f"<LabelSets: {self.shape[0]} rows, {self.shape[1]} labels>"
+
+
+def _as_python(items: Any) -> Any:
+    """Return the items of an array, a tensor or a frame's column as Python's own objects."""
+    for method in ("to_pylist", "to_list", "tolist"):
+        if hasattr(items, method):
+            return getattr(items, method)()
+    return items
 
 
 def _is_id(label: object) -> bool:
@@ -141,9 +151,9 @@ class TopK:
     """
 
     def __init__(self, indices: Any, scores: Any = None, *, n_labels: int) -> None:
-        self._indices = indices
-        self._scores = scores
-        self.shape = (len(indices), as_count(n_labels, "n_labels"))
+        self._indices = materialise(indices)
+        self._scores = materialise(scores)
+        self.shape = (len(self._indices), as_count(n_labels, "n_labels"))
 
     def __repr__(self) -> str:
         return f"<TopK: {self.shape[0]} rows, {self.shape[1]} labels>"

@@ -24,8 +24,8 @@ def copy_in_c_order(matrix: Array, out: Array) -> None:
     if abs(matrix.strides[0]) >= abs(matrix.strides[1]) or matrix.itemsize > 8:
         out[...] = matrix
     else:
-        lines = matrix.ctypes.data + matrix.strides[1] * np.arange(matrix.shape[1], dtype=np.intp)
-        layout.transpose(lines, matrix.strides[0], out)
+        offsets = matrix.strides[1] * np.arange(matrix.shape[1], dtype=np.intp)
+        layout.transpose(matrix.ctypes.data + offsets, matrix.strides[0], out)
 
 
 class Dense(Source):
@@ -72,19 +72,19 @@ class Columns(Dense):
         self.dtype = np.result_type(bool, *(dtype for dtype, _ in kinds))
         if self.dtype.kind == "f" and any(map(exceeds_float64, columns)):
             self.dtype = np.dtype(np.longdouble)
-        self._lines = None
+        self._addresses = None
         if len(kinds) == 1 and columns[0].dtype == self.dtype and self.dtype.itemsize <= 8:
-            self._lines = np.array([column.ctypes.data for column in columns], np.intp)
+            self._addresses = np.array([column.ctypes.data for column in columns], np.intp)
 
     def parts(self) -> list[Array]:
         return self.columns
 
     def _slice(self, start: int, stop: int) -> Array:
-        if self._lines is None:
+        if self._addresses is None:
             return np.array([column[start:stop] for column in self.columns], self.dtype).T
         step = self.columns[0].strides[0]
         block = np.empty((stop - start, len(self.columns)), self.dtype)
-        layout.transpose(self._lines + start * step, step, block)
+        layout.transpose(self._addresses + start * step, step, block)
         return block
 
 

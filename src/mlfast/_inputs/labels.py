@@ -16,8 +16,8 @@ from mlfast._kernels import Array, Flags, bits
 _IGNORED, _INVALID = 2, 3
 
 
-class Labels(NamedTuple):
-    """A decoded block. How its irrelevant cells were spelled is kept to compare with others."""
+class DecodedLabels(NamedTuple):
+    """A block's cells. The counts of 0 and -1 show whether all blocks use the same encoding."""
 
     relevant: Cells
     unknown: Cells | None
@@ -32,7 +32,9 @@ def refuse_mixed(name: str, where: str) -> NoReturn:
     raise ValueError(f"{name} holds both -1 and 0 ({where}). {advice}")
 
 
-def read_labels(source: Source, rows: Rows, ignore: float | None, unknown: Cells | None) -> Labels:
+def read_labels(
+    source: Source, rows: Rows, ignore: float | None, unknown: Cells | None
+) -> DecodedLabels:
     """Decode a block. Cells already known to be `unknown` are not examined."""
     if ignore is not None and (source.bfloat16 or source.dtype.kind not in "biu"):
         ignore = float(source.round(np.array(float(ignore))))
@@ -52,7 +54,7 @@ def read_flags(source: Source, rows: Rows) -> Cells:
 
 
 @lru_cache(maxsize=64)
-def _pattern(dtype: np.dtype[Any], value: float | None) -> int | None:
+def _bit_pattern(dtype: np.dtype[Any], value: float | None) -> int | None:
     """Return the bits with which `dtype` holds `value`, or None if it cannot."""
     if value is None or dtype.itemsize > 8:
         return None
@@ -65,7 +67,7 @@ def _pattern(dtype: np.dtype[Any], value: float | None) -> int | None:
 
 def _match(block: Array, a: float | None, b: float | None) -> tuple[Cells, Cells]:
     """Return the cells that hold exactly the bits of `a`, and those of `b`."""
-    bits_a, bits_b = _pattern(block.dtype, a), _pattern(block.dtype, b)
+    bits_a, bits_b = _bit_pattern(block.dtype, a), _bit_pattern(block.dtype, b)
     n_rows, n_labels = block.shape
     if bits_a is None and bits_b is None:
         return ListCells.empty(n_rows, n_labels), ListCells.empty(n_rows, n_labels)
@@ -85,22 +87,24 @@ def _is_ignored(values: Array, ignore: float | None) -> Flags:
     return ignored
 
 
-def _read_dense(source: Dense, rows: Rows, ignore: float | None, unknown: Cells | None) -> Labels:
+def _read_dense(
+    source: Dense, rows: Rows, ignore: float | None, unknown: Cells | None
+) -> DecodedLabels:
     block = source.read(rows)
     signed = source.signed
     if unknown is None and ignore != -signed:
         ones, others = _match(block, 1, -signed)
         if ones.total + others.total == block.size:
-            return Labels(ones, None, others.total * (not signed), others.total * signed)
+            return DecodedLabels(ones, None, others.total * (not signed), others.total * signed)
 
-    labels = _sort_out(block, ignore, unknown)
+    labels = _decode_by_bits(block, ignore, unknown)
     if labels is None:
         # Equal values may differ in their bits (-0.0, NaN), so compare them as numbers.
         codes = np.full(block.shape, _INVALID, np.int8)
         for value in (1, 0, -1):
             codes[block == value] = value
         codes[_is_ignored(block, ignore)] = _IGNORED
-        labels = _sort_out(codes, _IGNORED, unknown)
+        labels = _decode_by_bits(codes, _IGNORED, unknown)
         if labels is None:
             row, column = _first(without(_match(codes, _INVALID, None)[0], unknown))
             _refuse_value(source, source.where(rows, row, column), block[row, column])
@@ -114,7 +118,9 @@ def _read_dense(source: Dense, rows: Rows, ignore: float | None, unknown: Cells 
     return labels
 
 
-def _sort_out(block: Array, ignore: float | None, unknown: Cells | None) -> Labels | None:
+def _decode_by_bits(
+    block: Array, ignore: float | None, unknown: Cells | None
+) -> DecodedLabels | None:
     """Decode by bit patterns, or return None if some cell matches none."""
     ones, zeros = _match(block, 1, 0)
     minus_ones, ignored = _match(block, -1, ignore)
@@ -123,10 +129,12 @@ def _sort_out(block: Array, ignore: float | None, unknown: Cells | None) -> Labe
     ones, zeros, minus_ones = (without(cells, unknown) for cells in (ones, zeros, minus_ones))
     if ones.total + zeros.total + minus_ones.total + (unknown.total if unknown else 0) < block.size:
         return None
-    return Labels(ones, unknown, zeros.total, minus_ones.total)
+    return DecodedLabels(ones, unknown, zeros.total, minus_ones.total)
 
 
-def _read_sparse(source: Sparse, rows: Rows, ignore: float | None, unknown: Cells | None) -> Labels:
+def _read_sparse(
+    source: Sparse, rows: Rows, ignore: float | None, unknown: Cells | None
+) -> DecodedLabels:
     if ignore == 0:
         raise ValueError(
             f"ignore=0 would make every cell that {source.name} does not store unknown. "
@@ -155,7 +163,7 @@ def _read_sparse(source: Sparse, rows: Rows, ignore: float | None, unknown: Cell
     if zeros and minus_ones.total:
         where = source.where(rows, *_first(minus_ones))
         refuse_mixed(source.name, f"-1 at {where}, and a cell that is not stored is 0")
-    return Labels(relevant, unknown, zeros, minus_ones.total)
+    return DecodedLabels(relevant, unknown, zeros, minus_ones.total)
 
 
 def _first(cells: Cells) -> tuple[int, int]:
@@ -167,8 +175,8 @@ def _refuse_value(source: Source, where: str, value: Any) -> NoReturn:
     if source.name == "y_pred":
         advice = "If these are scores, pass them to evaluate as y_score, with a threshold."
     elif value != value or float(value).is_integer():
-        spelled = "float('nan')" if value != value else int(value)
-        advice = f"If it marks an unknown cell, pass ignore={spelled}."
+        literal = "float('nan')" if value != value else int(value)
+        advice = f"If it marks an unknown cell, pass ignore={literal}."
     else:
         advice = "Truth comes first and scores second."
     raise ValueError(

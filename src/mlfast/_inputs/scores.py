@@ -97,7 +97,7 @@ class ScoreReader:
         dtype = source.dtype
         narrow = dtype.itemsize < 4 or (dtype.itemsize == 4 and dtype.kind == "f")
         self.dtype = _FLOAT32 if narrow else _FLOAT64
-        # Scores that float64 would merge are replaced by their places among all distinct scores.
+        # Scores that float64 would merge are replaced by their ranks among all distinct scores.
         self.levels: Array | None = None
         if dtype.itemsize > 8 or (dtype.itemsize == 8 and dtype.kind != "f"):
             parts = source.parts()
@@ -105,7 +105,7 @@ class ScoreReader:
                 self.levels = np.unique(np.concatenate(parts, axis=None, dtype=dtype.type))
 
     def require_floats(self, purpose: str) -> None:
-        """Refuse scores whose stand-ins would mean nothing outside this input."""
+        """Refuse scores that were replaced by ranks, which mean nothing outside this input."""
         if self.ranked_only:
             raise ValueError(f"{purpose} needs scores, and this TopK has only an order. Add them.")
         if self.levels is not None:

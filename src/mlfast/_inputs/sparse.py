@@ -78,7 +78,7 @@ class Compressed(Sparse):
         return self.indptr
 
     def cut(self, rows: slice) -> Compressed:
-        """Return a run of rows that can travel without the others."""
+        """Return a run of rows that can be pickled without the others."""
         part, starts = copy.copy(self), self.indptr[rows.start : rows.stop + 1]
         part.indptr, part.shape = starts - starts[0], (len(starts) - 1, self.shape[1])
         part.indices, part.data = (a[starts[0] : starts[-1]] for a in (self.indices, self.data))
@@ -130,8 +130,8 @@ def from_scipy(matrix: Any, name: str) -> Compressed:
         nothing = np.zeros(0)
         return Compressed(nothing, nothing, nothing, shape)  # to be refused with both shapes
     if matrix.format in ("csr", "csc", "bsr"):
-        lines = shape[matrix.format == "csc"] // getattr(matrix, "blocksize", (1,))[0]
-        _check_pointers(matrix, lines, name)
+        n_major = shape[matrix.format == "csc"] // getattr(matrix, "blocksize", (1,))[0]
+        _check_pointers(matrix, n_major, name)
     if matrix.format == "csr":
         return Compressed(matrix.indptr, matrix.indices, matrix.data, shape)
     if matrix.format == "csc":
@@ -158,13 +158,13 @@ def from_coordinates(
     return Compressed(starts, columns[order], data[order], shape)
 
 
-def _check_pointers(matrix: Any, n_lines: int, name: str) -> None:
+def _check_pointers(matrix: Any, n_major: int, name: str) -> None:
     indptr, indices = matrix.indptr, matrix.indices
     stored = min(len(indices), len(matrix.data))
     if indptr.dtype.kind != "i" or indices.dtype.kind not in "iu":
         fault = "its indptr and indices are not integers"
-    elif indptr.shape != (n_lines + 1,) or indices.ndim != 1:
-        fault = f"its indptr has {indptr.size} items, not {n_lines + 1}"
+    elif indptr.shape != (n_major + 1,) or indices.ndim != 1:
+        fault = f"its indptr has {indptr.size} items, not {n_major + 1}"
     elif indptr[0] != 0 or indptr[-1] > stored:
         fault = f"its indptr runs from {indptr[0]} to {indptr[-1]}, with {stored} entries stored"
     elif (falls := indptr[1:] < indptr[:-1]).any():

@@ -18,13 +18,15 @@ def available():
 
 
 def active():
-    """Return the instruction set in use."""
+    """Return the instruction set in use, or refuse the one that MLFAST_SIMD named."""
+    if unavailable:
+        use(unavailable)
     return chosen.name.decode("ascii")
 
 
 def use(name):
     """Switch to another instruction set."""
-    global chosen
+    global chosen, unavailable
     names = available()
     if name not in names:
         raise ValueError(
@@ -32,6 +34,10 @@ def use(name):
             f"Unset it, or choose from {', '.join(names)}."
         )
     chosen = mlf_available(names.index(name))
+    unavailable = ""
 
 
-use(os.environ.get("MLFAST_SIMD") or active())
+# A bad name is refused on first use, since the command cannot catch an error in its own import.
+unavailable = os.environ.get("MLFAST_SIMD", "")
+if unavailable in available():
+    use(unavailable)

@@ -12,15 +12,21 @@ import numpy as np
 
 import mlfast
 from mlfast._extras import require
-from mlfast._inputs.adapt import as_source, is_a
+from mlfast._inputs.adapt import as_source
 from mlfast._inputs.align import check_shapes
+from mlfast._inputs.arrays import is_a, materialise, to_numpy
 from mlfast._inputs.containers import LabelMatrix, LabelSets, TopK
 from mlfast._inputs.dataset import check_weights
+from mlfast._inputs.dense import Dense
+from mlfast._inputs.frames import columns_of, holds_lists
+from mlfast._inputs.source import Rows, Source
 from mlfast._kernels import Floats
 from mlfast.compat.sklearn._complaints import refuse
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_ARRAYS = ("y_true", "y_pred", "y_score", "sample_weight")
 
 
 def check_choice(name: str, value: Any, choices: tuple[str | None, ...]) -> None:
@@ -45,15 +51,34 @@ def or_scikit_learn(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        given = signature.bind(*args, **kwargs).arguments
-        if not all(_is_one_column(given[name]) for name in labelled):
-            return function(*args, **kwargs)
-        purpose = f"{function.__name__} of binary or multi-class input"
-        metrics = require("sklearn.metrics", "scikit-learn", purpose)
-        namesake: Callable[P, R] = getattr(metrics, function.__name__)
-        return namesake(*args, **kwargs)
+        bound = signature.bind(*args, **kwargs)
+        given = bound.arguments
+        given |= {name: _plain(given[name], name) for name in _ARRAYS if name in given}
+        target = function
+        if all(_is_one_column(given[name]) for name in labelled):
+            purpose = f"{function.__name__} of binary or multi-class input"
+            target = getattr(require("sklearn.metrics", "scikit-learn", purpose), function.__name__)
+        return target(*bound.args, **bound.kwargs)
 
     return choose
+
+
+def _plain(value: Any, name: str) -> Any:
+    """Convert the containers that `np.asarray` would refuse or misread, and leave the others."""
+    value = materialise(value)
+    if isinstance(value, np.ndarray) or is_a(value, "torch", "Tensor"):
+        return to_numpy(value)
+    if is_a(value, "pandas", "DataFrame") and value.shape[1] > 1:
+        return value
+    columns = columns_of(value)
+    if not columns or not (len(columns) > 1 or holds_lists(columns[0][1])):
+        return value
+    try:
+        source = as_source(value, name)
+    except TypeError as error:
+        refuse(str(error))
+    assert isinstance(source, Dense)
+    return source.read(Rows(0, source.shape[0])) if len(source.shape) == 2 else value
 
 
 def _is_one_column(value: Any) -> bool:
@@ -72,8 +97,7 @@ def _matrix(value: Any, name: str) -> Any:
     """Return a bare array or sparse matrix, since scikit-learn heeds neither names nor masks."""
     if isinstance(value, LabelMatrix | LabelSets | TopK):
         refuse(f"{name} must be an array here. mlfast's own functions take {value!r}.")
-    if is_a(value, "torch", "Tensor"):
-        value = value.numpy(force=True)
+    value = _plain(value, name)
     try:
         matrix = value if _is_sparse(value) else np.asarray(value)
     except ValueError:
@@ -92,7 +116,10 @@ def _matrix(value: Any, name: str) -> Any:
 def _matched(y_true: Any, other: Any, name: str, sample_weight: Any) -> tuple[Any, Any, Any]:
     y_true, other = _matrix(y_true, "y_true"), _matrix(other, name)
     if y_true.shape != other.shape or y_true.ndim != 2 or 0 in y_true.shape:
-        check_shapes([as_source(y_true, "y_true"), as_source(other, name)])
+        first, second = Source(), Source()  # `as_source` would accept (n, L, 2)
+        first.name, first.shape = "y_true", y_true.shape
+        second.name, second.shape = name, other.shape
+        check_shapes([first, second])
     try:
         weights = check_weights(sample_weight, y_true.shape[0])
     except TypeError as error:
