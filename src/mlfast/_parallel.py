@@ -6,19 +6,52 @@ child. Results are folded in task order, so that their bits do not depend on the
 
 from __future__ import annotations
 
+import functools
+import math
 import operator
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 
+@functools.cache
+def cpu_quota(root: Path = Path("/")) -> int | None:
+    """Return the cores' worth of time, rounded up, that Linux control groups allow this process."""
+    quotas = []
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, name = line.split(":", 2)
+        if not controllers:
+            mount, files = "", ["cpu.max"]  # cgroup v2
+        elif "cpu" in controllers.split(","):
+            mount, files = "cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        else:
+            continue
+        # A parent's limit holds too. In a container, the mount itself may be the process's group.
+        own = Path(name.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / mount / group
+            match " ".join(_read(folder / file) for file in files).split():
+                case [quota, period] if quota.isdecimal():  # no limit is "max" or -1
+                    quotas.append(math.ceil(int(quota) / int(period)))
+    return min(quotas, default=None)
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""
+
+
 def default_workers() -> int:
-    """Return the cores that this process may use, capped by OMP_NUM_THREADS."""
+    """Return the cores that this process may use, capped by its CPU quota and OMP_NUM_THREADS."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = min(cores, cpu_quota() or cores)
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cores, int(cap)) if cap.isdecimal() and int(cap) else cores
 
@@ -56,6 +89,8 @@ def run(
 
 
 class OrderedPool(Generic[T]):
+    """Threads that take tasks in turn, and fold their results in task order."""
+
     def __init__(
         self,
         n_tasks: int,
@@ -73,23 +108,23 @@ class OrderedPool(Generic[T]):
         self.waiting: dict[int, T] = {}
 
     def run(self, n_threads: int) -> None:
-        helpers = []
+        threads = []
         try:
             for _ in range(n_threads - 1):
                 # Listed before it starts, since Ctrl-C can come while `start` waits.
-                helpers.append(threading.Thread(target=self.serve, name="mlfast"))
+                threads.append(threading.Thread(target=self.serve, name="mlfast"))
                 try:
-                    helpers[-1].start()
+                    threads[-1].start()
                 except RuntimeError:  # the system has no thread to spare; fewer will do
-                    helpers.pop()
+                    threads.pop()
                     break
             self.serve()
-            for helper in helpers:
-                helper.join()
+            for thread in threads:
+                thread.join()
         except BaseException as interruption:
             self.fail(-1, interruption)
-            for helper in filter(threading.Thread.is_alive, helpers):
-                helper.join()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
         if self.error is not None:
             raise self.error
 
@@ -97,7 +132,7 @@ class OrderedPool(Generic[T]):
         while (task := self.claim()) is not None:
             try:
                 self.waiting[task] = self.work(task)
-                # Whoever takes the next result off the pile is the only one folding.
+                # Only the thread that removes the next result from `waiting` folds.
                 while True:
                     with self.changed:
                         task = self.folded

@@ -69,9 +69,40 @@ def test_ctrl_c_stops_the_work_and_the_threads(workers):
 
 def test_omp_num_threads_caps_the_default(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(_parallel, "cpu_quota", lambda: None)
     for cap, expected in (("3", 3), ("2,1", 2), ("64", 8), ("", 8), ("0", 8), ("many", 8)):
         monkeypatch.setenv("OMP_NUM_THREADS", cap)
         assert _parallel.default_workers() == expected
+
+
+V1 = "5:cpuset:/x\n4:cpu,cpuacct:/docker/abc\n0::/docker/abc\n"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        (None, {}, 8),
+        ("0::/\n", {"cpu.max": "max 100000"}, 8),
+        ("0::/\n", {"cpu.max": "250000 100000"}, 3),
+        ("0::/\n", {"cpu.max": "1000 100000"}, 1),
+        ("0::/\n", {"cpu.max": "6400000 100000"}, 8),
+        ("0::/a/b:c\n", {"a/cpu.max": "100000 50000", "a/b:c/cpu.max": "400000 100000"}, 2),
+        ("0::/a/b:c\n", {"a/b:c/cpu.max": "400000 100000", "d/cpu.max": "1000 100000"}, 4),
+        (V1, {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        (V1, {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
+        (V1, {"cpu/docker/cpu.cfs_quota_us": "5000", "cpu/docker/cpu.cfs_period_us": "1000"}, 5),
+    ],
+)
+def test_a_cpu_quota_caps_the_default(monkeypatch, tmp_path, groups, files, expected):
+    texts = {f"sys/fs/cgroup/{name}": f"{text}\n" for name, text in files.items()}
+    for name, text in (texts | ({"proc/self/cgroup": groups} if groups else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    quota = _parallel.cpu_quota(tmp_path)
+    monkeypatch.setattr(_parallel, "cpu_quota", lambda: quota)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert _parallel.default_workers() == expected
 
 
 def python(code, **env):
