@@ -1,23 +1,35 @@
+instruction_sets = {}
+if cc.get_argument_syntax() == 'gcc' and host_machine.endian() == 'little'
+  if host_machine.cpu_family() == 'x86_64'
+    avx2 = ['-mavx2', '-mbmi', '-mbmi2', '-mf16c', '-mpopcnt']
+    avx512 = [
+      '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi2', '-mavx512vpopcntdq',
+    ]
+    instruction_sets = {'avx2': avx2, 'avx512': avx2 + avx512}
+  elif host_machine.cpu_family() == 'aarch64'
+    instruction_sets = {'neon': []}
+  endif
+endif
+
 primitives = []
 available_args = []
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
-  avx2_args = ['-mavx2', '-mbmi', '-mbmi2', '-mf16c', '-mpopcnt']
-  primitives += static_library('avx2', 'simd/avx2.c', c_args: avx2_args)
-  available_args += '-DMLF_HAVE_AVX2'
-  avx512_args = [
-    '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vbmi2', '-mavx512vpopcntdq',
-  ]
-  if cc.has_multi_arguments(avx512_args)
-    primitives += static_library('avx512', 'simd/avx512.c', c_args: avx2_args + avx512_args)
-    available_args += '-DMLF_HAVE_AVX512'
+foreach name, flags : instruction_sets
+  source = files('simd' / name + '.c')
+  # The whole file is tried: a compiler may know the flags and still lack an intrinsic.
+  if cc.compiles(
+    source, args: flags + ['-std=c11', '-Werror=implicit-function-declaration'], name: name,
+  )
+    primitives += static_library(name, source, c_args: flags)
+    available_args += '-DMLF_HAVE_' + name.to_upper()
+  else
+    warning(
+      '@0@ @1@ cannot build the @2@ kernels, so they are left out.'.format(
+        cc.get_id(), cc.version(), name,
+      ),
+      'Results are the same; a newer compiler may give a faster build.',
+    )
   endif
-elif (
-  host_machine.cpu_family() == 'aarch64' and host_machine.endian() == 'little'
-  and cc.get_argument_syntax() == 'gcc'
-)
-  primitives += static_library('neon', 'simd/neon.c')
-  available_args += '-DMLF_HAVE_NEON'
-endif
+endforeach
 primitives += static_library(
   'portable', 'simd/portable.c', 'simd/available.c', c_args: available_args,
 )

@@ -5,7 +5,7 @@
 
 extern const mlf_primitives mlf_portable, mlf_avx2, mlf_avx512, mlf_neon;
 
-#ifdef MLF_HAVE_AVX2
+#if defined MLF_HAVE_AVX2 || defined MLF_HAVE_AVX512
 #include <cpuid.h>
 
 static int runs_avx2(void)

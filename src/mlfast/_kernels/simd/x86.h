@@ -9,6 +9,7 @@
 #define LEADING 8
 
 INLINE __m256i load(const void *p) { return _mm256_loadu_si256(p); }
+INLINE __m128i load16(intptr_t address) { return _mm_loadu_si128((const void *)address); }
 INLINE void store(void *p, __m256i v) { _mm256_storeu_si256(p, v); }
 INLINE uint32_t signs8(__m256i v) { return (uint32_t)_mm256_movemask_epi8(v); }
 INLINE uint32_t signs32(__m256 v) { return (uint32_t)_mm256_movemask_ps(v); }
@@ -98,8 +99,8 @@ INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t str
     for (int half = 0; half < 2; half++, offset += 16, out += 4 * stride) {
         __m256i v[4];
         for (int j = 0; j < 4; j++)
-            v[j] = _mm256_loadu2_m128i((const void *)(lines[j + 4] + offset),
-                                       (const void *)(lines[j] + offset));
+            v[j] = _mm256_inserti128_si256(_mm256_castsi128_si256(load16(lines[j] + offset)),
+                                           load16(lines[j + 4] + offset), 1);
         __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]);
         __m256i low23 = _mm256_unpacklo_epi32(v[2], v[3]);
         __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]);
