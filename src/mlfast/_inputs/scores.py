@@ -57,8 +57,8 @@ class Scores:
             return self.stored.select(np.greater(self.values, own_cuts, signature="dd->?"))
         padded = np.zeros(self.width + bits.SLACK, self.values.dtype)
         padded[: self.width] = cuts if self.values.itemsize == 8 else _floor_to_float32(cuts)
-        words, self.found = bits.exceed(self.matrix, padded)
-        return BitCells(words, self.width)
+        words, total, self.found = bits.exceed(self.matrix, padded, self.found)
+        return BitCells(words, self.width, total)
 
     def only_zero_and_one(self) -> bool:
         for score in self.values[:8].tolist():  # settles it for nearly all real scores

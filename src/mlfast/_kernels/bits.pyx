@@ -3,6 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from mlfast._kernels.dispatch cimport (
+    MLF_ABOVE_COLUMN,
     MLF_HAS_NAN,
     MLF_OUTSIDE_UNIT,
     MLF_SLACK,
@@ -31,19 +32,27 @@ def match(const uint8_t[:, ::1] cells, int itemsize, uint64_t a, uint64_t b):
     return out[0], out[1], counts[0], counts[1]
 
 
-def exceed(const real[:, ::1] scores, const real[::1] cuts):
-    """Return the bits of the scores above their label's cut, and what `inspect` would.
+def exceed(const real[:, ::1] scores, const real[::1] cuts, found):
+    """Return the bits of the scores above their label's cut, their number, and `found`.
 
-    `cuts` needs `SLACK` spare items.
+    That is what `inspect` finds, and is looked for if None. `cuts` needs `SLACK` spare items.
     """
-    out = np.empty((scores.shape[0], (scores.shape[1] + 63) // 64), np.uint64)
+    cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, total = 0
+    cdef int64_t step = (1 << 14) // (width * <int64_t>sizeof(real)) + 1  # rows that stay in cache
+    cdef bint inspects = found is None
+    cdef int flags = found or 0
+    out = np.empty((n_rows, (width + 63) // 64), np.uint64)
     cdef uint64_t[:, ::1] bits = out
-    cdef int found
     with nogil:
-        found = simd_for(sizeof(real)).exceed(
-            &scores[0, 0], scores.shape[0], scores.shape[1], &cuts[0], &bits[0, 0]
-        )
-    return out, found
+        for batch in range((n_rows + step - 1) // step):
+            row = batch * step
+            n = min(step, n_rows - row)
+            total += simd_for(sizeof(real)).cut(
+                &scores[row, 0], n, width, &cuts[0], MLF_ABOVE_COLUMN, &bits[row, 0]
+            )
+            if inspects:
+                flags |= simd_for(sizeof(real)).inspect(&scores[row, 0], n * width)
+    return out, total, flags
 
 
 def inspect(const real[::1] scores):

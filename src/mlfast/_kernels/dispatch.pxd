@@ -13,9 +13,13 @@ cdef extern from "primitives.h" nogil:
     enum:
         MLF_SLACK
         MLF_SHORT
+        MLF_DEPTH
         MLF_LANES
         MLF_HAS_NAN
         MLF_OUTSIDE_UNIT
+        MLF_ABOVE_COLUMN
+        MLF_ABOVE_ROW
+        MLF_EQUAL_ROW
 
     ctypedef struct mlf_rows:
         const void *scores
@@ -36,12 +40,15 @@ cdef extern from "primitives.h" nogil:
 
     ctypedef struct mlf_score_primitives:
         int (*inspect)(const void *, int64_t) noexcept nogil
-        int (*exceed)(const void *, int64_t, int64_t, const void *, uint64_t *) noexcept nogil
+        int64_t (*cut)(const void *, int64_t, int64_t, const void *, int, uint64_t *) noexcept nogil
         int (*count)(const mlf_rows *) noexcept nogil
         int (*patterns)(const void *, int64_t, int64_t, const uint64_t *, int32_t *) noexcept nogil
         int64_t (*count_equal)(const void *, int64_t, int64_t) noexcept nogil
         void (*rank_sorted)(
             const mlf_rows *, int64_t, const void *, void *, int32_t *, int32_t *, int32_t *
+        ) noexcept nogil
+        void (*highest)(
+            const void *, int64_t, int64_t, const int64_t *, int64_t, void *, int64_t
         ) noexcept nogil
         void (*index)(mlf_ladder *, const void *, uint32_t *) noexcept nogil
         void (*locate)(

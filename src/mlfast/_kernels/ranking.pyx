@@ -1,6 +1,6 @@
 """Coverage, ranking loss, average precision and one-error of each row, from its ranks."""
 
-from libc.math cimport NAN, log1p
+from libc.math cimport NAN, isnan, log1p
 from libc.stdint cimport int32_t, int64_t
 
 from mlfast._kernels.dispatch cimport simd
@@ -112,6 +112,10 @@ cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
     return row
 
 
+cdef inline double loss_of(Row row, int64_t relevant, int64_t irrelevant) noexcept nogil:
+    return row.misordered / (<double>relevant * irrelevant)
+
+
 def ranking_rows(Ranks ranks, Ties ties):
     """Return `METRICS` by row (NaN where undefined), and two counts of rows.
 
@@ -138,12 +142,56 @@ def ranking_rows(Ranks ranks, Ties ties):
                 row.top_wrong = r.above[first] != 0
             values[0, index] = row.deepest
             if relevant and irrelevant:
-                values[1, index] = row.misordered / (<double>relevant * irrelevant)
+                values[1, index] = loss_of(row, relevant, irrelevant)
                 values[2, index] = row.precision / relevant
                 values[3, index] = row.top_wrong
             else:
                 values[1, index] = values[2, index] = values[3, index] = NAN
     return out, counts.tied, counts.unstored
+
+
+def row_areas(Ranks ranks, const double[:, ::1] ranking):
+    """Return ROC AUC and PR AUC by row, given the values of `ranking_rows` under any tie rule.
+
+    They are 1 - the expected ranking loss, and the grouped average precision. Only the rows with
+    ties are gone through again.
+    """
+    cdef Ranked r = ranks.ranked
+    out = np.empty((2, r.n_rows))
+    cdef double[:, ::1] areas = out
+    cdef int64_t index, cell = 0, relevant, irrelevant, total = r.starts[r.n_rows]
+    cdef double precision
+    with nogil:
+        for index in range(r.n_rows):
+            areas[0, index] = 1 - ranking[1, index]
+            # Where all labels are relevant, coverage alone is defined, and precision is 1.
+            precision = NAN if isnan(ranking[0, index]) else 1
+            areas[1, index] = precision if isnan(ranking[2, index]) else ranking[2, index]
+        index = 0
+        while (cell := next_tied(r.tied, cell, total)) < total:
+            while r.starts[index + 1] <= cell:
+                index += 1
+            cell = r.starts[index + 1]
+            relevant = cell - r.starts[index]
+            irrelevant = known_in(&r, index) - relevant
+            if irrelevant:
+                areas[0, index] = 1 - loss_of(tied_row(&r, index, EXPECTED), relevant, irrelevant)
+                areas[1, index] = tied_row(&r, index, GROUPED).precision / relevant
+    return out
+
+
+cdef inline int64_t next_tied(const int32_t *tied, int64_t cell, int64_t total) noexcept nogil:
+    cdef int32_t others = 0
+    cdef int64_t i
+    while cell + 32 <= total:
+        for i in range(32):
+            others |= tied[cell + i] ^ 1
+        if others:
+            break
+        cell += 32
+    while cell < total and tied[cell] == 1:
+        cell += 1
+    return cell
 
 
 def look_up(const double[:, ::1] table, const int32_t[::1] patterns):

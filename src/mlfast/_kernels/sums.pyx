@@ -1,5 +1,6 @@
 """Sums in a fixed order, so that their bits depend on the data alone."""
 
+from libc.math cimport isnan
 from libc.stdint cimport int64_t
 
 from mlfast._kernels.dispatch cimport first_or_null, simd
@@ -20,6 +21,35 @@ def sum_rows(const double[:, ::1] values, const double[::1] weights):
     with nogil:
         for line in range(values.shape[0]):
             simd().sum_defined(&values[line, 0], row_weights, values.shape[1], &sums[line, 0])
+    return out
+
+
+def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
+    """Return the bits that `sum_rows(table[:, places], None)` would, without those values."""
+    cdef int64_t n_lines = table.shape[0], n_rows = places.shape[0], row, place, line
+    out = np.zeros((n_lines, 4))
+    cdef double[:, ::1] sums = out, lanes = np.zeros((4, n_lines))
+    cdef double[:, ::1] defined = np.empty((table.shape[1], n_lines))
+    cdef int64_t[::1] counts = np.zeros(table.shape[1], np.int64)
+    cdef const double *values
+    cdef double *lane
+    cdef int64_t n_undefined
+    with nogil:
+        for place in range(table.shape[1]):
+            for line in range(n_lines):
+                defined[place, line] = 0 if isnan(table[line, place]) else table[line, place]
+        for row in range(n_rows):
+            counts[places[row]] += 1
+            values, lane = &defined[places[row], 0], &lanes[row & 3, 0]
+            for line in range(n_lines):
+                lane[line] += values[line]
+        for line in range(n_lines):
+            n_undefined = 0
+            for place in range(table.shape[1]):
+                n_undefined += counts[place] if isnan(table[line, place]) else 0
+            sums[line, 0] = (lanes[0, line] + lanes[1, line]) + (lanes[2, line] + lanes[3, line])
+            sums[line, 1] = n_rows - n_undefined
+            sums[line, 2] = sums[line, 3] = n_undefined
     return out
 
 

@@ -40,18 +40,43 @@ static void TYPED(check_inspect)(int64_t n, int kind)
     }
 }
 
-static void TYPED(check_exceed)(int64_t n_labels, int kind)
+static void TYPED(check_cut)(int64_t width, int kind)
 {
-    int64_t n_rows = 1 + draw(n_labels < 40 ? 40 : 4), n_words = words_for(n_labels);
-    REAL *scores = TYPED(draw_scores)(n_rows * n_labels, kind);
-    REAL *cuts = TYPED(draw_scores)(n_labels + MLF_SLACK, kind);
+    int64_t n_rows = 1 + draw(width < 40 ? 40 : 4), n_words = words_for(width);
+    REAL *scores = TYPED(draw_scores)(n_rows * width, kind);
     uint64_t *bits = TAKE(n_rows * n_words, uint64_t);
-    int found = table->SUFFIX.exceed(scores, n_rows, n_labels, cuts, bits);
-    CHECK(TYPED(describes)(found, scores, n_rows * n_labels));
-    for (int64_t row = 0; row < n_rows; row++)
-        for (int64_t j = 0; j < 64 * n_words; j++)
-            CHECK(bit_at(bits, n_words, row, j) ==
-                  (j < n_labels && scores[row * n_labels + j] > cuts[j]));
+    for (int test = MLF_ABOVE_COLUMN; test <= MLF_EQUAL_ROW; test++) {
+        REAL *cuts = TYPED(draw_scores)(test == MLF_ABOVE_COLUMN ? width + MLF_SLACK : n_rows, kind);
+        int64_t total = table->SUFFIX.cut(scores, n_rows, width, cuts, test, bits);
+        for (int64_t row = 0; row < n_rows; row++)
+            for (int64_t j = 0; j < 64 * n_words; j++) {
+                REAL score = j < width ? scores[row * width + j] : NAN;
+                REAL cut = cuts[test == MLF_ABOVE_COLUMN ? j % width : row];
+                int passes = test == MLF_EQUAL_ROW ? score == cut : score > cut;
+                CHECK(bit_at(bits, n_words, row, j) == passes);
+                total -= passes;
+            }
+        CHECK(total == 0);
+    }
+}
+
+static void TYPED(check_highest)(int64_t width, int kind)
+{
+    int64_t n_rows = 1 + draw(width < 300 ? 40 : 2), n_places = 1 + draw(3), places[3];
+    int64_t stride = n_rows + draw(3);
+    REAL *scores = TYPED(draw_scores)(n_rows * width, kind);
+    REAL *out = TAKE((n_places - 1) * stride + n_rows, REAL);
+    for (int64_t i = 0, depth = 1 + draw(MLF_DEPTH); i < n_places; i++)
+        places[i] = i ? (int64_t)draw(depth) : depth - 1;
+    table->SUFFIX.highest(scores, n_rows, width, places, n_places, out, stride);
+    for (int64_t i = 0; i < n_places; i++)
+        for (int64_t row = 0; row < n_rows; row++) {
+            REAL found = out[i * stride + row];
+            int64_t above = 0, as_high = 0;
+            for (int64_t j = row * width; j < (row + 1) * width; j++)
+                above += scores[j] > found, as_high += scores[j] >= found;
+            CHECK(above <= places[i] && (as_high > places[i] || found == -INFINITY));
+        }
 }
 
 static void TYPED(check_count)(int64_t width, int kind)
@@ -258,9 +283,9 @@ static void TYPED(check_index_and_locate)(int64_t n, int kind)
 }
 
 static void (*const TYPED(checks)[])(int64_t, int) = {
-    TYPED(check_inspect),        TYPED(check_exceed),           TYPED(check_count),
+    TYPED(check_inspect),        TYPED(check_cut),              TYPED(check_count),
     TYPED(check_count_constant), TYPED(check_count_equal),      TYPED(check_patterns),
-    TYPED(check_rank_sorted),    TYPED(check_index_and_locate),
+    TYPED(check_rank_sorted),    TYPED(check_index_and_locate), TYPED(check_highest),
 };
 
 #undef REAL

@@ -154,39 +154,53 @@ static void count_rows(const uint64_t *bits, int64_t n_rows, int64_t n_words, do
 
 /* Counts the bits of one word of up to 255 rows: in 4-bit counters for 15 rows, then in 8-bit. */
 static inline void count_column_word(const uint64_t *bits, int64_t n_rows, int64_t n_words,
-                                     double *sums)
+                                     uint64_t counts[64])
 {
-    uint64_t bytes[8] = {0};
-    for (int64_t first = 0; first < n_rows; first += 15) {
-        uint64_t nibbles[4] = {0};
-        for (int64_t row = first; row < least(first + 15, n_rows); row++)
-            spread_bits(nibbles, bits[row * n_words]);
-        for (int i = 0; i < 4; i++) {
-            bytes[i] += nibbles[i] & 0x0F0F0F0F0F0F0F0F;
-            bytes[i + 4] += nibbles[i] >> 4 & 0x0F0F0F0F0F0F0F0F;
+    uint64_t nibbles[17][4], bytes[2][4] = {{0}};
+    int n = 0;
+    for (; n_rows > 0; n_rows -= 15, n++) {
+        uint64_t some[4] = {0};
+        if (n_rows >= 15) {
+            UNROLL_FULLY
+            for (int row = 0; row < 15; row++, bits += n_words)
+                spread_bits(some, *bits);
+        } else {
+            for (int row = 0; row < n_rows; row++, bits += n_words)
+                spread_bits(some, *bits);
         }
+        memcpy(nibbles[n], some, sizeof some);
     }
-    for (int bit = 0; bit < 64; bit++)
-        sums[bit] += (int32_t)(bytes[bit % 8] >> bit / 8 * 8 & 0xFF);
+    for (int half = 0; half < 2; half++)
+        for (int j = 0; j < n; j++)
+            for (int i = 0; i < 4; i++)
+                bytes[half][i] += nibbles[j][i] >> 4 * half & 0x0F0F0F0F0F0F0F0F;
+    for (int shift = 0; shift < 64; shift += 8)
+        for (int i = 0; i < 8; i++)
+            counts[shift + i] += bytes[i / 4][i % 4] >> shift & 0xFF;
 }
 
-#define NIBBLE(n) {(n) & 1, (n) >> 1 & 1, (n) >> 2 & 1, (n) >> 3}
-static const double NIBBLES[16][4] = {
-    NIBBLE(0), NIBBLE(1), NIBBLE(2),  NIBBLE(3),  NIBBLE(4),  NIBBLE(5),  NIBBLE(6),  NIBBLE(7),
-    NIBBLE(8), NIBBLE(9), NIBBLE(10), NIBBLE(11), NIBBLE(12), NIBBLE(13), NIBBLE(14), NIBBLE(15),
-};
+/* The bits of each byte, as doubles. */
+#define BITS_1(n)                                                                                  \
+    {(n) & 1, (n) / 2 & 1, (n) / 4 & 1, (n) / 8 & 1, (n) / 16 & 1, (n) / 32 & 1, (n) / 64 & 1,     \
+     (n) / 128}
+#define BITS_4(n) BITS_1(n), BITS_1(n + 1), BITS_1(n + 2), BITS_1(n + 3)
+#define BITS_16(n) BITS_4(n), BITS_4(n + 4), BITS_4(n + 8), BITS_4(n + 12)
+#define BITS_64(n) BITS_16(n), BITS_16(n + 16), BITS_16(n + 32), BITS_16(n + 48)
+static const _Alignas(64) double BYTE_BITS[256][8] = {BITS_64(0), BITS_64(64), BITS_64(128),
+                                                      BITS_64(192)};
 
 static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64_t n_words,
                                      const double *weights, double *sums)
 {
-    for (int shift = 0; shift < 64; shift += 16) {
-        double part[4][4] = {{0}};
+    for (int shift = 0; shift < 64; shift += 32) {
+        double part[8][4] = {{0}};
         for (int64_t row = 0; row < n_rows; row++) {
             uint64_t word = bits[row * n_words] >> shift;
-            for (int i = 0; i < 4; i++)
-                add_scaled(part[i], NIBBLES[word >> 4 * i & 15], weights[row]);
+            UNROLL_FULLY
+            for (int i = 0; i < 8; i++)
+                add_scaled(part[i], BYTE_BITS[word >> i / 2 * 8 & 255] + i % 2 * 4, weights[row]);
         }
-        for (int bit = 0; bit < 16; bit++)
+        for (int bit = 0; bit < 32; bit++)
             sums[shift + bit] += part[bit / 4][bit % 4];
     }
 }
@@ -194,14 +208,21 @@ static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64
 static void sum_columns(const uint64_t *bits, int64_t n_rows, int64_t n_words,
                         const double *weights, double *sums)
 {
-    for (int64_t first = 0; first < n_rows; first += 255) {
-        int64_t n = least(255, n_rows - first);
+    /* Counts are exact in any order, so narrow rows are counted longer before they are converted. */
+    int64_t step = weights || n_words > 8 ? 255 : 8 * 255;
+    for (int64_t first = 0; first < n_rows; first += step) {
+        int64_t n = least(step, n_rows - first);
         for (int64_t word = 0; word < n_words; word++) {
             const uint64_t *column = bits + first * n_words + word;
-            if (weights)
+            if (weights) {
                 weigh_column_word(column, n, n_words, weights + first, sums + 64 * word);
-            else
-                count_column_word(column, n, n_words, sums + 64 * word);
+                continue;
+            }
+            uint64_t counts[64] = {0};
+            for (int64_t row = 0; row < n; row += 255)
+                count_column_word(column + row * n_words, least(255, n - row), n_words, counts);
+            for (int bit = 0; bit < 64; bit++)
+                sums[64 * word + bit] += (int32_t)counts[bit];
         }
     }
 }

@@ -7,6 +7,14 @@
 #define AHEAD 4096 /* bytes between a stream's reads and its prefetches */
 #define BATCH 8192 /* bytes of scores that are inspected while still in the nearest cache */
 
+#if defined __clang__
+#define UNROLL_FULLY _Pragma("unroll")
+#elif __GNUC__ >= 8
+#define UNROLL_FULLY _Pragma("GCC unroll 32")
+#else
+#define UNROLL_FULLY
+#endif
+
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* The lowest n bits, for n from 1 to 64. */

@@ -14,10 +14,14 @@
 
 #define MLF_SLACK 32 /* elements */
 #define MLF_SHORT 16 /* the longest rows that `patterns` takes */
+#define MLF_DEPTH 21 /* the places of a row that `highest` can find */
 #define MLF_LANES 64 /* resamples that are summed side by side */
 
 /* What `inspect` found. */
 enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
+
+/* The tests of `cut`. */
+enum { MLF_ABOVE_COLUMN, MLF_ABOVE_ROW, MLF_EQUAL_ROW };
 
 /* Rows of scores, and the cells in them to rank. `above` and `tied` need slack. */
 typedef struct {
@@ -44,12 +48,13 @@ typedef struct {
     int32_t bits;  /* the coarse part of the index has 2**bits bins */
 } mlf_ladder;
 
-/* The first four also return what `inspect` finds in their scores. */
+/* `count` and `patterns` also return what `inspect` finds in their scores. */
 typedef struct {
     int (*inspect)(const void *scores, int64_t n);
-    /* Sets the bits of the cells whose score is above their column's cut. `cuts` needs slack. */
-    int (*exceed)(const void *scores, int64_t n_rows, int64_t n_labels, const void *cuts,
-                  uint64_t *bits);
+    /* Sets the bits of the cells that pass a test against their column's or their row's cut, and
+     * returns their number. Cuts by column need slack. */
+    int64_t (*cut)(const void *scores, int64_t n_rows, int64_t width, const void *cuts, int test,
+                   uint64_t *bits);
     int (*count)(const mlf_rows *rows);
     /* For each row, a number whose bit r says whether the label with r others above it is among
      * `bits`; or -1 if the row has ties. */
@@ -61,6 +66,10 @@ typedef struct {
      * last. `scratch` holds 2 * width + 256 scores. */
     void (*rank_sorted)(const mlf_rows *rows, int64_t row, const void *ascending, void *scratch,
                         int32_t *above, int32_t *tied, int32_t *source);
+    /* out[i * stride + row] = the row's score that has places[i] others ahead of it, in descending
+     * order without NaN; or -inf if the row has too few. Places are below MLF_DEPTH. */
+    void (*highest)(const void *scores, int64_t n_rows, int64_t width, const int64_t *places,
+                    int64_t n_places, void *out, int64_t stride);
     void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
     /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
      * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.

@@ -55,44 +55,57 @@ static int TYPED(inspect)(const void *data, int64_t n)
 }
 #endif
 
-/* Reads up to 31 scores past the last row. */
-static int TYPED(exceed_rows)(const REAL *scores, int64_t n_rows, int64_t n_labels,
-                              const REAL *cuts, uint64_t *bits)
-{
-    SINT up[LANES] = {0};
-    UINT down[LANES] = {0};
-    for (int64_t row = 0; row < n_rows; row++) {
-        for (int64_t first = 0; first < n_labels; first += 64) {
-            int64_t n = least(n_labels - first, 64);
-            uint64_t word = 0;
-            for (int half = 0; half < 64 && half < n; half += 32) {
-                for (int i = half; i < half + 32; i += LANES) {
-                    prefetch((uintptr_t)(scores + i) + AHEAD);
-                    TYPED(raise_maxima)(scores + i, up, down);
-                }
-                word |= (uint64_t)TYPED(greater)(scores + half, cuts + first + half) << half;
-            }
-            *bits++ = word & low_bits(n);
-            scores += n;
-        }
-    }
-    return TYPED(verdict)(up, down);
-}
-
 #undef LANES
 
-static int TYPED(exceed)(const void *data, int64_t n_rows, int64_t n_labels, const void *cut_data,
-                         uint64_t *bits)
+/* A bit for each of the 32 scores from `first` on that passes the test. */
+INLINE uint64_t TYPED(test_32)(const REAL *row, int64_t first, const REAL *cuts, int test)
 {
-    const REAL *scores = data, *cuts = cut_data;
-    int64_t n_words = (n_labels + 63) / 64, safe = safe_rows(n_rows, n_labels);
-    int64_t whole = 64 * (n_words - 1), rest = n_labels - whole;
-    int found = TYPED(exceed_rows)(scores, safe, n_labels, cuts, bits);
-    for (int64_t row = safe; row < n_rows; row++) {
-        REAL copy[64] = {0};
-        memcpy(copy, scores + row * n_labels + whole, (size_t)rest * sizeof *copy);
-        found |= TYPED(exceed_rows)(scores + row * n_labels, 1, whole, cuts, bits + row * n_words);
-        found |= TYPED(exceed_rows)(copy, 1, rest, cuts + whole, bits + (row + 1) * n_words - 1);
+    REAL same[32];
+    char flags[32];
+    if (test == MLF_ABOVE_COLUMN) {
+        for (unsigned line = 0; line < sizeof same; line += 64)
+            prefetch((uintptr_t)(row + first) + AHEAD + line);
+        return TYPED(greater)(row + first, cuts + first);
     }
-    return found;
+    for (int i = 0; i < 32; i++) {
+        same[i] = *cuts;
+        flags[i] = test == MLF_EQUAL_ROW && row[first + i] == *cuts;
+    }
+    return test == MLF_EQUAL_ROW ? equal_word(flags, 32, 1, 1) : TYPED(greater)(row + first, same);
+}
+
+INLINE int64_t TYPED(test_rows)(const REAL *scores, int64_t n_rows, int64_t width, const REAL *cuts,
+                                int test, uint64_t *restrict bits)
+{
+    int64_t whole = (width - 1) & ~63, rest = width - whole, total = 0;
+    int step = test != MLF_ABOVE_COLUMN;
+    if (width < 32) {
+        REAL copy[32] = {0};
+        for (int64_t row = 0, safe = safe_rows(n_rows, width); row < n_rows; row++, cuts += step) {
+            const REAL *own = scores + row * width;
+            own = row < safe ? own : memcpy(copy, own, (size_t)width * sizeof *own);
+            total += popcount(bits[row] = TYPED(test_32)(own, 0, cuts, test) & low_bits(width));
+        }
+        return total;
+    }
+    for (int64_t row = 0; row < n_rows; row++, scores += width, cuts += step) {
+        for (int64_t i = 0; i < whole; i += 64)
+            total += popcount(*bits++ = TYPED(test_32)(scores, i, cuts, test) |
+                                        TYPED(test_32)(scores, i + 32, cuts, test) << 32);
+        /* The last 32 overlap those before. */
+        uint64_t last = TYPED(test_32)(scores, width - 32, cuts, test) << 32 >> (64 - rest);
+        last |= rest > 32 ? TYPED(test_32)(scores, whole, cuts, test) : 0;
+        total += popcount(*bits++ = last);
+    }
+    return total;
+}
+
+static int64_t TYPED(cut)(const void *scores, int64_t n_rows, int64_t width, const void *cuts,
+                          int test, uint64_t *bits)
+{
+    switch (test) {
+    case MLF_ABOVE_ROW: return TYPED(test_rows)(scores, n_rows, width, cuts, MLF_ABOVE_ROW, bits);
+    case MLF_EQUAL_ROW: return TYPED(test_rows)(scores, n_rows, width, cuts, MLF_EQUAL_ROW, bits);
+    default: return TYPED(test_rows)(scores, n_rows, width, cuts, MLF_ABOVE_COLUMN, bits);
+    }
 }

@@ -4,8 +4,10 @@
 INLINE void sum_lanes(const double *values, const double *weights, int64_t n, double sums[4][4])
 {
     static const double ones[4] = {1, 1, 1, 1};
-    for (int64_t i = 0; i < n; i += 4)
+    for (int64_t i = 0; i < n; i += 4) {
+        prefetch((uintptr_t)(values + i) + AHEAD);
         add_defined(sums, values + i, weights ? weights + i : ones);
+    }
 }
 
 static void sum_defined(const double *values, const double *weights, int64_t n, double out[4])

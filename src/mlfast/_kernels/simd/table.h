@@ -43,6 +43,7 @@
 #include "counting.h"
 #include "patterns.h"
 #include "sorted.h"
+#include "highest.h"
 #include "ladder.h"
 #undef REAL
 #undef UINT
@@ -57,15 +58,16 @@
 #include "counting.h"
 #include "patterns.h"
 #include "sorted.h"
+#include "highest.h"
 #include "ladder.h"
 
 const mlf_primitives TABLE = {
     .name = NAME,
     .count_limit = COUNT_LIMIT,
-    .f32 = {inspect_f32, exceed_f32, count_f32, patterns_f32, count_equal_f32,
-            rank_sorted_f32, index_f32, locate_f32},
-    .f64 = {inspect_f64, exceed_f64, count_f64, patterns_f64, count_equal_f64,
-            rank_sorted_f64, index_f64, locate_f64},
+    .f32 = {inspect_f32, cut_f32, count_f32, patterns_f32, count_equal_f32,
+            rank_sorted_f32, highest_f32, index_f32, locate_f32},
+    .f64 = {inspect_f64, cut_f64, count_f64, patterns_f64, count_equal_f64,
+            rank_sorted_f64, highest_f64, index_f64, locate_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,
