@@ -62,6 +62,22 @@ def workload(n_rows, n_labels, relevant, seed=0):
     return y_true, rng.random((n_rows, n_labels), dtype=np.float32)
 
 
+def with_signal(n_rows, n_labels, relevant, long_tailed=False, seed=0):
+    """Return int8 truth, and float32 normal scores that are 2 higher where it is relevant.
+
+    With `long_tailed`, label j's frequency is in proportion to 1 / (j + 1), and the scores are the
+    true probabilities: sigmoids that know those frequencies.
+    """
+    rng = np.random.default_rng(seed)
+    shares = 1 / np.arange(1, n_labels + 1) if long_tailed else np.ones(n_labels)
+    shares = np.minimum(relevant * shares / shares.sum(), 0.99).astype(np.float32)
+    y_true = (rng.random((n_rows, n_labels), dtype=np.float32) < shares).view(np.int8)
+    y_score = rng.standard_normal((n_rows, n_labels), dtype=np.float32) + 2 * y_true
+    if long_tailed:
+        y_score = 1 / (1 + (1 - shares) / shares * np.exp(2 - 2 * y_score))
+    return y_true, y_score
+
+
 def read(*arrays):
     """Touch every byte once: the floor for any metric."""
     for array in arrays:
