@@ -205,3 +205,13 @@ def test_bfloat16():
             drop_in.multilabel_confusion_matrix(y, y, sample_weight=w),
             drop_in.multilabel_confusion_matrix(Y, Y, sample_weight=heavy),
         )
+
+
+def test_the_weights_of_the_truth_are_the_default():
+    weights = np.arange(len(Y)) % 4
+    y_true = mlfast.io.LabelMatrix(Y, weights=weights)
+    for y_score in (S, pytest.importorskip("dask.array").from_array(S, chunks=10)):
+        report = mlfast.evaluate(y_true, y_score)
+        same_report(report, mlfast.evaluate(Y, S, sample_weight=weights))
+        assert any("instance weights" in note for note in report.notes)
+    same_report(mlfast.evaluate(y_true, S, sample_weight=np.ones(len(Y))), mlfast.evaluate(Y, S))

@@ -14,7 +14,7 @@ from itertools import accumulate
 import numpy as np
 
 from mlfast import _parallel
-from mlfast._inputs.dataset import Blocks
+from mlfast._inputs.block import Blocks
 from mlfast._inputs.dense import copy_in_c_order
 from mlfast._kernels import Array, Reals, lists
 from mlfast._kernels.curves import Counts, ThresholdIndex, partition

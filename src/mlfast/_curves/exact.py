@@ -14,17 +14,20 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._curves import dense
-from mlfast._engine.statistics import BlockStatistic, LabelCounts, Retained, RowCount, Tally
+from mlfast._engine.complement import Complement
+from mlfast._engine.statistics import BlockStatistic, LabelCounts, RowCount
 from mlfast._engine.totals import Totals
-from mlfast._inputs.block import Block
+from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.cells import ListCells
-from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Flags, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.sums import add_at
 
 Built: TypeAlias = tuple[ThresholdIndex, Floats]  # and the weight of the positives at each level
+UNSTORED_NEGATIVES = Complement(
+    "unstored_negatives", "sparse_rows", ("stored", "unstored_positives", "sparse_unknown")
+)
 
 
 class Positives(NamedTuple):
@@ -64,43 +67,29 @@ def keep_positives(block: Block) -> Positives:
     return Positives(cells.columns, scores, weights)
 
 
-def observe(block: Block) -> dict[str, BlockStatistic]:
-    """Return what the first pass learns from a block."""
-    return {"positives": Retained(keep_positives(block)), **observe_unstored(block)}
-
-
 def observe_unstored(block: Block) -> dict[str, BlockStatistic]:
+    """Return what the first pass learns of the cells that sparse scores leave out."""
     stored, truth = block.scores.stored, block.truth.as_lists()
     if stored is None:
         return {}
-    facts: dict[str, BlockStatistic] = {
-        "sparse_rows": RowCount(block.n_rows),
-        "stored": LabelCounts(stored),
-        "unstored_positives": LabelCounts(truth.select(stored.find(truth) < 0)),
+    others = (stored, truth.select(stored.find(truth) < 0), block.unknown)
+    return {
+        UNSTORED_NEGATIVES.rows: RowCount(block.n_rows),
+        **UNSTORED_NEGATIVES.observe(block.weights, others),
+        **{
+            name: LabelCounts(cells)
+            for name, cells in zip(UNSTORED_NEGATIVES.others, others, strict=True)
+            if cells is not None
+        },
     }
-    if block.unknown is not None:
-        facts["sparse_unknown"] = LabelCounts(block.unknown)
-    return facts
 
 
-def unstored_of(sums: dict[str, Floats], n_labels: int, pooled: bool) -> Floats:
-    """Return the weight of the positives and of the negatives without a score, by curve."""
-    if "sparse_rows" not in sums:
-        return np.zeros((2, 1 if pooled else n_labels))
-    totals = Totals(sums, "skip", n_labels)
-    negatives = totals.rest("sparse_rows", "stored", "unstored_positives", "sparse_unknown")
-    unstored = np.stack((totals.weights("unstored_positives"), negatives), axis=-2)
-    return unstored.sum(axis=-1, keepdims=True) if pooled else unstored
-
-
-def trace(
-    tally: Tally, blocks: Blocks, pooled: bool, workers: int | None, built: Built | None = None
-) -> Curves:
-    """Make the second pass, given a tally of what `observe` returned."""
-    parts = tally.kept["positives"]
-    ladders, positives = built or build_ladders(parts, blocks.n_labels, pooled, workers)
-    negatives = count_negatives(ladders, blocks, pooled, workers)
-    return Curves(ladders, positives, negatives, unstored_of(tally.sums, blocks.n_labels, pooled))
+def unstored_by_label(totals: Totals) -> Floats:
+    """Return the weight of the positives and of the negatives without a score."""
+    if UNSTORED_NEGATIVES.rows not in totals.sums:
+        return np.zeros((2, totals.labels.width))
+    negatives = UNSTORED_NEGATIVES.weights(totals.sums)
+    return np.stack((totals.weights("unstored_positives"), negatives), axis=-2)
 
 
 def build_ladders(

@@ -7,7 +7,7 @@ import numpy as np
 from mlfast._curves import exact
 from mlfast._engine.totals import ratio
 from mlfast._inputs.block import Block
-from mlfast._kernels import Floats, histograms
+from mlfast._kernels import Array, Floats, histograms
 from mlfast._kernels.curves import areas
 
 BINS = {False: 2048, True: 8192}  # per label, and for all cells pooled
@@ -31,6 +31,15 @@ class Histograms:
     def merge(self, other: Histograms) -> None:
         copy = np.copy if other is self else np.asarray
         histograms.merge(self.bins, self.shapes, copy(other.bins), copy(other.shapes))
+
+    def restore(self, bins: Array, shapes: Array) -> None:
+        """Take over stored arrays, checking all that the kernel uses as an index."""
+        for ours, theirs in ((self.bins, bins), (self.shapes, shapes)):
+            if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+                raise ValueError("its histograms do not fit its labels")
+        if not ((shapes >= 0) & (shapes <= (bins.shape[1], 56))).all():
+            raise ValueError("its histograms have impossible sizes")
+        self.bins, self.shapes = bins, shapes
 
     def areas(self, unstored: Floats) -> Floats:
         """Return three times what `Curves.areas` does: the estimate, the least and the most."""

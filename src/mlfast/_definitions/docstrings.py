@@ -42,6 +42,16 @@ _SHARED = {
         Threads to use; by default all cores. The result does not depend on it.""",
     "label_names": """label_names : sequence of str, optional
         A name for each column of `y_true`. By default, the names that the inputs carry.""",
+    "macro_labels": """macro_labels : {"defined", "relevant"}, default "defined"
+        The labels that a macro mean covers: those with a value, which can depend on what was
+        predicted, or those that the truth holds, which are the same for every model.""",
+    "groups": """groups : array-like, shape (n_samples,), optional
+        One hashable value per row, such as a language or a site. ``report.groups`` then maps
+        each value to the report of its rows alone. A missing value is refused.""",
+    "label_groups": """label_groups : mapping of str to labels, or "frequency", optional
+        Sets of labels, given by name or column. ``report.label_groups`` then maps each name to
+        the micro, macro and weighted averages over its labels. "frequency" stands for "head",
+        "middle" and "tail": thirds of the labels, from the commonest down.""",
     "resampling": """ci : float, optional
         The level, such as 0.95, of bootstrap confidence intervals over the rows.
     n_resamples : int, default 1000

@@ -18,6 +18,7 @@ from mlfast._kernels.ranks import TIES
 
 Ties: TypeAlias = Literal["grouped", "worst", "best", "expected", "first"]
 Undefined: TypeAlias = Literal["skip", "raise"] | float
+MacroLabels: TypeAlias = Literal["defined", "relevant"]
 Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
 
 
@@ -32,11 +33,17 @@ class Settings(NamedTuple):
     beta: float = 1.0
     of_means: bool = False
     propensity_names: tuple[str, ...] | None = None
+    macro_labels: str = "defined"
 
     @property
     def tie_rule(self) -> int:
         """The rule's number in the kernels."""
         return TIES.index(self.ties)
+
+    def later_options(self) -> dict[str, Any]:
+        """Return the options that reports and states record only where they are not the default."""
+        chosen = {name: getattr(self, name) for name in ("macro_labels",)}
+        return {name: v for name, v in chosen.items() if v != self._field_defaults[name]}
 
 
 def settings(
@@ -45,12 +52,17 @@ def settings(
     ignore: Any = None,
     inverse_propensity: Any = None,
     normalize: bool = True,
+    *,
+    macro_labels: Any = "defined",
 ) -> Settings:
     if not isinstance(ties, str) or ties not in TIES:
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
+    if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
+        raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {macro_labels!r}.")
     gains = _check_gains(inverse_propensity)
     checked = ties, check_undefined(undefined), check_ignore(ignore), gains, normalize
-    return Settings(*checked, propensity_names=index_names(inverse_propensity))
+    names = index_names(inverse_propensity)
+    return Settings(*checked, propensity_names=names, macro_labels=macro_labels)
 
 
 def is_number(value: object) -> bool:

@@ -19,6 +19,16 @@ class Definition(NamedTuple):
     higher_is_better: bool | None = True
     averaged: bool = False
     at_k: bool = False
+    over_labels: bool = False  # a mean over labels, although its key names no average
+    requires: str | None = None  # the option without which it cannot be computed
+
+
+class FamilyEntry(NamedTuple):
+    """A family's heading in reports, and where its class is in `mlfast._metrics`."""
+
+    title: str
+    module: str
+    class_name: str
 
 
 _EMPTY = "nothing is relevant"
@@ -27,8 +37,11 @@ _UNKNOWN = "every cell is unknown"
 _SILENT = "nothing is relevant or predicted"
 _FULL = "nothing is irrelevant"
 
+_GAINS = "inverse_propensity"
+
 # fmt: off
-DEFINITIONS = {
+# What `metrics=None` stands for. Programs rely on these keys, so none is added here.
+DEFAULT = {
     "coverage": Definition(
         "ranking", "steps down the ranking to the last relevant label", _EMPTY, False),
     "ranking_loss": Definition(
@@ -43,11 +56,16 @@ DEFINITIONS = {
     "recall@": Definition("retrieval", "hits in the top k / relevant labels", _EMPTY, at_k=True),
     "ndcg@": Definition("retrieval", "discounted hits / the best possible", _EMPTY, at_k=True),
     "hit_rate@": Definition("retrieval", "share of rows with a hit", _EMPTY, at_k=True),
-    "ps_precision@": Definition("retrieval", "propensity-scored precision", _UNKNOWN, at_k=True),
-    "ps_recall@": Definition("retrieval", "propensity-scored recall", _EMPTY, at_k=True),
-    "ps_ndcg@": Definition("retrieval", "propensity-scored nDCG", _EMPTY, at_k=True),
-    "f1_macro@": Definition("tail", "macro F1 of predicting the top k", _SILENT, at_k=True),
-    "labels_hit@": Definition("tail", "share of labels ever hit in a top k", _EMPTY, at_k=True),
+    "ps_precision@": Definition(
+        "retrieval", "propensity-scored precision", _UNKNOWN, at_k=True, requires=_GAINS),
+    "ps_recall@": Definition(
+        "retrieval", "propensity-scored recall", _EMPTY, at_k=True, requires=_GAINS),
+    "ps_ndcg@": Definition(
+        "retrieval", "propensity-scored nDCG", _EMPTY, at_k=True, requires=_GAINS),
+    "f1_macro@": Definition(
+        "tail", "macro F1 of predicting the top k", _SILENT, at_k=True, over_labels=True),
+    "labels_hit@": Definition(
+        "tail", "share of labels ever hit in a top k", _EMPTY, at_k=True, over_labels=True),
     "hamming_loss": Definition("sets", "share of cells predicted wrongly", _UNKNOWN, False),
     "subset_accuracy": Definition("sets", "share of rows predicted exactly", _UNKNOWN),
     "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averaged=True),
@@ -57,6 +75,8 @@ DEFINITIONS = {
     "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averaged=True),
     "roc_auc": Definition("auc", "area under the ROC curve", _ONE_SIDED, averaged=True),
     "pr_auc": Definition("auc", "area under the precision-recall steps", _EMPTY, averaged=True),
+}
+INDICATORS = {
     "n_samples": Definition("indicators", "rows, or their total weight", _UNKNOWN, None),
     "n_labels": Definition("indicators", "labels", _UNKNOWN, None),
     "cardinality": Definition("indicators", "relevant labels per row", _UNKNOWN, None),
@@ -71,6 +91,7 @@ DEFINITIONS = {
         "indicators", "how much rare labels occur beside common ones", _UNKNOWN, None),
 }
 # fmt: on
+DEFINITIONS = DEFAULT | INDICATORS
 
 # What other tools call these, where no likeness of spelling would lead to the key.
 _KNOWN_AS = {
@@ -84,14 +105,15 @@ _KNOWN_AS = {
     "accuracy": ["subset_accuracy", "jaccard_samples", "hamming_loss"],
 }
 
-FAMILY_TITLES = {
-    "ranking": "Ranking",
-    "retrieval": "Top of the ranking",
-    "tail": "Labels in the top k",
-    "sets": "Label sets",
-    "auc": "Area under the curve",
-    "indicators": "Data set",
+FAMILIES = {
+    "ranking": FamilyEntry("Ranking", "ranking", "Ranking"),
+    "retrieval": FamilyEntry("Top of the ranking", "retrieval", "Retrieval"),
+    "tail": FamilyEntry("Labels in the top k", "tail", "Tail"),
+    "sets": FamilyEntry("Label sets", "confusion", "Sets"),
+    "auc": FamilyEntry("Area under the curve", "auc", "Areas"),
+    "indicators": FamilyEntry("Data set", "indicators", "Indicators"),
 }
+FAMILY_TITLES = {name: entry.title for name, entry in FAMILIES.items()}
 
 
 class Metric(NamedTuple):
@@ -104,6 +126,11 @@ class Metric(NamedTuple):
     @property
     def definition(self) -> Definition:
         return DEFINITIONS[self.name]
+
+    @property
+    def over_labels(self) -> bool:
+        """Whether it averages or pools labels, and so has a value for a group of labels."""
+        return self.average in ("micro", "macro", "weighted") or self.definition.over_labels
 
     @property
     def key(self) -> str:
@@ -139,7 +166,7 @@ def parse(key: object) -> Metric:
     if not isinstance(key, str):
         raise TypeError(f"A metric is named by a key such as 'f1_macro', not by {key!r}.")
     metric = lookup(key)
-    if metric and metric.definition.family == "indicators":
+    if metric and metric.name in INDICATORS:
         raise ValueError(f"{key!r} describes the truth alone. Get it from describe.")
     if metric:
         return metric
@@ -148,8 +175,8 @@ def parse(key: object) -> Metric:
     k = int(found[0]) if (found := re.search(r"(?<=[@_])[1-9][0-9]{0,17}$", key)) else 5
     keys = [
         metric.key
-        for name, definition in DEFINITIONS.items()
-        if definition.family != "indicators"
+        for name in DEFINITIONS
+        if name not in INDICATORS
         for metric in variants(name, [k])
     ]
     begun = re.sub("(_at_|@).*", "@", key.lower())

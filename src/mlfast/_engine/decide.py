@@ -21,6 +21,11 @@ Decide: TypeAlias = Callable[[Scores], Cells]
 class Decider(ABC):
     """What evaluation needs of a fitted rule."""
 
+    @property
+    @abstractmethod
+    def label_names(self) -> tuple[str, ...] | None:
+        """The names of the labels that it was fitted on."""
+
     @abstractmethod
     def _bind(self, dataset: Dataset) -> Decide:
         """Check that the rule fits these labels, and return what predicts for a block.

@@ -1,34 +1,35 @@
-"""What a family of metrics is, and the work on a block that families share."""
+"""What the engine asks of a family of metrics, and the work on a block that families share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.decide import Decide
-from mlfast._engine.statistics import BlockStatistic, Tally
+from mlfast._engine.passes import SecondPass
+from mlfast._engine.statistics import BlockStatistic
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells, ListCells
-from mlfast._inputs.dataset import Blocks, Dataset
+from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
 from mlfast._kernels.ranks import Ranks
 
 
-class View:
+class BlockView:
     """A block, with what more than one family derives from it."""
 
-    __slots__ = ("_ranks", "block", "by_column", "decide")
+    __slots__ = ("_decide", "_ranks", "block", "by_column")
 
-    def __init__(self, block: Block, by_column: bool, decide: Decide | None) -> None:
+    def __init__(self, block: Block, settings: Settings, decide: Decide | None) -> None:
         self.block = block
-        self.by_column = by_column
-        self.decide = decide
+        self.by_column = settings.ties == "first"
+        self._decide = decide
         self._ranks: Ranks | None = None
 
     @property
@@ -37,6 +38,14 @@ class View:
         if self._ranks is None:
             self._ranks = self.block.scan(self._rank)
         return self._ranks
+
+    @property
+    def predicted(self) -> Cells:
+        """The cells of `y_pred`, or else those that pass the threshold."""
+        if self.block.predicted is not None:
+            return self.block.predicted
+        assert self._decide is not None
+        return self.block.scan(self._decide)
 
     def _rank(self, scores: Scores) -> Ranks:
         return rank(scores, self.block.truth.as_lists(), self.block.unknown, self.by_column)
@@ -72,38 +81,42 @@ def rank(scores: Scores, truth: ListCells, unknown: Cells | None, by_column: boo
 class Family:
     """Metrics that are computed together: `observe` each block, then ask for each `value`.
 
-    A metric that is a mean over rows only has to put its values in a `RowValues` under the family's
-    name, and say in `lines` which line is its own.
+    A mean over rows only has to put its values in a `RowValues` under the family's name, and say in
+    `metric_index` which are its own. Sums by label are averaged by `Totals.label_mean`, and pooled
+    by `LabelAxis.total`. The names and shapes of the sums are stored in evaluators' states.
     """
 
     name: ClassVar[str]
-    poolings: Sequence[bool] = ()  # see `Plan.poolings`
+    # "ranking" is any y_score. "scores" also compare across rows, which a bare TopK's do not.
+    # "predictions" are y_pred, or else such scores and a threshold.
+    needs: ClassVar[Literal["truth", "ranking", "scores", "predictions"]]
+    passes: Sequence[SecondPass] = ()
     outputs = 0  # numbers per row, where that is enough to call for smaller blocks
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         self.metrics = metrics
         self.settings = settings
-        self.lines: dict[Metric, int] = {}
+        self.metric_index: dict[Metric, int] = {}
 
     def is_row_means(self) -> bool:
         """Tell whether the sums of the values by row are all that `value` needs."""
-        return len(self.lines) == len(self.metrics) and self.settings.undefined != "raise"
+        return len(self.metric_index) == len(self.metrics) and not self.passes
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a data set that these metrics cannot use."""
+        if self.needs == "scores" and dataset.scores and dataset.scores.ranked_only:
+            dataset.scores.require_floats(self.metrics[0].key)
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
+        """Return a block's statistics. Families that use the same name mean the same thing."""
         raise NotImplementedError
 
-    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
-        """Return the sums that need more than one pass."""
-        return {}
-
     def value(self, metric: Metric, totals: Totals) -> Any:
-        return totals.row_mean(metric, self.line(metric, totals))
+        return totals.row_mean(metric, self.row_sums(metric, totals))
 
-    def line(self, metric: Metric, totals: Totals) -> Floats:
-        return totals.sums[self.name][..., self.lines[metric], :]
+    def row_sums(self, metric: Metric, totals: Totals) -> Floats:
+        sums: Floats = totals.sums[self.name][..., self.metric_index[metric], :]
+        return sums
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         """Return the family's columns of the per-label table."""

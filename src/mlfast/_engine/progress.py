@@ -6,8 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mlfast._inputs.block import Block
-from mlfast._inputs.dataset import Blocks
+from mlfast._inputs.block import Block, Blocks
 
 
 @contextmanager
@@ -32,7 +31,7 @@ def bar(shown: bool, total: int, title: str, unit: str) -> Iterator[Callable[[in
 
 
 @contextmanager
-def watched(blocks: Blocks, passes: int, shown: bool) -> Iterator[Blocks]:
+def with_progress(blocks: Blocks, passes: int, shown: bool) -> Iterator[Blocks]:
     """Yield the same blocks, with a bar that follows so many passes over them."""
     title = "Evaluating" + (f" in {passes} passes" if passes > 1 else "")
     with bar(shown, passes * sum(blocks.sizes), title, "rows") as advance:

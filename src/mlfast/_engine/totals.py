@@ -1,20 +1,22 @@
-"""From sums to means: the one place that applies `undefined=`.
+"""From sums to means: the one place that applies `undefined=` and `macro_labels=`.
 
-Sums may have a leading axis of bootstrap resamples, which every formula here passes through.
+Sums may have a leading axis of resamples, which every formula here passes through.
 """
 
 from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar, cast
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
 
+from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import PER_LABEL, Metric
-from mlfast._engine.statistics import COUNT, DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WEIGHT
-from mlfast._kernels import Floats
+from mlfast._engine.labels import LabelAxis
+from mlfast._engine.statistics import DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WEIGHT
+from mlfast._kernels import Floats, Ints
 
 T = TypeVar("T")
 
@@ -42,23 +44,45 @@ def refuse_undefined(metric: Metric, where: str) -> NoReturn:
     )
 
 
-class Totals:
-    """The sums of a whole data set, with a record of what was found undefined."""
+class LabelValues(NamedTuple):
+    """What went into a mean over labels, by column."""
 
-    def __init__(
-        self,
-        sums: dict[str, Floats],
-        undefined: str | float,
-        n_labels: int,
-        label_names: Sequence[str] | None = None,
-    ) -> None:
+    values: Floats  # NaN where undefined
+    support: Floats
+    weights: Floats  # in the mean; 0 for a label that is left out
+
+
+class Totals:
+    """The sums of a whole data set, with a record of what the formulas did with them."""
+
+    def __init__(self, sums: dict[str, Any], settings: Settings, labels: LabelAxis) -> None:
         self.sums = sums
-        self.undefined = undefined
-        self.n_labels = n_labels
-        self.label_names = label_names
+        self.settings = settings
+        self.undefined = settings.undefined
+        self.labels = labels
+        self.label_groups: dict[str, Ints] = {}
         self.n_undefined: dict[Metric, tuple[int, str]] = {}
-        self.by_label: dict[Metric, tuple[Floats, Floats]] = {}  # values and support
+        self.by_label: dict[Metric, LabelValues] = {}
         self._shared: dict[Callable[[Totals], Any], Any] = {}
+
+    @property
+    def n_labels(self) -> int:
+        return self.labels.n_labels
+
+    def with_undefined(self, undefined: str | float) -> Totals:
+        return Totals(self.sums, self.settings._replace(undefined=undefined), self.labels)
+
+    def with_sums(self, sums: dict[str, Any], labels: LabelAxis | None = None) -> Totals:
+        """Return the same options over other sums."""
+        totals = Totals(sums, self.settings, labels or self.labels)
+        totals.label_groups = self.label_groups
+        return totals
+
+    def of_label_group(self, name: str) -> Totals:
+        """Return the totals on which only one group's labels count."""
+        suffix = f"/{list(self.label_groups).index(name)}"
+        own = {key.removesuffix(suffix): s for key, s in self.sums.items() if key.endswith(suffix)}
+        return self.with_sums(self.sums | own, self.labels.only(self.label_groups[name]))
 
     def shared(self, derive: Callable[[Totals], T]) -> T:
         """Return `derive(self)`, computed once for all the metrics that need it."""
@@ -69,45 +93,48 @@ class Totals:
     def weights(self, name: str) -> Floats:
         """Return by label the weight of the cells of a `LabelCounts`, which may never have come."""
         if name not in self.sums:
-            return np.zeros(self.n_labels)
-        return self.sums[name][..., WEIGHT, :]
+            return np.zeros(self.labels.width)
+        return cast(Floats, self.sums[name][..., WEIGHT, :])
 
-    def rest(self, rows: str, *names: str) -> Floats:
-        """Return by label the weight of the cells of these rows that none of `names` holds."""
-        left = self.sums[rows][..., None] - sum(self.sums.get(name, 0.0) for name in names)
-        return np.where(left[..., COUNT, :] > 0, np.maximum(left[..., WEIGHT, :], 1e-300), 0.0)
-
-    def row_mean(self, metric: Metric, line: Floats) -> Any:
-        """Return the mean of a line of per-row values, from its sums."""
-        self.count_rows(metric, line)
-        sums = line.tolist() if line.ndim == 1 else line.T
+    def row_mean(self, metric: Metric, row_sums: Floats) -> Any:
+        """Return the mean of one metric's values by row, from its sums."""
+        self.count_rows(metric, row_sums)
+        sums = row_sums.tolist() if row_sums.ndim == 1 else row_sums.T
         if isinstance(self.undefined, str):
             return ratio(sums[TOTAL], sums[DEFINED])
         filled = sums[TOTAL] + self.undefined * sums[UNDEFINED]
         return ratio(filled, sums[DEFINED] + sums[UNDEFINED])
 
-    def count_rows(self, metric: Metric, line: Floats) -> None:
-        if line.ndim == 1 and line[N_UNDEFINED]:
-            self.n_undefined[metric] = (int(line[N_UNDEFINED]), "row")
+    def count_rows(self, metric: Metric, row_sums: Floats) -> None:
+        if row_sums.ndim == 1 and row_sums[N_UNDEFINED]:
+            self.n_undefined[metric] = (int(row_sums[N_UNDEFINED]), "row")
 
     def label_mean(self, metric: Metric, values: Floats, support: Floats) -> Any:
         """Average per-label values, in which NaN means undefined, as the metric says."""
+        weights: Any = 1.0 if self.labels.repeats is None else self.labels.repeats
+        if self.settings.macro_labels == "relevant" and metric.average not in _NOT_MACRO:
+            weights = weights * (support > 0)
         missing = np.isnan(values)
-        if values.ndim == 1:
-            self.by_label[metric] = (values, support)
         if values.ndim == 1 and missing.any():
-            self.n_undefined[metric] = (int(missing.sum()), "label")
-            if self.undefined == "raise":
-                label = int(missing.argmax())
-                name = f" ({self.label_names[label]!r})" if self.label_names else ""
-                refuse_undefined(metric, f"label {label}{name}")
+            self._count_labels(metric, missing * weights)
         if metric.average == PER_LABEL:
             return self.fill(values)
-        if not isinstance(self.undefined, str):
-            values, missing = self.fill(values), np.zeros_like(missing)
-        weights = np.where(missing, 0.0, support if metric.average == "weighted" else 1.0)
-        total = (np.where(missing, 0.0, values) * weights).sum(axis=-1)
+        if metric.average == "weighted":
+            weights = weights * support
+        skipped = missing if isinstance(self.undefined, str) else np.zeros_like(missing)
+        weights = np.where(skipped, 0.0, weights)
+        self.by_label[metric] = LabelValues(values, support, weights)
+        total = (np.where(skipped, 0.0, self.fill(values)) * weights).sum(axis=-1)
         return self.single(metric, ratio(total, weights.sum(axis=-1)))
+
+    def _count_labels(self, metric: Metric, n_missing: Floats) -> None:
+        if not n_missing.any():
+            return
+        self.n_undefined[metric] = (int(n_missing.sum()), "label")
+        if self.undefined == "raise":
+            label = int(self.labels.expand(n_missing > 0).argmax())
+            name = f" ({self.labels.names[label]!r})" if self.labels.names else ""
+            refuse_undefined(metric, f"label {label}{name}")
 
     def single(self, metric: Metric, value: Any) -> Any:
         """Apply the rule to a value of the data as a whole."""
@@ -120,3 +147,6 @@ class Totals:
         if isinstance(self.undefined, str):
             return values
         return np.where(np.isnan(values), self.undefined, values)[()]
+
+
+_NOT_MACRO = ("weighted", PER_LABEL)

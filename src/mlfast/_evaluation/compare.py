@@ -10,10 +10,10 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
+from mlfast._engine.bootstrap import Bootstrap
 from mlfast._engine.totals import warn
-from mlfast._evaluation.bootstrap import Bootstrap
-from mlfast._evaluation.evaluate import run
+from mlfast._evaluation.in_memory import Run, evaluate_dataset
 from mlfast._evaluation.request import Request
 from mlfast._inputs.align import Alignment, some
 from mlfast._kernels import Floats
@@ -33,6 +33,7 @@ def compare(
     k: int | Sequence[int] = (1, 3, 5),
     label_names: Iterable[Any] | None = None,
     inverse_propensity: Any = None,
+    macro_labels: MacroLabels = "defined",
     ci: float = 0.95,
     n_resamples: int = 1000,
     seed: int = 0,
@@ -54,6 +55,7 @@ def compare(
     y_scores : mapping of str to scores
         Two or more models' scores, each of shape (n_samples, n_labels).
     $request
+    $macro_labels
     $resampling
     $ties
     $undefined
@@ -79,7 +81,7 @@ def compare(
     workers = _parallel.check_workers(workers)
     bootstrap = Bootstrap.of(ci, n_resamples, seed)
     thresholds = _thresholds(y_scores, threshold)
-    chosen = settings(ties, undefined, ignore, inverse_propensity)
+    chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
     common = Request(chosen, 0.5, metrics, k, label_names)
     reports: dict[str, Report] = {}
     resampled: dict[str, dict[str, Floats]] = {}
@@ -87,8 +89,12 @@ def compare(
     for name, y_score in y_scores.items():
         try:
             request = common.with_threshold(thresholds[name])
-            dataset = request.dataset(y_true, y_score, None, sample_weight, alignment=alignment)
-            reports[name], resampled[name] = run(request, dataset, bootstrap, workers, progress)
+            dataset = request.dataset(
+                y_true, y_score, None, sample_weight=sample_weight, alignment=alignment
+            )
+            reports[name], resampled[name] = evaluate_dataset(
+                request, dataset, Run(bootstrap, workers, progress)
+            )
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"Model {name!r}: {error}") from error

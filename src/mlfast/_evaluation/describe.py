@@ -10,11 +10,13 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined, settings
-from mlfast._definitions.table import DEFINITIONS, Metric
-from mlfast._engine.accumulate import Plan, cautions
+from mlfast._definitions.table import INDICATORS, Metric
+from mlfast._engine.accumulate import compute_totals
+from mlfast._engine.diagnostics import cautions
+from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import DEFINED, TOTAL
 from mlfast._engine.totals import Totals
-from mlfast._evaluation.request import per_label_table, shared_settings
+from mlfast._evaluation.results import add_per_label, shared_settings
 from mlfast._inputs.dataset import Dataset
 from mlfast._metrics.indicators import Indicators
 from mlfast._reporting import notes
@@ -65,24 +67,20 @@ def describe(
     dataset = Dataset(
         y_true, sample_weight=sample_weight, ignore=chosen.ignore, label_names=label_names
     )
-    metrics = [Metric(name) for name, row in DEFINITIONS.items() if row.family == Indicators.name]
-    plan = Plan([Indicators(metrics, chosen)], chosen)
-    blocks = plan.blocks(dataset)
-    sums = plan.complete(plan.tally(dataset, blocks, workers), blocks, workers)
-    totals = Totals(sums, chosen.undefined, dataset.n_labels, dataset.label_names)
+    plan = Plan.of(Indicators(list(map(Metric, INDICATORS)), chosen), dataset)._replace(
+        compact=True
+    )
+    totals, _ = compute_totals(plan, plan.blocks(dataset), workers)
     values = plan.values(totals)
     figures = {metric.key: float(value) for metric, value in values.items()}
     counts = ("n_samples", "n_labels", "diversity")
     figures |= {key: int(figures[key]) for key in counts if figures[key].is_integer()}
-    remarks = [*cautions(totals, values), *notes.on_undefined(totals)]
-    remarks += notes.on_input(totals, chosen.ties, default_threshold=False, scored=False)
-    remarks += _on_sets(totals) if sums else ()
-    return Report(
-        figures,
-        per_label=per_label_table(plan, totals),
-        notes=remarks,
-        settings=shared_settings(chosen, totals),
-    )
+    remarks = [*dataset.notes, *cautions(totals, values), *notes.on_undefined(totals)]
+    remarks += notes.on_input(totals, default_threshold=False, scored=False)
+    remarks += _on_sets(totals) if totals.sums else ()
+    report = Report(figures, notes=remarks, settings=shared_settings(totals))
+    add_per_label(report, plan, totals)
+    return report
 
 
 def _on_sets(totals: Totals) -> Iterator[str]:
@@ -98,5 +96,5 @@ def _on_sets(totals: Totals) -> Iterator[str]:
         spread = max(totals.sums["scumble_squared"][TOTAL] - mean * scumble[TOTAL], 0)
         variation = np.sqrt(spread / (scumble[DEFINED] - 1)) / mean
         yield f"Over the rows, SCUMBLE has a coefficient of variation of {variation:.6f}."
-    if unused := int(np.count_nonzero(totals.weights("support") == 0)):
+    if unused := int(totals.labels.total(totals.weights("support") == 0)):
         yield f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."

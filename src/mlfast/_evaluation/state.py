@@ -9,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._curves.histogram import Histograms
-from mlfast._evaluation.request import Layout
+from mlfast._curves.exact import UNSTORED_NEGATIVES
+from mlfast._engine.passes import Sketch
+from mlfast._engine.sums import GroupArrays, GroupSums, Scatter
+from mlfast._evaluation.batches import Batches
+from mlfast._evaluation.layout import InputLayout
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.scores import Scores
 from mlfast._inputs.source import Rows
 from mlfast._kernels import Array
+from mlfast._metrics.confusion import TRUE_NEGATIVES
 
 
 def checksum(data: Any, running: int = 0) -> int:
@@ -45,18 +49,100 @@ def unpack(packed: Mapping[str, Any], *dtypes: str) -> Array:
     return array.reshape(packed["shape"]).astype(array.dtype.newbyteorder("="))
 
 
-def pack_layout(layout: Layout) -> dict[str, Any]:
+def pack_batches(batches: Batches | None, group_values: list[Any]) -> dict[str, Any]:
+    """Return the members of a state that follow its options. "groups" is there only if used."""
+    if batches is None:
+        return {
+            "layout": None,
+            "keys": None,
+            "notes": [],
+            "sums": {},
+            "blocks": [],
+            "histograms": [],
+        }
+    (request, layout, plan), groups = batches.reporter, batches.first.groups
+    state = {
+        "layout": _pack_layout(layout),
+        "keys": [metric.key for metric in request.metrics_for(layout)],
+        "notes": list(batches.notes),
+        "sums": {name: pack(part) for name, part in batches.first.sums.on(plan.labels).items()},
+        "blocks": list(map(_pack_block, batches.blocks)),
+        "histograms": list(map(_pack_sketch, batches.sketches.get(None, ()))),
+    }
+    if groups is not None:
+        state["groups"] = {
+            "values": group_values,
+            "arrays": {n: pack(part[: len(group_values)]) for n, part in groups.arrays.items()},
+            "entries": {n: _pack_scatter(groups.sorted_entries(n)) for n in list(groups.entries)},
+            "of_blocks": [pack(block.groups) for block in batches.blocks],
+            "histograms": [
+                list(map(_pack_sketch, batches.sketches.get(value, ()))) for value in groups.numbers
+            ],
+        }
+    return state
+
+
+def unpack_batches(state: Mapping[str, Any], group_values: list[Any], batches: Batches) -> None:
+    """Fill new `batches` from a state."""
+    first, n_labels = batches.first, batches.reporter.layout.n_labels
+    batches.notes = dict.fromkeys(state["notes"])
+    first.sums.arrays = {name: unpack(part, "<f8") for name, part in state["sums"].items()}
+    for complement in (TRUE_NEGATIVES, UNSTORED_NEGATIVES):
+        complement.upgrade(first.sums.arrays)
+    batches.blocks = [_unpack_block(block, n_labels) for block in state["blocks"]]
+    first.dense = any(block.scores.stored is None for block in batches.blocks)
+    sketches = {None: state["histograms"]}
+    if first.groups is not None:
+        stored = state["groups"]
+        _unpack_group_sums(stored, group_values, first.groups)
+        for block, packed in zip(batches.blocks, stored["of_blocks"], strict=True):
+            block.groups = codes = unpack(packed, "<i8")
+            _expect(codes.shape == (block.n_rows,) and _within(codes, len(group_values)))
+        sketches |= zip(group_values, stored["histograms"], strict=True)
+    for rows, parts in sketches.items():
+        for sketch, packed in zip(batches.sketches_of(rows) if parts else (), parts, strict=True):
+            arrays = {
+                n: unpack(a, "<u8", "<i8") for n, a in packed.items() if isinstance(a, Mapping)
+            }
+            sketch.set_state(packed | arrays)
+
+
+def _pack_sketch(sketch: Sketch) -> dict[str, Any]:
+    state = sketch.get_state()
+    return state | {name: pack(a) for name, a in state.items() if isinstance(a, np.ndarray)}
+
+
+def _pack_scatter(part: Scatter) -> dict[str, Any]:
+    amounts = list(map(pack, part.amounts))
+    return {"shape": list(part.shape), "places": pack(part.places), "amounts": amounts}
+
+
+def _unpack_group_sums(stored: Mapping[str, Any], values: list[Any], sums: GroupSums) -> None:
+    numbers = sums.number(values)
+    for name, packed in stored["arrays"].items():
+        sums.add(name, GroupArrays(numbers, unpack(packed, "<f8")))
+    for name, packed in stored["entries"].items():
+        amounts = tuple(part and unpack(part, "<f8") for part in packed["amounts"])
+        part = Scatter(tuple(packed["shape"]), unpack(packed["places"], "<i8"), amounts)
+        _expect(len(amounts) * part.shape[-1] == part.size)
+        _expect(all(own is None or own.shape == part.places.shape for own in amounts))
+        _expect(_within(part.places, len(values) * part.size))
+        _expect(_within(part.places % part.size, part.shape[-1]))
+        sums.add(name, part)
+
+
+def _pack_layout(layout: InputLayout) -> dict[str, Any]:
     names = list(layout.label_names or ())
     return layout._asdict() | {"label_names": names, "aliases": list(map(list, layout.aliases))}
 
 
-def unpack_layout(stored: Mapping[str, Any]) -> Layout:
-    layout = Layout(**stored)
+def unpack_layout(stored: Mapping[str, Any]) -> InputLayout:
+    layout = InputLayout(**stored)
     names = tuple(layout.label_names or ()) or None
     return layout._replace(label_names=names, aliases=tuple(map(tuple, layout.aliases)))
 
 
-def pack_block(block: Block) -> dict[str, Any]:
+def _pack_block(block: Block) -> dict[str, Any]:
     def cells(listed: ListCells | None) -> Any:
         return listed and {"starts": pack(listed.starts), "columns": pack(listed.columns)}
 
@@ -68,13 +154,13 @@ def pack_block(block: Block) -> dict[str, Any]:
     }
 
 
-def unpack_block(packed: Mapping[str, Any], n_labels: int) -> Block:
+def _unpack_block(packed: Mapping[str, Any], n_labels: int) -> Block:
     """Rebuild a block, checking all that kernels use as an index."""
 
     def cells(listed: Mapping[str, Any]) -> ListCells:
         starts, columns = unpack(listed["starts"], "<i8"), unpack(listed["columns"], "<i8")
         _expect(len(starts) > 1 and starts[0] == 0 and (np.diff(starts) >= 0).all())
-        _expect(columns.shape == (starts[-1],) and ((columns >= 0) & (columns < n_labels)).all())
+        _expect(columns.shape == (starts[-1],) and _within(columns, n_labels))
         return ListCells(starts, columns, n_labels)
 
     truth = cells(packed["relevant"])
@@ -88,18 +174,8 @@ def unpack_block(packed: Mapping[str, Any], n_labels: int) -> Block:
     return Block(Rows(0, n_rows), truth, None, weights, Scores(values, n_labels, stored))
 
 
-def pack_histograms(histograms: Histograms) -> dict[str, Any]:
-    bins, shapes = pack(histograms.bins), pack(histograms.shapes)
-    return {"pooled": histograms.pooled, "bins": bins, "shapes": shapes}
-
-
-def unpack_histograms(packed: Mapping[str, Any], n_labels: int) -> Histograms:
-    histograms = Histograms(n_labels, packed["pooled"])
-    bins, shapes = unpack(packed["bins"], "<u8"), unpack(packed["shapes"], "<i8")
-    _expect(bins.shape == histograms.bins.shape and shapes.shape == histograms.shapes.shape)
-    _expect(((shapes >= 0) & (shapes <= (bins.shape[1], 56))).all())
-    histograms.bins, histograms.shapes = bins, shapes
-    return histograms
+def _within(indices: Array, size: int) -> bool:
+    return bool(((indices >= 0) & (indices < size)).all())
 
 
 def _expect(holds: Any) -> None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from mlfast import _parallel
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.scores import ScoreReader, Scores
 from mlfast._inputs.source import Rows
-from mlfast._kernels import Floats
+from mlfast._kernels import Floats, Ints
 
 T = TypeVar("T")
 
@@ -24,13 +25,14 @@ class Block:
     __slots__ = (
         "_checked",
         "_scores",
+        "encoding",
+        "groups",
         "n_labels",
         "n_rows",
         "outside_unit",
         "predicted",
         "reader",
         "rows",
-        "spelling",
         "truth",
         "unknown",
         "weights",
@@ -51,11 +53,16 @@ class Block:
         self.unknown = unknown
         self.weights = weights
         self.predicted: Cells | None = None
-        self.spelling = (0, 0, 0, 0)  # cells that hold 0 and -1, in truth and in predictions
+        self.groups: Ints | None = None  # the number of each row's group
+        self.encoding = (0, 0, 0, 0)  # cells that hold 0 and -1, in truth and in predictions
         self.outside_unit = False
         self.reader = scores if isinstance(scores, ScoreReader) else None
         self._scores = scores if isinstance(scores, Scores) else None
         self._checked = self._scores is not None
+
+    @property
+    def has_scores(self) -> bool:
+        return self._checked or self.reader is not None
 
     @property
     def has_read_scores(self) -> bool:
@@ -88,8 +95,41 @@ class Block:
             return self.scores
         return self.reader.read(self.rows, None)
 
+    def row_weights(self) -> Floats:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
     def known(self) -> Floats:
         """Return the number of cells in each row that are not unknown."""
         if self.unknown is None:
             return np.full(self.n_rows, float(self.n_labels))
         return self.n_labels - self.unknown.row_counts()
+
+
+class Blocks(NamedTuple):
+    """Blocks that can be read again, in any order and from any thread."""
+
+    sizes: list[int]
+    read: Callable[[int], Block]
+    n_labels: int
+    dense: bool  # whether every block's scores are
+    weighted: bool  # whether any block is
+    first_row: int = 0  # of a chunk, within the array that the user knows
+    group_values: Sequence[object] | None = None  # what the blocks' group numbers stand for
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block], n_labels: int) -> Blocks:
+        """Return blocks that are held in memory."""
+        dense = all(block.has_scores and block.scores.stored is None for block in blocks)
+        weighted = any(block.weights is not None for block in blocks)
+        return cls([b.n_rows for b in blocks], blocks.__getitem__, n_labels, dense, weighted)
+
+    def each(
+        self, work: Callable[[Block], T], fold: Callable[[T], object] | None, workers: int | None
+    ) -> None:
+        """Work on every block, on any thread, and fold the results in order."""
+        _parallel.run(len(self.sizes), lambda index: work(self.read(index)), fold, workers)
+
+    def collect(self, work: Callable[[Block], T], workers: int | None) -> list[T]:
+        results: list[T] = []
+        self.each(work, results.append, workers)
+        return results

@@ -55,6 +55,16 @@ class ListCells:
         starts = lists.select(self.starts, keep.view(np.uint8))
         return ListCells(starts, self.columns.compress(keep), self.n_labels)
 
+    def entries_of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Return the starts that some rows have on their own, and where their cells are here."""
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, sizes.cumsum())
+        return starts, np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)
+
+    def take(self, rows: Ints) -> ListCells:
+        starts, entries = self.entries_of(rows)
+        return ListCells(starts, self.columns[entries], self.n_labels)
+
     def tidy(self) -> ListCells:
         return ListCells(*lists.tidy(self.starts, self.columns), self.n_labels)
 
@@ -104,6 +114,9 @@ class BitCells:
 
     def row_counts(self) -> Floats:
         return bits.count_rows(self.words)
+
+    def take(self, rows: Ints) -> BitCells:
+        return BitCells(self.words.take(rows, axis=0), self.n_labels)
 
     def inverse(self) -> BitCells:
         words = ~self.words

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mlfast._inputs import align
 from mlfast._inputs.adapt import as_source, as_vector
-from mlfast._inputs.block import Block
+from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.cells import Cells, ListCells, union
 from mlfast._inputs.containers import as_names
+from mlfast._inputs.groups import check_groups
 from mlfast._inputs.labels import read_flags, read_labels
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
@@ -27,16 +28,6 @@ BLOCK_ROWS = 1 << 15
 _SMALL = 1 << 15  # cells
 
 
-class Blocks(NamedTuple):
-    """Blocks that can be read again, in any order and from any thread."""
-
-    sizes: list[int]
-    read: Callable[[int], Block]
-    n_labels: int
-    dense: bool  # whether every block's scores are
-    weighted: bool  # whether any block is
-
-
 class Dataset:
     """Truth with scores, predictions or both. Scores alone serve to apply a threshold rule."""
 
@@ -47,6 +38,7 @@ class Dataset:
         y_pred: Any = None,
         *,
         sample_weight: Any = None,
+        groups: Any = None,
         ignore: float | None = None,
         label_names: Iterable[Any] | None = None,
         first_row: int = 0,
@@ -73,7 +65,11 @@ class Dataset:
         given = None if label_names is None else as_names(label_names, "label_names", self.n_labels)
         self.label_names = self.alignment.match_columns(self.sources, given, self.notes)
         self.scores = None if scores is None else ScoreReader(scores)
+        if sample_weight is None and self.truth and self.truth.weights is not None:
+            sample_weight = self.truth.weights
+            self.notes.append("Rows are weighted by the instance weights of y_true.")
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
+        self.groups = None if groups is None else check_groups(groups, self.n_rows, first_row)
 
     def _source(self, value: Any, name: str) -> Source:
         return as_source(self.alignment.match_rows(value, name, self.notes), name)
@@ -85,9 +81,15 @@ class Dataset:
             spans = [rows for rows in spans if rows.size]
         _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
-        sizes = [rows.size for rows in spans]
-        weighted = self.weights is not None
-        return Blocks(sizes, lambda index: self._read(spans[index]), self.n_labels, dense, weighted)
+        return Blocks(
+            [rows.size for rows in spans],
+            lambda index: self._read(spans[index]),
+            self.n_labels,
+            dense,
+            self.weights is not None,
+            self.first_row,
+            self.groups and self.groups.values,
+        )
 
     def only_block(self, outputs: int) -> Block | None:
         """Return the data as one block, if it is small and has no weights or unknown cells."""
@@ -140,11 +142,13 @@ class Dataset:
 
         truth = read_labels(self.truth, rows, self.ignore, unknown)
         block = Block(rows, truth.relevant, truth.unknown, weights, self.scores)
-        block.spelling = (truth.zeros, truth.minus_ones, 0, 0)
+        block.encoding = (truth.zeros, truth.minus_ones, 0, 0)
+        if self.groups is not None:
+            block.groups = self.groups.codes[rows.numbers]
         if self.pred is not None:
             pred = read_labels(self.pred, rows, None, truth.unknown)
             block.predicted = pred.relevant
-            block.spelling = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
+            block.encoding = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
         return block
 
 

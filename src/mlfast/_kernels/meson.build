@@ -42,7 +42,7 @@ runtime = custom_target(
 py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
 
 foreach kernel : [
-  'bits', 'curves', 'cuts', 'dispatch', 'histograms', 'label_sets', 'layout', 'lists', 'ranking',
+  'bits', 'curves', 'cuts', 'dispatch', 'grouped', 'histograms', 'label_sets', 'layout', 'lists', 'ranking',
   'ranks', 'rates', 'resample', 'retrieval', 'selection', 'sums',
 ]
   py.extension_module(

@@ -7,92 +7,68 @@ from typing import Any
 
 import numpy as np
 
-from mlfast import _parallel
 from mlfast._curves import exact
+from mlfast._curves.passes import AREAS, AreaPass, CurveAverage
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import Average, Settings, Undefined, check_average, settings
+from mlfast._definitions.settings import (
+    Average,
+    MacroLabels,
+    Settings,
+    Undefined,
+    check_average,
+    settings,
+)
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import compute
-from mlfast._engine.family import Family, View
-from mlfast._engine.statistics import BlockStatistic, RowValues, Tally
+from mlfast._engine.family import BlockView, Family
+from mlfast._engine.functions import compute
+from mlfast._engine.statistics import BlockStatistic, RowValues
 from mlfast._engine.totals import Totals
-from mlfast._inputs.dataset import Blocks, Dataset
 from mlfast._kernels import Floats
 from mlfast._kernels.ranking import METRICS, ranking_rows
 from mlfast._kernels.ranks import TIES
-
-AREAS = ("roc_auc", "pr_auc")  # lines of the sums below; a third holds the support
-AREA_SUMS = {False: "areas_by_label", True: "areas_pooled"}
 
 
 class Areas(Family):
     """ROC AUC and PR AUC. Within rows they follow from the ranks; across rows, from curves."""
 
     name = "auc"
+    needs = "scores"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        self.lines = {m: AREAS.index(m.name) for m in metrics if m.average == "samples"}
-        self.poolings = sorted({m.average == "micro" for m in metrics if m not in self.lines})
-
-    def check(self, dataset: Dataset) -> None:
-        if dataset.scores and dataset.scores.ranked_only:
-            dataset.scores.require_floats(self.metrics[0].key)
-
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
-        facts = self.observe_curves(view) if self.poolings else {}
-        if self.lines:
-            facts[self.name] = RowValues(_row_areas(view))
-        return facts
-
-    def observe_curves(self, view: View) -> dict[str, BlockStatistic]:
-        return exact.observe(view.block)
-
-    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
-        # Building a ladder is mostly serial, so two are built side by side.
-        built: list[exact.Built] = []
-        inner = workers if len(self.poolings) == 1 else 1
-        parts = tally.kept.get("positives", [])
-        _parallel.run(
-            len(self.poolings),
-            lambda i: exact.build_ladders(parts, blocks.n_labels, self.poolings[i], inner),
-            built.append,
-            workers if len(blocks.sizes) > 1 else 1,
-        )
-        return {
-            AREA_SUMS[pooled]: exact.trace(tally, blocks, pooled, workers, built.pop()).areas()
-            for pooled in reversed(self.poolings)
+        self.metric_index = {m: AREAS.index(m.name) for m in metrics if m.average == "samples"}
+        averages: set[CurveAverage] = {
+            "micro" if m.average == "micro" else "macro" for m in metrics if m.average != "samples"
         }
+        self.curve_averages = sorted(averages)
+        self.passes = [AreaPass(average) for average in self.curve_averages]
+
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
+        statistics = exact.observe_unstored(view.block) if self.passes else {}
+        if self.metric_index:
+            statistics[self.name] = RowValues(self.row_areas(view))
+        return statistics
+
+    def row_areas(self, view: BlockView) -> Floats:
+        return _row_areas(view)
 
     def value(self, metric: Metric, totals: Totals) -> Any:
-        if metric in self.lines:
+        if metric in self.metric_index:
             return super().value(metric, totals)
-        areas = totals.sums[AREA_SUMS[metric.average == "micro"]]
+        areas = totals.sums[AreaPass.name_of(metric.average)]
         values = areas[..., AREAS.index(metric.name), :]
         if metric.average == "micro":
             return totals.single(metric, values.T[0])
         return totals.label_mean(metric, values, areas[..., 2, :])
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
-        if False not in self.poolings:
+        if "macro" not in self.curve_averages:
             return {}
-        roc, pr, support = totals.sums[AREA_SUMS[False]]
+        roc, pr, support = totals.sums[AreaPass.name_of("macro")]
         return {"support": support, "roc_auc": totals.fill(roc), "pr_auc": totals.fill(pr)}
 
 
-class SplitAreas(Areas):
-    """For data that comes in batches, whose owner keeps what the curves need."""
-
-    def check(self, dataset: Dataset) -> None:
-        super().check(dataset)
-        if dataset.scores and self.poolings:
-            dataset.scores.require_floats("An AUC across batches")
-
-    def observe_curves(self, view: View) -> dict[str, BlockStatistic]:
-        return exact.observe_unstored(view.block)
-
-
-def _row_areas(view: View) -> Floats:
+def _row_areas(view: BlockView) -> Floats:
     """A row's ROC AUC is 1 - its expected ranking loss; its PR AUC, grouped average precision."""
     expected = ranking_rows(view.ranks, TIES.index("expected"))[0]
     grouped = ranking_rows(view.ranks, TIES.index("grouped"))[0]
@@ -107,6 +83,7 @@ def roc_auc(
     y_score: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -123,6 +100,7 @@ def roc_auc(
     $y_true
     $y_score
     $average
+    $macro_labels
     $options
 
     Returns
@@ -136,7 +114,9 @@ def roc_auc(
     0.777...
     """
     metric = Metric("roc_auc", check_average(average, per_sample))
-    family = Areas([metric], settings(undefined=undefined, ignore=ignore))
+    family = Areas(
+        [metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels)
+    )
     return compute(family, y_true, y_score, None, sample_weight, per_sample, workers)[0]
 
 
@@ -146,6 +126,7 @@ def pr_auc(
     y_score: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -162,6 +143,7 @@ def pr_auc(
     $y_true
     $y_score
     $average
+    $macro_labels
     $options
 
     Returns
@@ -175,5 +157,7 @@ def pr_auc(
     0.866...
     """
     metric = Metric("pr_auc", check_average(average, per_sample))
-    family = Areas([metric], settings(undefined=undefined, ignore=ignore))
+    family = Areas(
+        [metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels)
+    )
     return compute(family, y_true, y_score, None, sample_weight, per_sample, workers)[0]

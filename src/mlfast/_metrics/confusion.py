@@ -10,12 +10,15 @@ import numpy as np
 
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.family import Family, View
+from mlfast._engine.complement import Complement
+from mlfast._engine.family import BlockView, Family
 from mlfast._engine.statistics import TOTAL, BlockStatistic, LabelCounts, RowValues
 from mlfast._engine.totals import Totals, ratio
-from mlfast._inputs.cells import Cells, overlap
+from mlfast._inputs.cells import overlap
 from mlfast._kernels import Array, Floats
 from mlfast._kernels.rates import RATES, rates
+
+TRUE_NEGATIVES = Complement("tn", "rows", ("tp", "fp", "fn", "unknown"))
 
 
 class ConfusionCounts(NamedTuple):
@@ -45,7 +48,7 @@ def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
 
 
 def label_counts(totals: Totals) -> ConfusionCounts:
-    tn = totals.rest("rows", "tp", "fp", "fn", "unknown")
+    tn = TRUE_NEGATIVES.weights(totals.sums)
     return ConfusionCounts(totals.weights("tp"), totals.weights("fp"), totals.weights("fn"), tn)
 
 
@@ -53,12 +56,13 @@ class Sets(Family):
     """Every metric that follows from confusion counts."""
 
     name = "sets"
+    needs = "predictions"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         parts = [part for metric in metrics for part in self._parts(metric)]
         by_row = [metric for metric in parts if metric.average in (None, "samples")]
-        self.lines = {metric: line for line, metric in enumerate(by_row)}
+        self.metric_index = {metric: index for index, metric in enumerate(by_row)}
         self.by_label = len(by_row) < len(parts)
         names = [metric.name for metric in by_row]
         names += ["wrong", "known"] * ("hamming_loss" in names)  # which pools the cells
@@ -69,29 +73,24 @@ class Sets(Family):
             return [metric._replace(name="precision"), metric._replace(name="recall")]
         return [metric]
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
-        cells = overlap(block.truth, self._predicted(view))
-        facts: dict[str, BlockStatistic] = {}
+        cells = overlap(block.truth, view.predicted)
+        statistics: dict[str, BlockStatistic] = {}
         if self.by_label:
-            facts.update(zip(("tp", "fp", "fn"), map(LabelCounts, cells), strict=True))
+            statistics.update(zip(("tp", "fp", "fn"), map(LabelCounts, cells), strict=True))
             if block.unknown is not None:
-                facts["unknown"] = LabelCounts(block.unknown)
-        if self.lines:
+                statistics["unknown"] = LabelCounts(block.unknown)
+            statistics |= TRUE_NEGATIVES.observe(block.weights, (*cells, block.unknown))
+        if self.metric_index:
             tp, fp, fn = (part.row_counts() for part in cells)
             tn = block.known()
             for count in (tp, fp, fn):
                 tn -= count
             skips = self.settings.undefined == "skip"
             values = rates(self.wanted, tp, fp, fn, tn, self.settings.beta, skips)
-            facts[self.name] = RowValues(values)
-        return facts
-
-    def _predicted(self, view: View) -> Cells:
-        if view.block.predicted is not None:
-            return view.block.predicted
-        assert view.decide is not None
-        return view.block.scan(view.decide)
+            statistics[self.name] = RowValues(values)
+        return statistics
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if len(parts := self._parts(metric)) == 2:
@@ -106,14 +105,14 @@ class Sets(Family):
 
     def _value(self, metric: Metric, totals: Totals) -> Any:
         if metric.name == "hamming_loss":
-            totals.count_rows(metric, self.line(metric, totals))
+            totals.count_rows(metric, self.row_sums(metric, totals))
             wrong, known = totals.sums[self.name][..., -2:, TOTAL].T
             return totals.single(metric, ratio(wrong, known))
-        if metric in self.lines:
+        if metric in self.metric_index:
             return super().value(metric, totals)
         counts = totals.shared(label_counts)
         if metric.average == "micro":
-            pooled = [count.sum(axis=-1) for count in counts]
+            pooled = [totals.labels.total(count) for count in counts]
             return totals.single(metric, from_counts(metric.name, pooled, self.settings))
         values = from_counts(metric.name, counts, self.settings)
         return totals.label_mean(metric, values, counts.tp + counts.fn)

@@ -11,76 +11,47 @@ import numpy as np
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Settings, Undefined, is_number, settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import compute, measure
-from mlfast._engine.family import Family, View
-from mlfast._engine.statistics import (
-    DEFINED,
-    TOTAL,
-    WEIGHT,
-    BlockStatistic,
-    LabelCounts,
-    Retained,
-    RowValues,
-    Tally,
-)
+from mlfast._engine.family import BlockView, Family
+from mlfast._engine.functions import compute, measure
+from mlfast._engine.passes import SecondPass
+from mlfast._engine.statistics import DEFINED, TOTAL, WEIGHT, BlockStatistic, LabelCounts, RowValues
 from mlfast._engine.totals import Totals, ratio, warn
+from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
-from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
 from mlfast._kernels.label_sets import number_sets
 from mlfast._kernels.sums import sum_lists, sum_rows
 
-_SIZE, _SHARE, _KNOWN = range(3)  # lines of the values by row
+_SIZE, _SHARE, _KNOWN = range(3)  # the values by row
 
 
 class Indicators(Family):
     """Size, diversity and imbalance of the label sets."""
 
     name = "indicators"
+    needs = "truth"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        lines = {"cardinality": _SIZE, "density": _SHARE, "diversity": _SIZE}
-        self.lines = {metric: lines[metric.name] for metric in metrics if metric.name in lines}
+        index = {"cardinality": _SIZE, "density": _SHARE, "diversity": _SIZE}
+        self.metric_index = {
+            metric: index[metric.name] for metric in metrics if metric.name in index
+        }
         names = {metric.name for metric in metrics}
         self.by_label = not names.isdisjoint(("mean_ir", "max_ir", "cvir", "scumble"))
-        self.keeps_sets = not names.isdisjoint(("diversity", "diversity_density", "scumble"))
+        if not names.isdisjoint(("diversity", "diversity_density", "scumble")):
+            self.passes = [_LabelSetPass()]
 
-    def is_row_means(self) -> bool:
-        return not self.keeps_sets and super().is_row_means()
-
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
         known = block.known()
-        sizes = np.where(known > 0, block.truth.row_counts(), np.nan)
-        facts: dict[str, BlockStatistic] = {
+        sizes = _sizes(block)
+        statistics: dict[str, BlockStatistic] = {
             self.name: RowValues(np.array((sizes, sizes / known, known)))
         }
         if self.by_label:
-            facts["support"] = LabelCounts(block.truth)
-        if self.keeps_sets:
-            facts["label_sets"] = Retained((block.truth.as_lists(), sizes, block.weights))
-        return facts
-
-    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
-        if not self.keeps_sets:
-            return {}
-        cells, *by_row = zip(*tally.kept["label_sets"], strict=True)
-        sizes, weights = (None if p[0] is None else np.concatenate(p) for p in by_row)
-        assert sizes is not None
-        starts = np.concatenate(([0], np.cumsum(np.nan_to_num(sizes), dtype=np.int64)))
-        sets = ListCells(starts, np.concatenate([part.columns for part in cells]), blocks.n_labels)
-        known = sizes == sizes
-        repeats = np.bincount(
-            number_sets(sets.starts, sets.columns)[known],
-            None if weights is None else weights[known],
-        )
-        sums = {"repeats": repeats[repeats > 0].astype(np.float64)}
-        if self.by_label:
-            scumble = _scumble(sets, sizes, _imbalance(tally.sums["support"][WEIGHT]))
-            lines = sum_rows(np.array((scumble, scumble**2, sizes == 0)), weights)
-            sums.update(zip(("scumble", "scumble_squared", "empty"), lines, strict=True))
-        return sums
+            statistics["support"] = LabelCounts(block.truth)
+        return statistics
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         rows = totals.sums[self.name]
@@ -112,6 +83,39 @@ class Indicators(Family):
         support = totals.weights("support")
         share = support / totals.sums["rows"][WEIGHT]
         return {"support": support, "frequency": share, "ir": _imbalance(support)}
+
+
+class _LabelSetPass(SecondPass):
+    """Works on the label sets of all rows at once, and need not read the data again."""
+
+    @staticmethod
+    def retain(block: Block) -> tuple[ListCells, Floats, Floats | None]:
+        return block.truth.as_lists(), _sizes(block), block.weights
+
+    def prepare(self, retained: Sequence[Any], totals: Totals, workers: int | None) -> Any:
+        return retained
+
+    def finish(self, prepared: Any, mapped: Floats, totals: Totals) -> dict[str, Any]:
+        cells, *by_row = zip(*prepared, strict=True)
+        sizes, weights = (None if p[0] is None else np.concatenate(p) for p in by_row)
+        assert sizes is not None
+        starts = np.concatenate(([0], np.cumsum(np.nan_to_num(sizes), dtype=np.int64)))
+        columns = totals.labels.renumber(np.concatenate([part.columns for part in cells]))
+        sets, known = ListCells(starts, columns, totals.labels.width), sizes == sizes
+        repeats = np.bincount(
+            number_sets(sets.starts, sets.columns)[known],
+            None if weights is None else weights[known],
+        )
+        sums = {"repeats": repeats[repeats > 0].astype(np.float64)}
+        if "support" in totals.sums:
+            scumble = _scumble(sets, sizes, _imbalance(totals.weights("support")))
+            row_sums = sum_rows(np.array((scumble, scumble**2, sizes == 0)), weights)
+            sums.update(zip(("scumble", "scumble_squared", "empty"), row_sums, strict=True))
+        return sums
+
+
+def _sizes(block: Block) -> Floats:
+    return np.where(block.known() > 0, block.truth.row_counts(), np.nan)
 
 
 def _imbalance(support: Floats) -> Floats:

@@ -7,15 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from mlfast._curves import exact
+from mlfast._curves.passes import AreaPass, CurveAverage
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.family import View
-from mlfast._engine.statistics import BlockStatistic, RowValues, Tally
+from mlfast._engine.family import BlockView
 from mlfast._inputs.block import Block
-from mlfast._inputs.dataset import Blocks
 from mlfast._kernels import Floats
 from mlfast._kernels.sums import add_at
-from mlfast._metrics.auc import AREA_SUMS, Areas
+from mlfast._metrics.auc import Areas
 
 
 class PartialAreas(Areas):
@@ -24,26 +23,29 @@ class PartialAreas(Areas):
     def __init__(self, metric: Metric, settings: Settings, max_fpr: float) -> None:
         super().__init__([metric], settings)
         self.max_fpr = max_fpr
+        self.passes = [_PartialAreaPass(average, max_fpr) for average in self.curve_averages]
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
-        if self.poolings:
-            return self.observe_curves(view)
-        return {self.name: RowValues(self._areas(_row_curves(view.block)))}
+    def row_areas(self, view: BlockView) -> Floats:
+        return _areas(_row_curves(view.block), self.max_fpr)
 
-    def complete(self, tally: Tally, blocks: Blocks, workers: int | None) -> dict[str, Floats]:
-        return {
-            AREA_SUMS[pooled]: self._areas(exact.trace(tally, blocks, pooled, workers))
-            for pooled in self.poolings
-        }
 
-    def _areas(self, traced: exact.Curves) -> Floats:
-        """Return `traced.areas()`, with the partial area wherever the whole one is defined."""
-        areas = traced.areas()
-        for curve, (start, stop) in enumerate(pairwise(traced.ladders.starts.tolist())):
-            if not np.isnan(areas[0, curve]):
-                negatives = traced.negatives[2 * start : 2 * stop]
-                areas[0, curve] = _area(traced.positives[start:stop], negatives, self.max_fpr)
-        return areas
+class _PartialAreaPass(AreaPass):
+    def __init__(self, average: CurveAverage, max_fpr: float) -> None:
+        super().__init__(average)
+        self.max_fpr = max_fpr
+
+    def summarize(self, curves: exact.Curves) -> Floats:
+        return _areas(curves, self.max_fpr)
+
+
+def _areas(curves: exact.Curves, max_fpr: float) -> Floats:
+    """Return `curves.areas()`, with the partial area wherever the whole one is defined."""
+    areas = curves.areas()
+    for curve, (start, stop) in enumerate(pairwise(curves.ladders.starts.tolist())):
+        if not np.isnan(areas[0, curve]):
+            negatives = curves.negatives[2 * start : 2 * stop]
+            areas[0, curve] = _area(curves.positives[start:stop], negatives, max_fpr)
+    return areas
 
 
 def _area(positives: Floats, negatives: Floats, max_fpr: float) -> float:

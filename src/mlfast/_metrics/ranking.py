@@ -11,8 +11,8 @@ import numpy as np
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Settings, Ties, Undefined, settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import compute
-from mlfast._engine.family import Family, View, rank
+from mlfast._engine.family import BlockView, Family, rank
+from mlfast._engine.functions import compute
 from mlfast._engine.statistics import BlockStatistic, Diagnostics, RowValues
 from mlfast._inputs.cells import BitCells
 from mlfast._inputs.scores import Scores
@@ -26,12 +26,13 @@ class Ranking(Family):
     """Coverage, ranking loss, average precision and one-error."""
 
     name = "ranking"
+    needs = "ranking"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        self.lines = {metric: METRICS.index(metric.name) for metric in metrics}
+        self.metric_index = {metric: METRICS.index(metric.name) for metric in metrics}
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
         is_short = block.n_labels <= ranks.SHORT and block.n_rows >= PATTERN_ROWS
         values, *ties = (
@@ -39,7 +40,7 @@ class Ranking(Family):
         ) or ranking_rows(view.ranks, self.settings.tie_rule)
         return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
 
-    def _by_pattern(self, view: View, scores: Scores) -> tuple[Floats, int, int] | None:
+    def _by_pattern(self, view: BlockView, scores: Scores) -> tuple[Floats, int, int] | None:
         """Look short rows up: untied, their values depend only on which ranks are relevant."""
         if scores.stored is not None:
             return None

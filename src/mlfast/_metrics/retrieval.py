@@ -10,8 +10,8 @@ import numpy as np
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Settings, Ties, Undefined, check_ks, is_single, settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import compute
-from mlfast._engine.family import Family, View
+from mlfast._engine.family import BlockView, Family
+from mlfast._engine.functions import compute
 from mlfast._engine.statistics import TOTAL, BlockStatistic, Diagnostics, RowValues
 from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.dataset import Dataset
@@ -22,22 +22,25 @@ class Retrieval(Family):
     """The metrics at k, plain and propensity-scored, reciprocal rank and R-precision."""
 
     name = "retrieval"
+    needs = "ranking"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        self.attainable: dict[Metric, int] = {}  # the line that each normalised metric divides by
+        self.attainable: dict[
+            Metric, int
+        ] = {}  # the index of what each normalised metric divides by
         wanted: list[tuple[int, int]] = []
         for metric in sorted(set(metrics), key=lambda metric: (metric.k, metric.name)):
             measure = metric.name.rstrip("@")
-            self.lines[metric] = len(wanted)
+            self.metric_index[metric] = len(wanted)
             wanted.append((MEASURES.index(measure), metric.k))
-            if measure.startswith("ps_") and settings.normalize:
+            if metric.definition.requires and settings.normalize:
                 self.attainable[metric] = len(wanted)
                 wanted.append((MEASURES.index(f"best_{measure}"), metric.k))
         self.wanted = np.array(wanted, np.int64)
         self.outputs = len(wanted)
 
-        scored = [metric.key for metric in metrics if metric.name.startswith("ps_")]
+        scored = [metric.key for metric in metrics if metric.definition.requires]
         self.gains = settings.inverse_propensity if scored else None
         if scored and self.gains is None:
             raise ValueError(f"{scored[0]} needs inverse_propensity=, from the training labels.")
@@ -56,7 +59,7 @@ class Retrieval(Family):
         if self.gains is not None:
             dataset.alignment.check_order(self.settings.propensity_names, "inverse_propensity")
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block, ranks = view.block, view.ranks
         gains = None if self.gains is None else self.gains.take(block.truth.as_lists().columns)
         values, *ties = retrieval_rows(
@@ -67,10 +70,10 @@ class Retrieval(Family):
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric not in self.attainable:
             return super().value(metric, totals)
-        line = self.line(metric, totals)
-        totals.count_rows(metric, line)
+        row_sums = self.row_sums(metric, totals)
+        totals.count_rows(metric, row_sums)
         attainable = totals.sums[self.name][..., self.attainable[metric], :]
-        return totals.single(metric, ratio(line.T[TOTAL], attainable.T[TOTAL]))
+        return totals.single(metric, ratio(row_sums.T[TOTAL], attainable.T[TOTAL]))
 
 
 def _at_k(

@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import Average, Undefined, check_average, check_beta, settings
+from mlfast._definitions.settings import (
+    Average,
+    MacroLabels,
+    Undefined,
+    check_average,
+    check_beta,
+    settings,
+)
 from mlfast._definitions.table import PER_LABEL, Metric
-from mlfast._engine.accumulate import cautions, compute, measure
+from mlfast._engine.diagnostics import cautions
+from mlfast._engine.functions import compute, measure
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
 
 
@@ -90,6 +98,7 @@ def precision(
     y_pred: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -106,6 +115,7 @@ def precision(
     $y_true
     $y_pred
     $average
+    $macro_labels
     $options
 
     Returns
@@ -119,7 +129,7 @@ def precision(
     array([1. , 0.5, 0. ])
     """
     metric = Metric("precision", check_average(average, per_sample))
-    family = Sets([metric], settings(undefined=undefined, ignore=ignore))
+    family = Sets([metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels))
     return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
 
 
@@ -129,6 +139,7 @@ def recall(
     y_pred: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -144,6 +155,7 @@ def recall(
     $y_true
     $y_pred
     $average
+    $macro_labels
     $options
 
     Returns
@@ -157,7 +169,7 @@ def recall(
     array([1., 1., 0.])
     """
     metric = Metric("recall", check_average(average, per_sample))
-    family = Sets([metric], settings(undefined=undefined, ignore=ignore))
+    family = Sets([metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels))
     return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
 
 
@@ -169,6 +181,7 @@ def f_score(
     average: Average,
     beta: float = 1,
     of_means: bool = False,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -189,6 +202,7 @@ def f_score(
     of_means : bool, default False
         Average precision and recall first, and return the F of those two. With ``"samples"`` that
         is Zhang and Zhou's example-based F.
+    $macro_labels
     $options
 
     Returns
@@ -204,7 +218,7 @@ def f_score(
     if of_means and per_sample:
         raise ValueError("of_means=True has no value per row. Leave out it or per_sample.")
     metric = Metric("f1", check_average(average, per_sample))
-    chosen = settings(undefined=undefined, ignore=ignore)
+    chosen = settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels)
     family = Sets([metric], chosen._replace(beta=check_beta(beta), of_means=of_means))
     return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
 
@@ -215,6 +229,7 @@ def jaccard(
     y_pred: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -231,6 +246,7 @@ def jaccard(
     $y_true
     $y_pred
     $average
+    $macro_labels
     $options
 
     Returns
@@ -244,7 +260,7 @@ def jaccard(
     array([1. , 0.5, 0. ])
     """
     metric = Metric("jaccard", check_average(average, per_sample))
-    family = Sets([metric], settings(undefined=undefined, ignore=ignore))
+    family = Sets([metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels))
     return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
 
 
@@ -254,6 +270,7 @@ def specificity(
     y_pred: Any,
     *,
     average: Average,
+    macro_labels: MacroLabels = "defined",
     undefined: Undefined = "skip",
     ignore: float | None = None,
     sample_weight: Any = None,
@@ -269,6 +286,7 @@ def specificity(
     $y_true
     $y_pred
     $average
+    $macro_labels
     $options
 
     Returns
@@ -282,7 +300,7 @@ def specificity(
     array([1., 0., 1.])
     """
     metric = Metric("specificity", check_average(average, per_sample))
-    family = Sets([metric], settings(undefined=undefined, ignore=ignore))
+    family = Sets([metric], settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels))
     return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.family import Family, View
+from mlfast._engine.family import BlockView, Family
 from mlfast._engine.statistics import BlockStatistic, LabelAmounts, LabelCounts
 from mlfast._engine.totals import Totals
 from mlfast._inputs.cells import ListCells
@@ -34,15 +34,16 @@ class Tail(Family):
     """Macro F1 at k, and the share of labels that are ever correctly retrieved at k."""
 
     name = "tail"
+    needs = "ranking"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.ks = sorted({metric.k for metric in metrics}, reverse=True)
         self.outputs = 2 * sum(self.ks)
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
-        facts: dict[str, BlockStatistic] = {"support": LabelCounts(block.truth)}
+        statistics: dict[str, BlockStatistic] = {"support": LabelCounts(block.truth)}
         top = shortlist(block.scores, self.ks[0], block.n_labels)
         top = top.in_column_order() if view.by_column else top
         assert top.stored is not None
@@ -60,15 +61,17 @@ class Tail(Family):
             is_hit = taken & relevant
             hits, hit_shares = top.stored.select(is_hit), shares.compress(is_hit)
             if Metric("f1_macro@", k=k) in self.metrics:
-                facts[f"hits@{k}"] = LabelAmounts(hits, hit_shares)
-                facts[f"taken@{k}"] = LabelAmounts(top.stored.select(taken), shares.compress(taken))
+                statistics[f"hits@{k}"] = LabelAmounts(hits, hit_shares)
+                statistics[f"taken@{k}"] = LabelAmounts(
+                    top.stored.select(taken), shares.compress(taken)
+                )
             if Metric("labels_hit@", k=k) in self.metrics:
                 logs = np.full(hits.total, _SURE)
                 if block.weights is not None:  # a sure hit stays sure, however light its row
                     logs /= np.clip(hits.spread(block.weights), 1e-303, 1)
                 np.log1p(-hit_shares, where=hit_shares < 1, out=logs)
-                facts[f"log_missed@{k}"] = LabelAmounts(hits, logs)
-        return facts
+                statistics[f"log_missed@{k}"] = LabelAmounts(hits, logs)
+        return statistics
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         support = totals.weights("support")

@@ -61,6 +61,8 @@ class Comparison:
         How to read the tables, and each report's notes.
     """
 
+    __module__ = "mlfast"  # which pickles name
+
     def __init__(
         self,
         reports: Mapping[str, Report],
@@ -70,6 +72,20 @@ class Comparison:
         self.reports = dict(reports)
         self.differences: dict[tuple[str, str], dict[str, Difference]] = _Pairs(differences)
         self.notes = list(notes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        plain = {
+            pair: {key: tuple(difference) for key, difference in by_key.items()}
+            for pair, by_key in self.differences.items()
+        }
+        return vars(self) | {"differences": plain}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        differences = {
+            pair: {key: Difference(*fields) for key, fields in by_key.items()}
+            for pair, by_key in state["differences"].items()
+        }
+        vars(self).update(state, differences=_Pairs(differences))
 
     def _keys(self) -> list[str]:
         return in_groups(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlfast import _files
 from mlfast._definitions.table import FAMILY_TITLES, lookup
 from mlfast._extras import require
 from mlfast._kernels import Array
+from mlfast._reporting.groups import GROUP_KINDS, group_table, on_summaries, read_group, spell_group
 from mlfast._reporting.tables import Table, with_notes
 
 FORMAT_VERSION = 1
@@ -57,6 +59,12 @@ class Report(Mapping[str, float]):
         Bootstrap confidence intervals, when `ci` was given.
     bounds : dict of str to (float, float)
         Ranges guaranteed to hold the exact value, for values that are approximate.
+    groups : mapping of value to Report
+        With ``groups=``, the report of each group's rows alone.
+    label_groups : dict of str to Report
+        With ``label_groups=``, the averages over each group's labels.
+    labels_averaged : dict of str to int
+        How many labels each macro mean covers.
     settings : dict
         The options that were in force, as JSON data.
 
@@ -70,6 +78,8 @@ class Report(Mapping[str, float]):
     True
     """
 
+    __module__ = "mlfast"  # which pickles name
+
     def __init__(
         self,
         metrics: Mapping[str, float],
@@ -81,11 +91,27 @@ class Report(Mapping[str, float]):
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._metrics = dict(metrics)
-        self.per_label = dict(per_label or {})
+        self._make_per_label: Callable[[], dict[str, Array]] = dict(per_label or {}).copy
         self.notes = list(notes)
         self.intervals = dict(intervals or {})
         self.bounds = dict(bounds or {})
         self.settings = dict(settings or {})
+        self.groups: Mapping[Hashable, Report] = {}
+        self.label_groups: dict[str, Report] = {}
+        self.labels_averaged: dict[str, int] = {}
+
+    @cached_property
+    def per_label(self) -> dict[str, Array]:
+        """The columns of the per-label table."""
+        return self._make_per_label()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"per_label": self.per_label, "groups": dict(self.groups)}
+        del state["_make_per_label"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Report({})) | state)  # older pickles lack the later attributes
 
     def __getitem__(self, key: str) -> float:
         return self._metrics[key]
@@ -131,27 +157,59 @@ class Report(Mapping[str, float]):
         rows = list(zip(*table.values(), strict=True))
         return Table(list(table), rows, [family_title(key) for key in keys])
 
-    def _render(self, form: str, per_label: bool = False) -> str:
-        return with_notes([self._table(per_label)], self.notes, form)
+    def _tables(self) -> list[Table]:
+        """Return the metrics, and a summary of each kind of group that there is."""
+        kinds = [kind for kind in GROUP_KINDS if getattr(self, kind)]
+        return [self._table(), *(group_table(self, kind, in_full=False) for kind in kinds)]
 
-    def to_markdown(self, *, per_label: bool = False) -> str:
-        """Return the table of metrics, or of labels, and the notes as Markdown."""
-        return self._render("markdown", per_label)
+    def _chosen_table(self, **choices: bool) -> Table | None:
+        chosen = [name for name, wanted in choices.items() if wanted]
+        if len(chosen) > 1:
+            raise ValueError(f"{' and '.join(chosen)} are different tables. Ask for one at a time.")
+        if chosen and chosen[0] in GROUP_KINDS:
+            return group_table(self, chosen[0], in_full=True)
+        return self._table(per_label=True) if chosen else None
 
-    def to_latex(self, *, per_label: bool = False) -> str:
-        """Return the table of metrics, or of labels, as a ``tabular``; notes become comments."""
-        return self._render("latex", per_label)
+    def _render(self, form: str, **choices: bool) -> str:
+        if table := self._chosen_table(**choices):
+            return with_notes([table], self.notes, form)
+        return with_notes(self._tables(), [*self.notes, *on_summaries(self)], form)
 
-    def to_html(self, *, per_label: bool = False) -> str:
-        """Return the table of metrics, or of labels, and the notes as an HTML fragment."""
-        return self._render("html", per_label)
+    def to_markdown(
+        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+    ) -> str:
+        """Return the tables and the notes as Markdown.
 
-    def to_frame(self, *, per_label: bool = False) -> Any:
-        """Return the table of metrics, or of labels, as a pandas frame indexed by their names."""
+        Each option gives one table instead, in full: a row per label, group or label group.
+        """
+        return self._render(
+            "markdown", per_label=per_label, groups=groups, label_groups=label_groups
+        )
+
+    def to_latex(
+        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+    ) -> str:
+        """Return what `to_markdown` does as ``tabular`` environments; notes become comments."""
+        return self._render("latex", per_label=per_label, groups=groups, label_groups=label_groups)
+
+    def to_html(
+        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+    ) -> str:
+        """Return what `to_markdown` does as an HTML fragment."""
+        return self._render("html", per_label=per_label, groups=groups, label_groups=label_groups)
+
+    def to_frame(
+        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+    ) -> Any:
+        """Return the table of metrics, or the one chosen, as a pandas frame indexed by name."""
         pandas = require("pandas", "pandas", "Report.to_frame")
-        header, rows, _ = self._table(per_label)
+        chosen = self._chosen_table(per_label=per_label, groups=groups, label_groups=label_groups)
+        header, rows, _ = chosen or self._table()
         cells = [(name, *(np.nan if cell == "" else cell for cell in rest)) for name, *rest in rows]
-        return pandas.DataFrame(cells, columns=header).set_index(header[0])
+        frame = pandas.DataFrame(cells, columns=header).set_index(header[0])
+        if groups:  # the values themselves, not their text
+            frame.index = pandas.Index(list(self.groups), name=header[0], tupleize_cols=False)
+        return frame
 
     def to_dict(self) -> dict[str, Any]:
         """Return the whole report as JSON data, with None for NaN. ``dict(report)`` is flat."""
@@ -165,6 +223,14 @@ class Report(Mapping[str, float]):
                 name: list(map(or_null, column.tolist())) for name, column in self.per_label.items()
             },
             "notes": list(self.notes),
+        } | {
+            kind: [
+                {"name": spell_group(name), "labels_averaged": dict(own.labels_averaged)}
+                | own.to_dict()
+                for name, own in reports.items()
+            ]
+            for kind in GROUP_KINDS
+            if (reports := getattr(self, kind))
         }
 
     def to_json(self, path: _files.PathLike | None = None) -> str:
@@ -175,27 +241,63 @@ class Report(Mapping[str, float]):
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Report:
         """Read a report from JSON text, or from the file at a path."""
         what = "The report"
-        if isinstance(source, os.PathLike) or (
-            isinstance(source, str) and (source.endswith(".json") or os.path.isfile(source))
-        ):
+        if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
             what = os.fspath(source)
             with open(source, "rb") as stream:
                 source = stream.read()
         document = _files.load_json(source, what, FORMAT_VERSION)
         with _files.reading(what):
-            per_label = {name: _column(cells) for name, cells in document["per_label"].items()}
-            if len({len(column) for column in per_label.values()}) > 1:
-                raise ValueError("its per-label columns differ in length")
-            if not isinstance(document["notes"], list):
-                raise TypeError("its notes are not a list")
-            return cls(
-                {key: _number(value) for key, value in document["metrics"].items()},
-                per_label=per_label,
-                notes=[str(note) for note in document["notes"]],
-                intervals=_ranges(document["intervals"]),
-                bounds=_ranges(document["bounds"]),
-                settings=dict(document["settings"]),
-            )
+            return cls._from_dict(document)
+
+    @classmethod
+    def _from_dict(cls, document: Mapping[str, Any]) -> Report:
+        per_label = {name: _column(cells) for name, cells in document["per_label"].items()}
+        if len({len(column) for column in per_label.values()}) > 1:
+            raise ValueError("its per-label columns differ in length")
+        if not isinstance(document["notes"], list):
+            raise TypeError("its notes are not a list")
+        report = cls(
+            {key: _number(value) for key, value in document["metrics"].items()},
+            per_label=per_label,
+            notes=[str(note) for note in document["notes"]],
+            intervals=_ranges(document["intervals"]),
+            bounds=_ranges(document["bounds"]),
+            settings=dict(document["settings"]),
+        )
+        report.labels_averaged = dict(document.get("labels_averaged", ()))
+        report.groups, report.label_groups = (
+            {read_group(own["name"]): cls._from_dict(own) for own in document.get(kind, ())}
+            for kind in GROUP_KINDS
+        )
+        return report
+
+
+class ReportsOnDemand(Mapping[Hashable, Report]):
+    """The reports of so many groups that each is made when it is looked up."""
+
+    def __init__(self, numbers: dict[Hashable, int], report_of: Callable[[int], Report]) -> None:
+        self._numbers = numbers
+        self._report_of = report_of
+
+    def __getitem__(self, value: Hashable) -> Report:
+        return self._report_of(self._numbers[value])
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._numbers
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __repr__(self) -> str:
+        return f"<the reports of {len(self):,} groups>"
+
+
+def _is_path(text: str) -> bool:
+    """Tell a file's name from JSON text, even if that is damaged."""
+    return os.path.isfile(text) or text.endswith(".json") or text.lstrip()[:1] not in ("{", "[", "")
 
 
 def _number(value: Any) -> Any:

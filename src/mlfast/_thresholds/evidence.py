@@ -8,14 +8,17 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mlfast import _parallel
 from mlfast._curves import exact
+from mlfast._curves.passes import CurvePass
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import Plan, cautions
+from mlfast._engine.accumulate import accumulate, compute_totals
 from mlfast._engine.decide import Decide
-from mlfast._engine.family import Family, View
-from mlfast._engine.statistics import WEIGHT, BlockStatistic, LabelCounts, Tally
+from mlfast._engine.diagnostics import cautions
+from mlfast._engine.family import BlockView, Family
+from mlfast._engine.passes import Retained, run_passes
+from mlfast._engine.plan import Plan
+from mlfast._engine.statistics import BlockStatistic, LabelCounts
 from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import without
@@ -73,11 +76,12 @@ class Steps(NamedTuple):
         return Steps(starts, self.levels[places], self.tp[places], self.fp[places], self.support)
 
 
-class _Survey(Family):
-    name = "survey"
+class _CurveInputs(Family):
+    name = "curve_inputs"
+    needs = "scores"
 
-    def observe(self, view: View) -> dict[str, BlockStatistic]:
-        return {**exact.observe(view.block), "support": LabelCounts(view.block.truth)}
+    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
+        return {**exact.observe_unstored(view.block), "support": LabelCounts(view.block.truth)}
 
 
 class ValidationData:
@@ -95,18 +99,18 @@ class ValidationData:
 
     def each(self, work: Callable[[Block], T], fold: Callable[[T], object]) -> None:
         """Work on every block, on any thread, and fold the results in order."""
-        blocks = self.blocks
-        _parallel.run(len(blocks.sizes), lambda i: work(blocks.read(i)), fold, self.workers)
+        self.blocks.each(work, fold, self.workers)
 
     @cached_property
-    def _survey(self) -> Tally:
-        plan = Plan([_Survey([], self.settings)], self.settings)
-        return plan.tally(self.dataset, self.blocks, self.workers)
+    def _first_pass(self) -> tuple[Totals, Retained]:
+        plan = Plan.of(_CurveInputs([], self.settings), self.dataset)
+        first = accumulate(plan, self.blocks, self.workers, retain=[CurvePass.retain])
+        return plan.totals(first.sums, first.dense), first.retained
 
     @property
     def support(self) -> Floats:
         """The weight of each label's positives."""
-        return np.asarray(self._survey.sums["support"][WEIGHT])
+        return self._first_pass[0].weights("support")
 
     @property
     def n_supported(self) -> int:
@@ -115,17 +119,19 @@ class ValidationData:
     @property
     def positives(self) -> Floats:
         """Each label's support, or its number of positives if that is more."""
-        return np.asarray(self._survey.sums["support"].max(axis=0))
+        return np.asarray(self._first_pass[0].sums["support"].max(axis=0))
 
     @cached_property
     def ladder(self) -> ThresholdIndex:
         """The distinct scores of all positives."""
-        parts = [part._replace(weights=None) for part in self._survey.kept["positives"]]
+        parts = [part._replace(weights=None) for part in self._first_pass[1][CurvePass.retain]]
         return exact.build_ladders(parts, self.n_labels, True, self.workers)[0]
 
     def curves(self, pooled: bool) -> exact.Curves:
         if pooled not in self._curves:
-            self._curves[pooled] = exact.trace(self._survey, self.blocks, pooled, self.workers)
+            (totals, retained), one = self._first_pass, CurvePass("micro" if pooled else "macro")
+            found = run_passes([one], retained, totals, self.blocks, self.workers)
+            self._curves[pooled] = found[one.name]
         return self._curves[pooled]
 
     def steps(self, pooled: bool) -> Steps:
@@ -178,5 +184,4 @@ class ValidationData:
         return value
 
     def _totals(self, sets: Sets, decide: Decide) -> Totals:
-        tally = Plan([sets], self.settings).tally(self.dataset, self.blocks, self.workers, decide)
-        return Totals(tally.sums, self.settings.undefined, self.n_labels, self.dataset.label_names)
+        return compute_totals(Plan.of(sets, self.dataset, decide), self.blocks, self.workers)[0]

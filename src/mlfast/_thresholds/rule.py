@@ -50,6 +50,8 @@ class Rule(Decider):
         Sentences that say what the fit did.
     """
 
+    __module__ = "mlfast"  # which pickles name
+
     def __init__(self, fitted: Fitted) -> None:
         if not isinstance(fitted, Fitted):
             raise TypeError("A Rule comes from mlfast.calibrate or mlfast.load_rule.")
@@ -189,8 +191,11 @@ class Rule(Decider):
     def _document(self) -> dict[str, Any]:
         return to_document(self._fitted)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return rule_from_document, (self._document(), "The pickled rule")
+    def __getstate__(self) -> dict[str, Any]:
+        return self._document()
+
+    def __setstate__(self, document: dict[str, Any]) -> None:
+        self._fitted = from_document(document, "The pickled rule")
 
     def __eq__(self, other: object) -> bool:
         return self._document() == other._document() if isinstance(other, Rule) else NotImplemented
@@ -207,7 +212,10 @@ def _read_only(array: Floats) -> Floats:
 
 
 def rule_from_document(document: Any, what: str) -> Rule:
-    """Rebuild a rule from what its `_document` returned; `what` names that in errors."""
+    """Rebuild a rule from what its `_document` returned; `what` names that in errors.
+
+    Release 0.1.0 named this function, in this module, in its pickles.
+    """
     return Rule(from_document(document, what))
 
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from mlfast._curves.exact import Curves
+from mlfast._curves.passes import AREAS
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined
 from mlfast._definitions.table import DEFINITIONS, parse
 from mlfast._engine.totals import warn
 from mlfast._inputs.adapt import as_vector
 from mlfast._kernels import Floats
-from mlfast._metrics.auc import AREAS
 from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
 from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
 from mlfast.plot._data import Data

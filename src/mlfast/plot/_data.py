@@ -1,4 +1,4 @@
-"""The numbers behind the pictures, each had by taking one checked data set down the road."""
+"""The numbers behind the pictures, all from one checked data set."""
 
 from __future__ import annotations
 
@@ -11,12 +11,16 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._definitions.settings import Undefined, settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import Plan
-from mlfast._engine.decide import Decide
+from mlfast._engine.accumulate import compute_totals
+from mlfast._engine.plan import Plan
 from mlfast._engine.totals import Totals, ratio
-from mlfast._evaluation.request import Layout, Request, per_label_table
+from mlfast._evaluation.layout import InputLayout
+from mlfast._evaluation.request import Request
+from mlfast._evaluation.results import per_label_table
+from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
+from mlfast._inputs.groups import label_columns
 from mlfast._kernels import Array, Floats, Ints
 from mlfast._metrics.confusion import f_beta
 from mlfast._metrics.indicators import Indicators
@@ -66,17 +70,7 @@ class Data:
         """Return the columns of one label or several, given by name or by number."""
         several = isinstance(labels, Iterable) and not isinstance(labels, str)
         named = {name: column for column, name in enumerate(self.dataset.label_names or ())}
-        columns = []
-        for label in labels if several else [labels]:
-            if isinstance(label, str) and label in named:
-                columns.append(named[label])
-            elif np.issubdtype(type(label), np.integer) and 0 <= label < self.n_labels:
-                columns.append(int(label))
-            else:
-                raise ValueError(
-                    f"There is no label {label!r:.80}. Give a column from 0 to {self.n_labels - 1}"
-                    + (" or a label's name." if named else ", or pass label_names.")
-                )
+        columns = label_columns(labels if several else [labels], named, self.n_labels).tolist()
         if not columns:
             raise ValueError("labels is empty. Name some labels, or leave it out.")
         return list(dict.fromkeys(columns))
@@ -85,16 +79,15 @@ class Data:
         if not self.blocks.sizes:
             raise ValueError("Every row has weight 0, so there is nothing to draw.")
 
-    def _totals(self, plan: Plan, decide: Decide | None = None) -> Totals:
+    def _totals(self, plan: Plan) -> Totals:
         self._require_rows()
-        tally = plan.tally(self.dataset, plan.blocks(self.dataset), self.workers, decide)
-        return Totals(tally.sums, self.settings.undefined, self.n_labels, self.dataset.label_names)
+        return compute_totals(plan, plan.blocks(self.dataset), self.workers)[0]
 
     @cached_property
     def truth(self) -> Totals:
         """The sums "rows" and "support"."""
         family = Indicators([Metric("max_ir")], self.settings)
-        return self._totals(Plan([family], self.settings))
+        return self._totals(Plan.of(family, self.dataset))
 
     @property
     def support(self) -> Floats:
@@ -132,8 +125,8 @@ class Data:
     def decided(self, keys: Sequence[str], threshold: Any) -> tuple[Plan, Totals]:
         """Return the plan and the sums of some set metrics at a threshold or rule."""
         request = Request(self.settings, threshold, keys, 1, None)
-        plan = request.plan(Layout.of(self.dataset))
-        return plan, self._totals(plan, request.decider(plan, self.dataset))
+        plan = request.plan(InputLayout.of(self.dataset))._replace(compact=False)
+        return plan, self._totals(request.bind(plan, self.dataset))
 
     def per_label_at(self, threshold: Any) -> dict[str, Array]:
         """Return the per-label table of the set metrics."""
@@ -155,8 +148,7 @@ class Data:
             entries = (np.ones(listed.total), places[listed.columns], listed.starts)
             return csr_array(entries, shape=(n_rows, len(columns)))
 
-        def work(index: int) -> Floats:
-            block = self.blocks.read(index)
+        def work(block: Block) -> Floats:
             relevant = chosen(block.truth, block.n_rows)
             weighed = relevant.T if block.weights is None else relevant.T * block.weights
             known = np.ones((block.n_rows, 1))
@@ -165,6 +157,6 @@ class Data:
             return np.array(np.broadcast_arrays((weighed @ relevant).toarray(), weighed @ known))
 
         sums = np.zeros((2, len(columns), len(columns)))
-        _parallel.run(len(self.blocks.sizes), work, sums.__iadd__, self.workers)
+        self.blocks.each(work, sums.__iadd__, self.workers)
         matrix: Floats = ratio(*sums) if normalize else sums[0]
         return matrix

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mlfast import _parallel
 from mlfast._engine.statistics import COUNT, WEIGHT
 from mlfast._engine.totals import Totals
+from mlfast._inputs.block import Block
 from mlfast._kernels import Floats, Ints, lists
 from mlfast._kernels.sums import add_at
 from mlfast.plot._data import Data
@@ -18,7 +18,7 @@ def sweep(data: Data, keys: Sequence[str], cuts: Floats) -> dict[str, Floats]:
     """Return each key's value at each of the ascending thresholds."""
     plan, top = data.decided(keys, cuts[-1])
     lower: Iterator[Totals]
-    if data.blocks.dense or any(family.lines for family in plan.families):
+    if data.blocks.dense or any(family.metric_index for family in plan.families):
         lower = (data.decided(keys, cut)[1] for cut in cuts[-2::-1])
     else:
         lower = _lowered(data, top, cuts)
@@ -35,8 +35,7 @@ def _lowered(data: Data, top: Totals, cuts: Floats) -> Iterator[Totals]:
     assert data.dataset.scores is not None
     exact = data.dataset.scores.cuts(cuts)
 
-    def group(index: int) -> tuple[Ints, Ints, Floats | None]:
-        block = data.blocks.read(index)
+    def group(block: Block) -> tuple[Ints, Ints, Floats | None]:
         stored = block.scores.stored
         assert stored is not None
         starts, order = lists.group(exact.searchsorted(block.scores.values), len(cuts) + 1)
@@ -44,8 +43,7 @@ def _lowered(data: Data, top: Totals, cuts: Floats) -> Iterator[Totals]:
         weights = None if block.weights is None else stored.spread(block.weights)[order]
         return starts, places[order], weights
 
-    parts: list[tuple[Ints, Ints, Floats | None]] = []
-    _parallel.run(len(data.blocks.sizes), group, parts.append, data.workers)
+    parts = data.blocks.collect(group, data.workers)
     predicted = np.concatenate((top.sums["fp"], top.sums["tp"]), axis=1)
     for passed in range(len(cuts) - 1, 0, -1):
         for starts, places, weights in parts:
@@ -55,6 +53,5 @@ def _lowered(data: Data, top: Totals, cuts: Floats) -> Iterator[Totals]:
         fp, tp = np.hsplit(predicted, 2)
         fn = data.truth.sums["support"] - tp
         fn = np.where(fn[COUNT] > 0, np.maximum(fn, 1e-300), 0.0)  # the count tells 0 from rounding
-        yield Totals(
-            top.sums | {"tp": tp, "fp": fp, "fn": fn}, top.undefined, data.n_labels, top.label_names
-        )
+        unchanged = {name: top.sums[name] for name in ("rows", "unknown") if name in top.sums}
+        yield top.with_sums(unchanged | {"tp": tp, "fp": fp, "fn": fn})

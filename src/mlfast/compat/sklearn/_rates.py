@@ -11,8 +11,8 @@ import numpy as np
 
 from mlfast._definitions.settings import settings
 from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
-from mlfast._engine.accumulate import measure
-from mlfast._engine.totals import Totals, warn
+from mlfast._engine.functions import measure
+from mlfast._engine.totals import warn
 from mlfast._metrics.confusion import Sets, label_counts
 from mlfast.compat.sklearn._arguments import (
     check_choice,
@@ -61,7 +61,7 @@ class _Rates:
 
     def value(self, name: str, warns: bool = True) -> Any:
         metric = self.metrics[name]
-        skipping = Totals(self.totals.sums, "skip", self.totals.n_labels)
+        skipping = self.totals.with_undefined("skip")
         value = self.family.value(metric, skipping)
         # At these two, scikit-learn's F is its precision or its recall, and has no warning.
         warns &= name != "f-score" or 0 < self.family.settings.beta < math.inf
@@ -80,7 +80,7 @@ class _Rates:
             and (skips or not self.support().any())
         ):
             metric = metric._replace(average="macro")  # there is no support to weigh by
-        totals = skipping if skips else Totals(self.totals.sums, stand_in, self.totals.n_labels)
+        totals = skipping if skips else self.totals.with_undefined(stand_in)
         value = self.family.value(metric, totals)
         return value if metric.average == PER_LABEL else float(value)
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 import mlfast
-from mlfast._definitions.settings import Ties, Undefined, settings
+from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._definitions.table import parse
 from mlfast._engine.decide import check_threshold
 from mlfast._extras import require
+from mlfast._metrics import family_of
 from mlfast._parallel import check_workers
 
 _METHODS = ("predict_proba", "decision_function", "predict")
@@ -87,6 +88,7 @@ def scorer(
     response_method: str | None = None,
     threshold: Any = None,
     inverse_propensity: Any = None,
+    macro_labels: MacroLabels = "defined",
     ties: Ties = "grouped",
     undefined: Undefined = "skip",
     ignore: float | None = None,
@@ -107,7 +109,7 @@ def scorer(
         an array per label, the estimator's ``classes_`` say which column is relevance.
     threshold : float, array-like of shape (n_labels,) or rule, optional
         For a set metric: predict by cutting ``predict_proba``, or `response_method`, here.
-    inverse_propensity, ties, undefined, ignore, workers
+    inverse_propensity, macro_labels, ties, undefined, ignore, workers
         As in `mlfast.evaluate`.
 
     Returns
@@ -125,16 +127,18 @@ def scorer(
     -0.25
     """
     # A search turns a scorer's errors into NaN after all the fitting, so they are raised here.
-    predicts = parse(key).definition.family == "sets"
-    gains = settings(ties, undefined, ignore, inverse_propensity).inverse_propensity
+    predicts = family_of(metric := parse(key)).needs == "predictions"
+    chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
+    gains = chosen.inverse_propensity
     check_workers(workers)
-    if key.startswith("ps_") and gains is None:
+    if metric.definition.requires == "inverse_propensity" and gains is None:
         raise ValueError(f"{key} needs inverse_propensity=. See mlfast.inverse_propensity.")
     if response_method is not None and response_method not in _METHODS:
         choices = ", ".join(map(repr, _METHODS))
         raise ValueError(f"response_method must be {choices} or None; got {response_method!r}.")
     options: dict[str, Any] = {
         "inverse_propensity": gains,
+        "macro_labels": macro_labels,
         "ties": ties,
         "undefined": undefined,
         "ignore": ignore,

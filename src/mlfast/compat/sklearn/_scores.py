@@ -12,8 +12,8 @@ import numpy as np
 import mlfast
 from mlfast._definitions.settings import settings
 from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
-from mlfast._engine.accumulate import measure
-from mlfast._engine.totals import Totals, warn
+from mlfast._engine.functions import measure
+from mlfast._engine.totals import warn
 from mlfast._metrics.auc import Areas
 from mlfast._metrics.partial_auc import PartialAreas
 from mlfast.compat.sklearn._arguments import (
@@ -127,7 +127,7 @@ def _area(
             f"mlfast.{metric.name} leaves such cases out."
         )
     if stands_in:
-        value = family.value(metric, Totals(totals.sums, stand_in, totals.n_labels))
+        value = family.value(metric, totals.with_undefined(stand_in))
     return value if metric.average == PER_LABEL else float(value)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import mlfast
 from mlfast._definitions.settings import settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.accumulate import measure
+from mlfast._engine.functions import measure
 from mlfast._engine.statistics import DEFINED, TOTAL
 from mlfast._kernels import Array
 from mlfast._metrics.confusion import Sets
@@ -27,7 +27,7 @@ def _exact_rows(y_true: Any, y_pred: Any, normalize: Any, sample_weight: Any) ->
     totals = measure(family, y_true, None, y_pred, weights, None)
     if normalize:
         return family.value(metric, totals), 1
-    sums = family.line(metric, totals)
+    sums = family.row_sums(metric, totals)
     return sums[TOTAL], sums[DEFINED]
 
 

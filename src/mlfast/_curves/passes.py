@@ -1,0 +1,151 @@
+"""Exact curves as second passes of the engine."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from mlfast._curves import exact
+from mlfast._curves.histogram import Histograms
+from mlfast._engine.passes import PassResampler, SecondPass, Sketch
+from mlfast._engine.resampling import Draws, Entries, Population, RowLists
+from mlfast._engine.totals import Totals
+from mlfast._inputs.block import Block, Blocks
+from mlfast._inputs.subsets import LabelSubset
+from mlfast._kernels import Floats, Ints, resample
+from mlfast._kernels.curves import ThresholdIndex
+
+CurveAverage: TypeAlias = Literal["macro", "micro"]  # a curve per label, or one of all cells
+
+AREAS = ("roc_auc", "pr_auc")  # the components of `AreaPass`'s sums; a third is the support
+
+
+class Thresholds(NamedTuple):
+    """The distinct scores of the positives on each curve."""
+
+    by_curve: ThresholdIndex
+    positives: Floats  # their weight at each threshold
+    subset: LabelSubset | None  # the labels that the curves cover, if not all
+
+    def blocks(self, blocks: Blocks) -> Blocks:
+        return blocks if self.subset is None else self.subset.blocks(blocks)
+
+
+class CurvePass(SecondPass):
+    """Yields the `Curves` of an average, under `name`. The first pass needs `observe_unstored`."""
+
+    retain = staticmethod(exact.keep_positives)
+    kind = "curves"
+
+    def __init__(self, average: CurveAverage) -> None:
+        self.name = self.name_of(average)
+        self.pooled = average == "micro"
+        self.labels: Ints | None = None  # those that are pooled, if not all
+
+    @classmethod
+    def name_of(cls, average: str | None) -> str:
+        return f"{cls.kind}_{'pooled' if average == 'micro' else 'by_label'}"
+
+    def for_label_group(self, suffix: str, labels: Ints) -> Self | None:
+        if not self.pooled:
+            return None
+        own = copy.copy(self)
+        own.name, own.labels = self.name + suffix, labels
+        return own
+
+    def subset(self, n_labels: int) -> LabelSubset | None:
+        return None if self.labels is None else LabelSubset(self.labels, n_labels)
+
+    def prepare(
+        self, retained: Sequence[exact.Positives], totals: Totals, workers: int | None
+    ) -> Thresholds:
+        subset = self.subset(totals.n_labels) if self.pooled else totals.labels.active
+        parts = retained if subset is None else [_within(part, subset) for part in retained]
+        built = exact.build_ladders(parts, totals.labels.width, self.pooled, workers)
+        return Thresholds(*built, subset)
+
+    def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Floats:
+        own = prepared.blocks(blocks)
+        return exact.count_negatives(prepared.by_curve, own, self.pooled, workers)
+
+    def finish(self, prepared: Thresholds, mapped: Floats, totals: Totals) -> dict[str, Any]:
+        curves = exact.Curves(prepared.by_curve, prepared.positives, mapped, self.unstored(totals))
+        return {self.name: self.summarize(curves)}
+
+    def summarize(self, curves: exact.Curves) -> Any:
+        return curves
+
+    def unstored(self, totals: Totals) -> Floats:
+        """Return the weight of the positives and of the negatives without a score, by curve."""
+        by_label = exact.unstored_by_label(totals)
+        labels = totals.labels if self.labels is None else totals.labels.only(self.labels)
+        return labels.total(by_label)[..., None] if self.pooled else by_label
+
+
+def _within(positives: exact.Positives, subset: LabelSubset) -> exact.Positives:
+    labels = subset.renumber(positives.labels)
+    kept = labels >= 0
+    weights = None if positives.weights is None else positives.weights[kept]
+    return exact.Positives(labels[kept], positives.scores[kept], weights)
+
+
+class AreaPass(CurvePass):
+    """Yields each curve's ROC AUC, PR AUC and support, with shape (3, n_curves)."""
+
+    kind = "areas"
+
+    def summarize(self, curves: exact.Curves) -> Floats:
+        return curves.areas()
+
+    def resampler(self, prepared: Any, blocks: Blocks, population: Population) -> PassResampler:
+        index, blocks, weights = prepared.by_curve, prepared.blocks(blocks), population.weights
+        n_lists = 3 * len(index.levels)
+        # A power of two changes no ratio, and keeps products of weights in range.
+        exponent = 0 if weights is None else int(np.frexp(weights.max())[1])
+
+        def entries() -> Iterable[Entries]:
+            for number, first in enumerate(population.first_rows):
+                block = blocks.read(number)
+                bins, rows = exact.locate(index, block, self.pooled), first + exact.rows_of(block)
+                targets = n_lists - 1 - (bins + (bins >> 1) + exact.flag_relevant(block))
+                if bins.min(initial=0) < 0:  # unknown cells
+                    targets, rows = targets[bins >= 0], rows[bins >= 0]
+                yield targets, rows, None if weights is None else np.ldexp(weights[rows], -exponent)
+
+        lists = RowLists.of(n_lists, entries)
+
+        def resampled(draws: Draws, totals: Totals) -> dict[str, Any]:
+            unstored = np.ldexp(self.unstored(totals), -exponent)
+            unstored = np.broadcast_to(unstored, (draws.n, *unstored.shape[-2:]))
+            return {self.name: resample.areas(draws.counts, index.starts, *lists, unstored)}
+
+        return resampled
+
+    def sketch(self, n_labels: int) -> Sketch:
+        return _AreaSketch(self, n_labels)
+
+
+class _AreaSketch:
+    def __init__(self, areas: AreaPass, n_labels: int) -> None:
+        self.areas = areas
+        self.subset = areas.subset(n_labels)
+        self.histograms = Histograms(n_labels, areas.pooled)
+
+    def add(self, block: Block) -> None:
+        self.histograms.add(block if self.subset is None else self.subset.block(block))
+
+    def merge(self, other: Self) -> None:
+        self.histograms.merge(other.histograms)
+
+    def estimate(self, totals: Totals) -> Sequence[dict[str, Floats]]:
+        return [{self.areas.name: a} for a in self.histograms.areas(self.areas.unstored(totals))]
+
+    def get_state(self) -> dict[str, Any]:
+        own = self.histograms
+        return {"pooled": own.pooled, "bins": own.bins, "shapes": own.shapes}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.histograms.restore(state["bins"], state["shapes"])

@@ -1,0 +1,90 @@
+"""What is to be computed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from mlfast._definitions.settings import Settings
+from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._engine.decide import Decide
+from mlfast._engine.family import Family
+from mlfast._engine.labels import LabelAxis
+from mlfast._engine.passes import SecondPass
+from mlfast._engine.statistics import BlockStatistic, RowValues
+from mlfast._engine.sums import Sums
+from mlfast._engine.totals import Totals
+from mlfast._inputs.block import Blocks
+from mlfast._inputs.dataset import Dataset
+from mlfast._kernels import Floats, Ints
+
+
+class Plan(NamedTuple):
+    """The families that a call needs, and its options."""
+
+    families: Sequence[Family]
+    settings: Settings
+    labels: LabelAxis
+    decide: Decide | None = None  # predicts from the scores
+    label_groups: dict[str, Ints] | Literal["frequency"] | None = None
+    compact: bool = False  # whether the labels that never occur may share a column
+
+    @classmethod
+    def of(cls, family: Family, dataset: Dataset, decide: Decide | None = None) -> Plan:
+        labels = LabelAxis(dataset.n_labels, dataset.label_names)
+        return cls([family], family.settings, labels, decide)
+
+    @property
+    def passes(self) -> list[SecondPass]:
+        return [one for family in self.families for one in family.passes]
+
+    def blocks(self, dataset: Dataset) -> Blocks:
+        for family in self.families:
+            family.check(dataset)
+        return dataset.blocks(sum(family.outputs for family in self.families))
+
+    def totals(self, sums: Sums, dense: bool) -> Totals:
+        """Return the totals of the first pass. `dense` scores give every label an entry."""
+        labels = self.labels
+        if self.compact and not dense:
+            labels = labels.compact(sums.active_labels(labels.n_labels))
+        totals = Totals(sums.on(labels), self.settings, labels)
+        if isinstance(self.label_groups, dict):
+            totals.label_groups = self.label_groups
+        elif self.label_groups:
+            totals.label_groups = _by_frequency(labels.expand(totals.weights("support")))
+        return totals
+
+    def values(self, totals: Totals, over_labels: bool = False) -> dict[Metric, Any]:
+        """Return each metric's value, NaN if no row has any weight.
+
+        `over_labels` keeps to the metrics that a group of labels has.
+        """
+        return {
+            metric: family.value(metric, totals)
+            if totals.sums
+            else np.full(totals.n_labels if metric.average == PER_LABEL else (), np.nan)
+            for family in self.families
+            for metric in family.metrics
+            if metric.over_labels or not over_labels
+        }
+
+    def row_values(self, statistics: dict[str, BlockStatistic]) -> dict[Metric, Floats]:
+        """Return a block's values of each metric that has one per row."""
+        return {
+            metric: statistic.values[index]
+            for family in self.families
+            if isinstance(statistic := statistics.get(family.name), RowValues)
+            for metric, index in family.metric_index.items()
+        }
+
+
+def _by_frequency(support: Floats) -> dict[str, Ints]:
+    """Cut the labels that the truth holds into thirds. The others join the tail."""
+    order = np.argsort(-support, kind="stable")
+    n_held = np.count_nonzero(support)
+    thirds = np.split(order, (-(-n_held // 3), -(-2 * n_held // 3)))
+    named = zip(("head", "middle", "tail"), thirds, strict=True)
+    return {name: np.sort(labels) for name, labels in named if len(labels)}
