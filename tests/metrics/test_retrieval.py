@@ -1,5 +1,7 @@
 """The metrics at k, plain and propensity-scored, and those of the labels in the top k."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score
@@ -67,6 +69,69 @@ def test_labels_in_the_top_k_match_the_reference(small_blocks, ties, unstored):
         close(report[f"f1_macro@{k}"], f1.mean())
         missed = np.prod((1 - chances * relevant) ** w[:, None], axis=0)
         close(report[f"labels_hit@{k}"], 1 - missed[w @ relevant > 0].mean())
+
+
+def top_k_shares(y_true, y_score, k, ties):
+    """What `reference.top_k_chances` gives, from sorting, so that rows can be long."""
+    shares = np.zeros(y_true.shape)
+    for share, truth, scores in zip(shares, y_true, y_score, strict=True):
+        known = np.flatnonzero((truth != UNKNOWN) & ~np.isnan(scores))
+        second = {"first": known, "best": -truth[known], "expected": 0 * known}
+        keys = list(zip(-scores[known], second.get(ties, truth[known]), strict=True))
+        top = sorted(keys)[:k]
+        share[known] = [top.count(key) / keys.count(key) for key in keys]
+    return shares
+
+
+@pytest.mark.parametrize("unstored", [False, True])
+@pytest.mark.parametrize("ties", TIES)
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((300, 9), np.float64), ((270, 70), np.float32), ((3, 150), np.float32)]
+)
+def test_labels_in_the_top_k_by_every_method(shape, dtype, ties, unstored):
+    y_true, y_score = problem(*shape, dtype=dtype, unknown=True, unstored=unstored)
+    relevant = y_true == 1
+    shares = {k: top_k_shares(y_true, y_score, k, ties) for k in (1, 5, 6, 10, 20, 21, 200)}
+    for ks, w in product(([1, 5], [6, 10], [1, 20], [5, 21, 200]), (None, weights(shape[0]))):
+        keys = [f"{name}@{k}" for name in ("f1_macro", "labels_hit") for k in ks]
+        report = mlfast.evaluate(
+            y_true, given(y_score), metrics=keys, ties=ties, ignore=UNKNOWN, sample_weight=w
+        )
+        w = np.ones(shape[0]) if w is None else w
+        for k in ks:
+            hits, sizes = shares[k] * relevant, w @ shares[k] + w @ relevant
+            close(report[f"f1_macro@{k}"], (2 * (w @ hits)[sizes > 0] / sizes[sizes > 0]).mean())
+            missed = np.prod((1 - hits) ** w[:, None], axis=0)
+            close(report[f"labels_hit@{k}"], 1 - missed[w @ relevant > 0].mean())
+
+
+def test_sparse_rows_of_very_different_lengths():
+    y_true, y_score = plain(60, 3000, density=0.1)
+    lengths = np.where(np.arange(60) % 13 < 2, 3000, np.arange(60) % 9)
+    y_score[np.arange(3000) >= lengths[:, None]] = np.nan
+    for k in (3, 40):
+        top = np.argsort(np.argsort(-y_score)) < np.minimum(lengths, k)[:, None]
+        ours = mlfast.evaluate(y_true, sparse(y_score), metrics=[f"f1_macro@{k}"])
+        close(ours[f"f1_macro@{k}"], mlfast.f_score(y_true, top, average="macro"))
+
+
+@pytest.mark.parametrize(("n_labels", "density"), [(6, 0.2), (70, 0.03), (90, 0.5)])
+@pytest.mark.parametrize("ks", [[1, 3], [32], [33]])
+def test_rows_that_share_their_values(n_labels, density, ks):
+    """Rows alike at the top are measured once, to the same bits as when each is measured."""
+    y_true, y_score = plain(3000, n_labels, density=density)
+    y_score[::40] = y_score[::40].round(1)
+    y_true[7] = UNKNOWN
+    names = ("precision", "recall", "ndcg", "hit_rate")
+    keys = ["reciprocal_rank", "r_precision", *(f"{name}@{k}" for name in names for k in ks)]
+    for w in (None, weights(3000)):
+        options = {"ignore": UNKNOWN, "sample_weight": w}
+        shared = mlfast.evaluate(y_true, y_score, metrics=keys, **options)
+        # No row shares its values when k is this large.
+        apart = mlfast.evaluate(y_true, y_score, metrics=[*keys, "recall@99"], **options)
+        assert dict(shared) == {key: apart[key] for key in keys}
+    by_row = mlfast.ndcg_at_k(y_true, y_score, k=ks[-1], ignore=UNKNOWN, per_sample=True)
+    close(by_row[-200:], reference.rows("ndcg@", y_true[-200:], y_score[-200:], k=ks[-1]))
 
 
 @pytest.mark.parametrize("k", [1, 8, 9, 30])

@@ -18,19 +18,22 @@ from mlfast._inputs.cells import Cells, ListCells
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
+from mlfast._kernels.ranking import ranking_rows
 from mlfast._kernels.ranks import Ranks
 
 
 class BlockView:
     """A block, with what more than one family derives from it."""
 
-    __slots__ = ("_decide", "_ranks", "block", "by_column")
+    __slots__ = ("_decide", "_ranking", "_ranks", "_tie_rule", "block", "by_column")
 
     def __init__(self, block: Block, settings: Settings, decide: Decide | None) -> None:
         self.block = block
         self.by_column = settings.ties == "first"
         self._decide = decide
+        self._tie_rule = settings.tie_rule
         self._ranks: Ranks | None = None
+        self._ranking: tuple[Floats, int, int] | None = None
 
     @property
     def ranks(self) -> Ranks:
@@ -38,6 +41,13 @@ class BlockView:
         if self._ranks is None:
             self._ranks = self.block.scan(self._rank)
         return self._ranks
+
+    @property
+    def ranking(self) -> tuple[Floats, int, int]:
+        """What `ranking_rows` finds in the ranks."""
+        if self._ranking is None:
+            self._ranking = ranking_rows(self.ranks, self._tie_rule)
+        return self._ranking
 
     @property
     def predicted(self) -> Cells:

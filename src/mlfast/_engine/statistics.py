@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -16,14 +15,16 @@ import numpy as np
 from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.sums import GroupArrays, Scatter
 from mlfast._inputs.cells import BitCells, Cells
-from mlfast._kernels import Floats, Ints, bits, grouped, lists, resample, sums
+from mlfast._kernels import Floats, Ints, grouped, lists, resample, sums
 
 TOTAL, DEFINED, UNDEFINED, N_UNDEFINED = range(4)  # the sums of each metric in `RowValues`
 WEIGHT, COUNT = range(2)  # the sums of `RowCount` and `LabelCounts`
 
 Resampler: TypeAlias = Callable[[Draws], Floats]
+# Sets of cells, each with the amount that its cells get: one number, or one for each row.
+Shares: TypeAlias = list[tuple[Cells, Floats | float]]
 
-_ROWS_PER_GROUP = 64  # from which summing each group's bits beats listing the cells
+_ROWS_PER_GROUP = 64  # from which summing the bits of a group or a block beats listing the cells
 
 
 class BlockGroups:
@@ -41,6 +42,14 @@ class BlockGroups:
     def rows(self) -> tuple[Ints, Ints]:
         """Where each group that is present starts, among the rows ordered by group; that order."""
         return lists.group(self.places, len(self.present))
+
+    @property
+    def are_small(self) -> bool:
+        return len(self.present) * _ROWS_PER_GROUP > len(self.codes)
+
+    def sum_bits(self, cells: BitCells, weights: Floats | None) -> Floats:
+        """Return the weight of each label's cells, for each group that is present."""
+        return grouped.sum_columns(cells.words, weights, *self.rows)[:, : cells.n_labels]
 
 
 class BlockStatistic:
@@ -70,18 +79,30 @@ class BlockStatistic:
 
 
 class RowValues(BlockStatistic):
-    """Values of shape (n_metrics, n_rows), NaN where undefined."""
+    """Values of shape (n_metrics, n_rows), NaN where undefined.
 
-    __slots__ = ("values",)
+    Rows that share their values may give them once: `shared` then holds each row's column.
+    """
 
-    def __init__(self, values: Floats) -> None:
-        self.values = values
+    __slots__ = ("_shared", "_table")
+
+    def __init__(self, values: Floats, shared: Ints | None = None) -> None:
+        self._table, self._shared = values, shared
+        if shared is not None and 4 * values.shape[1] > len(shared):  # too few share to gain by it
+            self._table, self._shared = self.values, None
+
+    @property
+    def values(self) -> Floats:
+        return self._table if self._shared is None else self._table.take(self._shared, axis=1)
 
     def reduce(self, weights: Floats | None) -> Floats:
+        if self._shared is not None and weights is None:
+            return sums.sum_shared_rows(self._table, self._shared)
         return sums.sum_rows(self.values, weights)
 
     def reduce_groups(self, weights: Floats | None, groups: BlockGroups) -> GroupArrays:
-        found = grouped.sum_rows(self.values, weights, groups.places, len(groups.present))
+        n_groups = len(groups.present)
+        found = grouped.sum_rows(self._table, self._shared, weights, groups.places, n_groups)
         return GroupArrays(groups.present, found)
 
     @classmethod
@@ -137,28 +158,35 @@ class LabelAmounts(BlockStatistic):
         cells = self.cells.as_lists()
         return Scatter((cells.n_labels,), cells.columns, (self._weighted(weights),))
 
-    def reduce(self, weights: Floats | None) -> Floats | Scatter:
-        return self._scatter(weights)
-
-    def reduce_groups(self, weights: Floats | None, groups: BlockGroups) -> GroupArrays | Scatter:
+    def scatter(self, weights: Floats | None, groups: BlockGroups | None = None) -> Scatter:
         whole, cells = self._scatter(weights), self.cells.as_lists()
+        if groups is None:
+            return whole
         places = grouped.places(cells.starts, cells.columns, groups.codes, whole.size)
         return whole._replace(places=places)
 
-    @classmethod
-    def _rows_by_label(cls, parts: Sequence[tuple[int, Self]], population: Population) -> RowLists:
-        def entries() -> Iterable[Entries]:
-            for first, part in parts:
-                cells, weights = part.cells.as_lists(keep=False), population.weights
-                own = None if weights is None else weights[first : first + len(cells.starts) - 1]
-                labels = population.labels.renumber(cells.columns)
-                yield labels, first + cells.rows(), part._weighted(own)
+    def reduce(self, weights: Floats | None) -> Floats | Scatter:
+        return self.scatter(weights)
 
-        return RowLists.of(population.labels.width, entries)
+    def reduce_groups(self, weights: Floats | None, groups: BlockGroups) -> GroupArrays | Scatter:
+        return self.scatter(weights, groups)
 
     @classmethod
     def resampler(cls, parts: Sequence[tuple[int, Self]], population: Population) -> Resampler:
-        return cls._rows_by_label(parts, population).sums
+        return _rows_by_label(lambda: parts, population).sums
+
+
+def _rows_by_label(
+    parts: Callable[[], Iterable[tuple[int, LabelAmounts]]], population: Population
+) -> RowLists:
+    def entries() -> Iterable[Entries]:
+        for first, part in parts():
+            cells, weights = part.cells.as_lists(keep=False), population.weights
+            own = None if weights is None else weights[first : first + len(cells.starts) - 1]
+            labels = population.labels.renumber(cells.columns)
+            yield labels, first + cells.rows(), part._weighted(own)
+
+    return RowLists.of(population.labels.width, entries)
 
 
 class LabelCounts(LabelAmounts):
@@ -174,22 +202,21 @@ class LabelCounts(LabelAmounts):
         return Scatter((2, cells.n_labels), cells.columns, (self._weighted(weights), None))
 
     def reduce(self, weights: Floats | None) -> Floats | Scatter:
-        if isinstance(self.cells, BitCells):
-            return _sum_bits(self.cells, slice(None), weights)
-        return self._scatter(weights)
+        if not isinstance(self.cells, BitCells):
+            return self._scatter(weights)
+        counts = self.cells.by_label(None)
+        return np.array((counts if weights is None else self.cells.by_label(weights), counts))
 
     def reduce_groups(self, weights: Floats | None, groups: BlockGroups) -> GroupArrays | Scatter:
-        are_small = len(groups.present) * _ROWS_PER_GROUP > len(groups.codes)
-        if are_small or not isinstance(self.cells, BitCells):
+        if groups.are_small or not isinstance(self.cells, BitCells):
             return super().reduce_groups(weights, groups)
-        starts, order = groups.rows
-        cells, weights = self.cells.take(order), None if weights is None else weights[order]
-        found = [_sum_bits(cells, slice(*ends), weights) for ends in pairwise(starts.tolist())]
-        return GroupArrays(groups.present, np.array(found))
+        counts = groups.sum_bits(self.cells, None)
+        weighed = counts if weights is None else groups.sum_bits(self.cells, weights)
+        return GroupArrays(groups.present, np.stack((weighed, counts), axis=1))
 
     @classmethod
     def resampler(cls, parts: Sequence[tuple[int, Self]], population: Population) -> Resampler:
-        rows = cls._rows_by_label(parts, population)
+        rows = _rows_by_label(lambda: parts, population)
 
         def resampled(draws: Draws) -> Floats:
             weighed = rows.sums(draws)
@@ -199,11 +226,48 @@ class LabelCounts(LabelAmounts):
         return resampled
 
 
-def _sum_bits(cells: BitCells, rows: slice, weights: Floats | None) -> Floats:
-    words = cells.words[rows]
-    counts = bits.sum_columns(words, None)
-    weighed = counts if weights is None else bits.sum_columns(words, weights[rows])
-    return np.array((weighed[: cells.n_labels], counts[: cells.n_labels]))
+class LabelShares(BlockStatistic):
+    """`LabelAmounts` that are the same within a row, and so need no list of dense cells."""
+
+    __slots__ = ("shares",)
+
+    def __init__(self, shares: Shares) -> None:
+        self.shares = shares
+
+    def _listed(self) -> list[LabelAmounts]:
+        listed = [(cells.as_lists(keep=False), share) for cells, share in self.shares]
+        return [LabelAmounts(cells, cells.spread(share)) for cells, share in listed]
+
+    def _sum_bits(
+        self, weights: Floats | None, by_label: Callable[[BitCells, Floats | None], Floats]
+    ) -> Floats:
+        parts = [
+            by_label(cells.as_bits(), None) * share
+            if weights is None and isinstance(share, float)
+            else by_label(
+                cells.as_bits(), np.asarray(share if weights is None else share * weights)
+            )
+            for cells, share in self.shares
+        ]
+        return sum(parts[1:], parts[0])
+
+    def reduce(self, weights: Floats | None) -> Floats | Scatter:
+        cells = self.shares[0][0]
+        if isinstance(cells, BitCells) and len(cells.words) >= _ROWS_PER_GROUP:
+            return self._sum_bits(weights, BitCells.by_label)
+        return Scatter.concatenate([part.scatter(weights) for part in self._listed()])
+
+    def reduce_groups(self, weights: Floats | None, groups: BlockGroups) -> GroupArrays | Scatter:
+        if isinstance(self.shares[0][0], BitCells) and not groups.are_small:
+            return GroupArrays(groups.present, self._sum_bits(weights, groups.sum_bits))
+        return Scatter.concatenate([part.scatter(weights, groups) for part in self._listed()])
+
+    @classmethod
+    def resampler(cls, parts: Sequence[tuple[int, Self]], population: Population) -> Resampler:
+        def listed() -> Iterable[tuple[int, LabelAmounts]]:
+            return ((first, one) for first, part in parts for one in part._listed())
+
+        return _rows_by_label(listed, population).sums
 
 
 class Diagnostics(BlockStatistic):

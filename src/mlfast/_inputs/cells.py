@@ -40,8 +40,10 @@ class ListCells:
     def row_counts(self) -> Floats:
         return np.subtract(self.starts[1:], self.starts[:-1], dtype=np.float64)
 
-    def spread(self, per_row: Floats) -> Floats:
-        """Repeat a value per row for each of that row's cells."""
+    def spread(self, per_row: Floats | float) -> Floats:
+        """Repeat a value per row, or one for all rows, for each of that row's cells."""
+        if isinstance(per_row, float):
+            return np.full(self.total, per_row)
         return np.repeat(per_row, np.diff(self.starts))
 
     def rows(self) -> Ints:
@@ -83,13 +85,14 @@ class ListCells:
 class BitCells:
     """One bit per cell of the block."""
 
-    __slots__ = ("_lists", "_total", "n_labels", "words")
+    __slots__ = ("_by_label", "_lists", "_total", "n_labels", "words")
 
     def __init__(self, words: Bits, n_labels: int, total: int | None = None) -> None:
         self.words = words
         self.n_labels = n_labels
         self._total = total
         self._lists: ListCells | None = None
+        self._by_label: Floats | None = None
 
     @classmethod
     def from_flags(cls, flags: Flags) -> BitCells:
@@ -114,6 +117,15 @@ class BitCells:
 
     def row_counts(self) -> Floats:
         return bits.count_rows(self.words)
+
+    def by_label(self, weights: Floats | None) -> Floats:
+        """Return the weight of each label's cells. Plain counts are kept, if that takes little."""
+        if weights is None and self._by_label is not None:
+            return self._by_label
+        found = bits.sum_columns(self.words, weights)[: self.n_labels]
+        if weights is None and 8 * self.n_labels < self.words.size:
+            self._by_label = found
+        return found
 
     def take(self, rows: Ints) -> BitCells:
         return BitCells(self.words.take(rows, axis=0), self.n_labels)

@@ -4,9 +4,12 @@ A label without a stored score is never retrieved.
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
+from libc.string cimport memset
 
+from mlfast._kernels.dispatch cimport first_or_null
+from mlfast._kernels.lists cimport scatter
 from mlfast._kernels.ranks cimport (
     BEST,
     EXPECTED,
@@ -151,6 +154,135 @@ cdef inline double reciprocal_rank(Span span) noexcept nogil:
     return total
 
 
+# What is the same for every row of a block.
+cdef struct Task:
+    const int64_t *wanted     # pairs of a place in `MEASURES` and a k
+    int64_t n_wanted
+    int64_t deepest           # of the ks
+    bint to_r                 # whether R-precision is wanted
+    Ties ties
+    const double *discounts
+    const double *ideals      # the DCG of 0, 1, ... hits at the top
+    const double *cell_gains  # or NULL
+    double *gains             # room for the longest row
+    Span *spans               # room for twice the longest row
+
+
+cdef void measure_row(
+    const Task *task, const Ranked *r, int64_t row, double *out, int64_t stride
+) noexcept nogil:
+    cdef int64_t first = r.starts[row], relevant = r.starts[row + 1] - first, i, k = 0, measure
+    cdef double *gains = task.gains if task.cell_gains else NULL
+    cdef Span *spans = task.spans
+    cdef Span *best_spans = spans + relevant
+    cdef double[12] found
+    cdef double ideal
+    cdef Top top
+    for i in range(relevant if gains else 0):
+        gains[i] = task.cell_gains[first + r.source[first + i]]
+    cdef int64_t n = lay_out(
+        r, row, task.ties, max(task.deepest, relevant * task.to_r), gains, spans
+    )
+    if gains:
+        sort_heaviest_first(gains, relevant)
+        for i in range(relevant):
+            best_spans[i] = Span(i, 1, 1, gains[i])
+
+    for i in range(task.n_wanted):
+        measure = task.wanted[2 * i]
+        if measure < HIT_RATE and task.wanted[2 * i + 1] != k:
+            k = task.wanted[2 * i + 1]
+            ideal = task.ideals[min(k, relevant)]
+            top = top_of(spans, n, k, task.discounts)
+            put(found + PLAIN, top.hits, top.dcg, k, relevant, ideal)
+            if gains:
+                put(found + WEIGHTED, top.gain, top.gain_dcg, k, relevant, ideal)
+                top = top_of(best_spans, relevant, k, task.discounts)
+                put(found + ATTAINABLE, top.gain, top.gain_dcg, k, relevant, ideal)
+        elif measure >= HIT_RATE and n == 0:
+            found[measure] = 0 if relevant else NAN
+        elif measure == HIT_RATE:
+            found[measure] = hit_rate(spans[0], task.wanted[2 * i + 1])
+        elif measure == RECIPROCAL_RANK:
+            found[measure] = reciprocal_rank(spans[0])
+        elif measure == R_PRECISION:
+            found[measure] = top_of(spans, n, relevant, NULL).hits / relevant
+        out[i * stride] = found[measure] if known_in(r, row) else NAN
+
+
+# Without gains or ties, a row's values follow from a few small numbers that many rows share: which
+# top places hold a hit, where the first hit is, the number R of relevant labels, and the hits in R
+# places. Packed into a word, they are the row's key. Of the rows with one key, one is measured.
+cdef enum:
+    NO_KEY = 0
+    KEY_DEPTH = 32  # the largest k that a key can describe
+    KEY_CELLS = 47  # and the largest R
+    TIED_BIT = 56   # above the sum of that many bits at KEY_CELLS
+    BATCH = 64      # rows
+
+
+cdef inline uint64_t count_bits(uint64_t word) noexcept nogil:
+    word -= word >> 1 & 0x5555555555555555ULL
+    word = (word & 0x3333333333333333ULL) + (word >> 2 & 0x3333333333333333ULL)
+    return ((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56
+
+
+cdef void make_keys(
+    const Task *task, const Ranked *r, int64_t start, int64_t n_rows, uint64_t *keys
+) noexcept nogil:
+    """Fill in the keys of a batch. A running sum spares each row a loop of unforeseeable length."""
+    cdef const int64_t *starts = r.starts + start
+    cdef int64_t i, base = starts[0], n_cells = starts[n_rows] - base
+    cdef const int32_t *above = r.above + base
+    cdef const int32_t *tied = r.tied + base
+    cdef uint64_t[BATCH * KEY_CELLS + 1] sums
+    cdef uint64_t relevant, ahead, key, places = 0, one = 1, to_r = task.to_r
+    if task.cell_gains or task.deepest > KEY_DEPTH or n_cells > BATCH * KEY_CELLS:
+        memset(keys, NO_KEY, n_rows * sizeof(uint64_t))
+        return
+    cdef uint64_t top = (one << task.deepest) - 1
+    sums[0] = 0
+    for i in range(n_cells):
+        places += one << (min(above[i], <int32_t>KEY_CELLS) if tied[i] == 1 else <int32_t>TIED_BIT)
+        sums[i + 1] = places
+    for i in range(n_rows):
+        relevant = starts[i + 1] - starts[i]
+        places = sums[starts[i + 1] - base] - sums[starts[i] - base]
+        ahead = above[starts[i] - base] if relevant else 0
+        key = (places & top) << 32 | ahead << 13 | relevant << 1 | 1
+        keys[i] = key | count_bits(places & (to_r << (relevant & 63)) - to_r) << 7
+        if places >> TIED_BIT or relevant > KEY_CELLS or ahead >> 19 or not known_in(r, start + i):
+            keys[i] = NO_KEY
+
+
+cdef int64_t group_rows(
+    const Task *task, const Ranked *r, int bits, uint64_t *table, int64_t *entries, int64_t *firsts
+) noexcept nogil:
+    """Number the rows' keys, note the first row of each, and return how many there are.
+
+    A row without a key gets a number of its own. `table` has 2**bits empty pairs of a key and its
+    number, and takes no more keys once it is an eighth full.
+    """
+    cdef uint64_t[BATCH] keys
+    cdef uint64_t key, slot, last = (<uint64_t>1 << bits) - 1
+    cdef int64_t row, n = 0, room = last // 8
+    for row in range(r.n_rows):
+        if row % BATCH == 0:
+            make_keys(task, r, row, min(<int64_t>BATCH, r.n_rows - row), keys)
+        key = keys[row % BATCH]
+        slot = scatter(key) >> (64 - bits)
+        while table[2 * slot] != key and table[2 * slot] != NO_KEY:
+            slot = (slot + 1) & last
+        if table[2 * slot] != NO_KEY:
+            entries[row] = table[2 * slot + 1]
+            continue
+        if key != NO_KEY and room:
+            table[2 * slot], table[2 * slot + 1], room = key, n, room - 1
+        entries[row], firsts[n] = n, row
+        n += 1
+    return n
+
+
 def retrieval_rows(
     Ranks ranks,
     Ties ties,
@@ -158,67 +290,44 @@ def retrieval_rows(
     int64_t width,
     const double[::1] cell_gains,
 ):
-    """Return a value by row (NaN where undefined) for each (place in `MEASURES`, k) wanted.
+    """Return a line of values (NaN where undefined) for each (place in `MEASURES`, k) wanted.
 
+    Rows may share their values, so each row's place in the lines is returned next.
     Pairs of equal k should be adjacent; k is 0 where it has no meaning. `width` is the longest row
     of scores. `cell_gains` weights the relevant cells, in column order, or is None.
     Also returns the two counts of rows that `ranking_rows` does.
     """
     cdef Ranked r = ranks.ranked
-    out = np.empty((wanted.shape[0], r.n_rows))
-    cdef double[:, ::1] values = out
-    cdef int64_t row, first, relevant, i, j, n, k, measure, longest = 1, deepest = 0
-    cdef bint weighted = cell_gains is not None, to_r = False
-    for row in range(r.n_rows):
-        longest = max(longest, r.starts[row + 1] - r.starts[row])
-    for i in range(wanted.shape[0]):
-        deepest = max(deepest, wanted[i, 1])
-        to_r |= wanted[i, 0] == R_PRECISION
-
-    table = 1 / np.log2(np.arange(min(deepest, max(width, longest)) + 1) + 2.0)
-    cdef const double[::1] discounts = table, ideals = np.concatenate(([0], np.cumsum(table)))
-    cdef double[::1] gains = np.empty(longest)
-    cdef unsigned char[::1] memory = np.empty(2 * longest * sizeof(Span), np.uint8)
-    cdef Span *spans = <Span *>&memory[0]
-    cdef Span *best_spans = spans + longest
-    cdef double[12] found
-    cdef double ideal
-    cdef Top top
-    cdef TieCounts counts = TieCounts(0, 0)
+    cdef Task task
+    cdef int64_t row, i, n, longest = 1
+    task.wanted, task.n_wanted, task.ties = &wanted[0, 0], wanted.shape[0], ties
+    task.cell_gains, task.deepest, task.to_r = first_or_null(cell_gains), 0, False
     with nogil:
         for row in range(r.n_rows):
-            first = r.starts[row]
-            relevant = r.starts[row + 1] - first
-            count_ties(&r, row, &counts)
-            for j in range(relevant if weighted else 0):
-                gains[j] = cell_gains[first + r.source[first + j]]
-            n = lay_out(
-                &r, row, ties, max(deepest, relevant * to_r), &gains[0] if weighted else NULL, spans
-            )
-            if weighted:
-                sort_heaviest_first(&gains[0], relevant)
-                for j in range(relevant):
-                    best_spans[j] = Span(j, 1, 1, gains[j])
+            longest = max(longest, r.starts[row + 1] - r.starts[row])
+    for i in range(task.n_wanted):
+        task.deepest = max(task.deepest, wanted[i, 1])
+        task.to_r |= wanted[i, 0] == R_PRECISION
 
-            k = 0
-            for i in range(wanted.shape[0]):
-                measure = wanted[i, 0]
-                if measure < HIT_RATE and wanted[i, 1] != k:
-                    k = wanted[i, 1]
-                    ideal = ideals[min(k, relevant)]
-                    top = top_of(spans, n, k, &discounts[0])
-                    put(found + PLAIN, top.hits, top.dcg, k, relevant, ideal)
-                    if weighted:
-                        put(found + WEIGHTED, top.gain, top.gain_dcg, k, relevant, ideal)
-                        top = top_of(best_spans, relevant, k, &discounts[0])
-                        put(found + ATTAINABLE, top.gain, top.gain_dcg, k, relevant, ideal)
-                elif measure >= HIT_RATE and n == 0:
-                    found[measure] = 0 if relevant else NAN
-                elif measure == HIT_RATE:
-                    found[measure] = hit_rate(spans[0], wanted[i, 1])
-                elif measure == RECIPROCAL_RANK:
-                    found[measure] = reciprocal_rank(spans[0])
-                elif measure == R_PRECISION:
-                    found[measure] = top_of(spans, n, relevant, NULL).hits / relevant
-                values[i, row] = found[measure] if known_in(&r, row) else NAN
-    return out, counts.tied, counts.unstored
+    by_place = 1 / np.log2(np.arange(min(task.deepest, max(width, longest)) + 1) + 2.0)
+    cdef const double[::1] discounts = by_place, ideals = np.append(0, by_place.cumsum())
+    cdef double[::1] gains = np.empty(longest)
+    cdef unsigned char[::1] spans = np.empty(2 * longest * sizeof(Span), np.uint8)
+    task.discounts, task.ideals = &discounts[0], &ideals[0]
+    task.gains, task.spans = &gains[0], <Span *>&spans[0]
+
+    cdef int bits = (<object>(r.n_rows // 2 + 1)).bit_length()
+    cdef uint64_t[::1] table = np.zeros(2 << bits, np.uint64)
+    new_entries = np.empty(r.n_rows, np.int64)
+    cdef int64_t[::1] entries = new_entries, firsts = np.empty(r.n_rows, np.int64)
+    with nogil:
+        n = group_rows(&task, &r, bits, &table[0], &entries[0], &firsts[0])
+
+    out = np.empty((task.n_wanted, n))
+    cdef double[:, ::1] values = out
+    cdef TieCounts counts = TieCounts(0, 0)
+    with nogil:
+        for i in range(n):
+            count_ties(&r, firsts[i], &counts)
+            measure_row(&task, &r, firsts[i], &values[0, i], n)
+    return out, new_entries, counts.tied, counts.unstored

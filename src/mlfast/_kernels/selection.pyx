@@ -1,189 +1,187 @@
-"""The k best labels of each row, relevant or not. NaN marks an unknown cell, which is passed over.
+"""The highest scores of each row, and the cells that hold them.
 
-Rows are `width` long when `starts` is None.
+Rows are `width` long when `starts` is None. NaN marks an unknown cell, which is passed over.
+
+A row's cut for k is its (k + 1)-th highest score, or -inf if it has fewer. The cells above it are
+in the top k. If they are fewer than k, those equal to the cut compete for the places left.
 """
 
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
-from mlfast._kernels.dispatch cimport real
-from mlfast._kernels.ranks cimport BEST, EXPECTED, FIRST, Ties
+from mlfast._kernels.dispatch cimport MLF_ABOVE_ROW, MLF_DEPTH, MLF_EQUAL_ROW, real, simd_for
 
 import numpy as np
 
 cdef enum:
-    SHORT = 8
-    LANES = 16
+    LANES = 16              # the most rows that the networks take side by side
+    IN_CACHE = 1 << 14      # bytes of scores that are compared while still in the nearest cache
+    COPY_BATCH = 1 << 17    # scores that are copied at a time
 
 
-cdef inline void replace_least(real *heap, int64_t size, real score) noexcept nogil:
-    cdef int64_t at = 0, child = 1
-    while child < size:
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        if heap[child] >= score:
-            break
-        heap[at] = heap[child]
-        at, child = child, 2 * child + 1
-    heap[at] = score
+cdef inline bint suits_networks(int64_t n_rows, const int64_t[::1] ks) noexcept nogil:
+    return ks[ks.shape[0] - 1] < MLF_DEPTH and n_rows >= LANES // 4
 
 
-cdef inline real kth_of_few(const real *scores, int64_t n, int64_t k) noexcept nogil:
-    """Sort at most `SHORT` scores in registers, with -inf for NaN, and return the k-th."""
-    cdef real[SHORT] best
-    cdef real score, lower
-    cdef int64_t i, j
-    for i in range(SHORT):
-        score = scores[min(i, n - 1)]
-        score = score if score > -INFINITY else -INFINITY
-        score = score if i < n else -INFINITY
-        for j in range(i):
-            lower = best[j] if best[j] < score else score
-            best[j] = best[j] if best[j] > score else score
-            score = lower
-        best[i] = score
-    return best[k - 1]
+cdef partition(matrix, ks, out):
+    """Find the cuts of dense rows by NumPy's vectorised selection, for any k."""
+    cdef int64_t width = matrix.shape[1], step = COPY_BATCH // width + 1
+    inside = ks[ks < width]
+    out[len(inside):] = -INFINITY
+    for row in range(0, len(matrix) if len(inside) else 0, step):
+        negated = np.fmin(-matrix[row:row + step], INFINITY)
+        for line in reversed(range(len(inside))):
+            negated.partition(inside[line])
+            out[line, row:row + step] = -negated[:, inside[line]]
+            negated = negated[:, :inside[line] + 1]
 
 
-cdef real kth_of(const real *scores, int64_t n, int64_t k, real *best) noexcept nogil:
-    """Return the k-th highest score, or NaN if there are fewer."""
-    cdef int64_t i, known = 0
-    if n < k:
-        return NAN
-    if n <= SHORT:
-        best[0] = kth_of_few(scores, n, k)
-    else:
-        for i in range(k):
-            best[i] = -INFINITY
-        for i in range(n):
-            if scores[i] > best[0]:
-                replace_least(best, k, scores[i])
-    if best[0] > -INFINITY:
-        return best[0]
-    for i in range(n):
-        known += scores[i] == scores[i]
-    return best[0] if known >= k else NAN
-
-
-cdef int64_t list_candidates(
-    const real *scores, int64_t n, int64_t k, int64_t *places
+cdef int64_t pad_rows(
+    const real *scores, const int64_t *starts, int64_t n_rows, real *padded, int64_t *width
 ) noexcept nogil:
-    """List, in order, some places among which are those of the top k, and return how many.
+    """Copy some ragged rows into a matrix, as long as it is not mostly padding. Count them."""
+    cdef int64_t row, i, length, longest, limit, n = 0
+    width[0] = 1
+    while n < n_rows:
+        longest = max(width[0], starts[n + 1] - starts[n])
+        limit = min(<int64_t>COPY_BATCH, 4 * (starts[n + 1] - starts[0]) + 4096)
+        if n and (n + 1) * longest > limit:
+            break
+        width[0], n = longest, n + 1
+    for i in range(n * width[0]):
+        padded[i] = NAN
+    for row in range(n):
+        length = starts[row + 1] - starts[row]
+        memcpy(padded + row * width[0], scores + starts[row], length * sizeof(real))
+    return n
 
-    The row is taken as `LANES` interleaved parts. At least k scores reach the k-th of their maxima,
-    and only the parts whose maximum does are looked at again.
-    """
-    cdef real[LANES] maxima
-    cdef int[LANES] as_high, lanes
-    cdef real bound = -INFINITY, score
-    cdef int64_t i, lane, n_lanes = 0, found = 0
-    cdef int64_t n_rounds = n // LANES if n >= 2 * LANES and k <= SHORT else 0
-    if n_rounds:
-        for lane in range(LANES):
-            maxima[lane], as_high[lane] = -INFINITY, 0
-        for i in range(n_rounds):
-            for lane in range(LANES):
-                score = scores[i * LANES + lane]
-                maxima[lane] = score if score > maxima[lane] else maxima[lane]
-        for i in range(LANES):
-            for lane in range(LANES):
-                as_high[lane] += maxima[i] >= maxima[lane]
-        for lane in range(LANES):
-            score = maxima[lane] if as_high[lane] >= k else -INFINITY
-            bound = score if score > bound else bound
-        for lane in range(LANES):
-            lanes[n_lanes] = <int>lane
-            n_lanes += maxima[lane] >= bound
-    for i in range(n_rounds):
-        for lane in range(n_lanes):
-            places[found] = i * LANES + lanes[lane]
-            found += scores[i * LANES + lanes[lane]] >= bound
-    for i in range(n_rounds * LANES, n):
-        places[found] = i
-        found += scores[i] >= bound
-    return found
+
+def find_cuts(
+    const real[::1] scores, const int64_t[::1] starts, int64_t width, const int64_t[::1] ks
+):
+    """Return a line of cuts by row for each of the ascending `ks`."""
+    dtype = np.float32 if real is float else np.float64
+    cdef bint ragged = starts is not None
+    cdef int64_t n_rows = starts.shape[0] - 1 if ragged else scores.shape[0] // width
+    out = np.empty((ks.shape[0], n_rows), dtype)
+    ragged &= width == 0 or scores.shape[0] != n_rows * width
+    cdef int64_t room = max(width, min(<int64_t>COPY_BATCH, n_rows * max(width, 1)))
+    source = np.empty(room, dtype) if ragged else np.asarray(scores)
+    cdef const real[::1] matrix = source
+    cdef real[:, ::1] cuts = out
+    cdef int64_t row = 0, n = n_rows
+    with nogil:
+        while row < n_rows:
+            if ragged:
+                n = pad_rows(&scores[0], &starts[row], n_rows - row, <real *>&matrix[0], &width)
+            if suits_networks(n, ks):
+                simd_for(sizeof(real)).highest(
+                    &matrix[0], n, width, &ks[0], ks.shape[0], &cuts[0, row], n_rows
+                )
+            else:
+                with gil:
+                    partition(
+                        source[:n * width].reshape(n, width), np.asarray(ks), out[:, row:row + n]
+                    )
+            row += n
+    return out
 
 
 def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
     """Return the k-th highest score of each row, NaN where a row has fewer. k is at least 1."""
-    dtype = np.float32 if real is float else np.float64
+    out = find_cuts(scores, starts, width, np.array([k - 1], np.int64))[0]
+    cdef real[::1] kth = out
     cdef bint ragged = starts is not None
-    out = np.empty(starts.shape[0] - 1 if ragged else scores.shape[0] // width, dtype)
-    cdef real[::1] kth = out, best = np.empty(min(k, width) + 1, dtype)
-    cdef int64_t row, start
+    cdef int64_t row, i, start, known
     with nogil:
         for row in range(kth.shape[0]):
-            start = starts[row] if ragged else row * width
-            kth[row] = kth_of(
-                &scores[start], starts[row + 1] - start if ragged else width, k, &best[0]
-            )
+            if kth[row] == -INFINITY:
+                start, known = starts[row] if ragged else row * width, 0
+                for i in range(start, starts[row + 1] if ragged else start + width):
+                    known += scores[i] == scores[i]
+                kth[row] = kth[row] if known >= k else NAN
     return out
 
 
-def shortlist(const real[::1] scores, const int64_t[::1] starts, int64_t width, int64_t k):
-    """Return the row starts, places in the row and values of each top k and all tied with it."""
-    cdef bint ragged = starts is not None
-    cdef int64_t n_rows = starts.shape[0] - 1 if ragged else scores.shape[0] // width
-    dtype = np.float32 if real is float else np.float64
-    new_starts, new_places = np.zeros(n_rows + 1, np.int64), np.empty(scores.shape[0], np.int64)
-    new_values = np.empty(scores.shape[0], dtype)
-    cdef int64_t[::1] ends = new_starts[1:], places = new_places
-    cdef real[::1] values = new_values, best = np.empty(min(k, width) + 1, dtype)
-    cdef const real *row_scores
-    cdef int64_t row, i, length, end, n = 0
-    cdef real cut, score
+def top_bits(const real[:, ::1] scores, const int64_t[::1] ks, found):
+    """Return, by k, the cuts of dense rows, the bits above them and their number; and `found`.
+
+    That is what `inspect` finds, and is looked for if None.
+    """
+    cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, line
+    cdef int64_t step = LANES * (IN_CACHE // (LANES * width * <int64_t>sizeof(real)) + 1)
+    cdef bint by_networks = suits_networks(n_rows, ks), inspects = found is None
+    cdef int flags = found or 0
+    cdef int64_t[::1] totals = np.zeros(ks.shape[0], np.int64)
+    new_cuts = np.empty((ks.shape[0], n_rows), np.float32 if real is float else np.float64)
+    new_bits = np.empty((ks.shape[0], n_rows, (width + 63) // 64), np.uint64)
+    cdef real[:, ::1] cuts = new_cuts
+    cdef uint64_t[:, :, ::1] bits = new_bits
+    if not by_networks:
+        partition(np.asarray(scores), np.asarray(ks), new_cuts)
     with nogil:
-        for row in range(n_rows):
-            row_scores = &scores[starts[row] if ragged else row * width]
-            length = starts[row + 1] - starts[row] if ragged else width
-            end = n + list_candidates(row_scores, length, k, &places[n])
-            for i in range(n, end):
-                values[i] = row_scores[places[i]]
-            cut = kth_of(&values[n], end - n, k, &best[0])
-            for i in range(n, end):
-                score = values[i]
-                places[n], values[n] = places[i], score
-                n += not score < cut
-            ends[row] = n
-    return new_starts, new_places[:n], new_values[:n]
+        for batch in range((n_rows + step - 1) // step):
+            row = batch * step
+            n = min(step, n_rows - row)
+            if by_networks:
+                simd_for(sizeof(real)).highest(
+                    &scores[row, 0], n, width, &ks[0], ks.shape[0], &cuts[0, row], n_rows
+                )
+            for line in range(ks.shape[0]):
+                totals[line] += simd_for(sizeof(real)).cut(
+                    &scores[row, 0], n, width, &cuts[line, row], MLF_ABOVE_ROW, &bits[line, row, 0]
+                )
+            if inspects:
+                flags |= simd_for(sizeof(real)).inspect(&scores[row, 0], n * width)
+    return new_cuts, new_bits, list(totals), flags
 
 
-def shares(
+def equal_bits(const real[:, ::1] scores, const real[::1] cuts):
+    """Return the bits of the scores that equal their row's cut."""
+    out = np.empty((scores.shape[0], (scores.shape[1] + 63) // 64), np.uint64)
+    cdef uint64_t[:, ::1] bits = out
+    with nogil:
+        simd_for(sizeof(real)).cut(
+            &scores[0, 0], scores.shape[0], scores.shape[1], &cuts[0], MLF_EQUAL_ROW, &bits[0, 0]
+        )
+    return out
+
+
+def cut_lists(
     const real[::1] scores,
     const int64_t[::1] starts,
-    const uint8_t[::1] relevant,
-    const real[::1] kth,
-    int64_t k,
-    Ties ties,
+    const int64_t[::1] columns,
+    const real[::1] cuts,
+    bint equal,
 ):
-    """Return how much of a place in its row's top k each entry gets.
-
-    Labels tied at the k-th place that the rule cannot tell apart share the places left equally.
-    For the rule "first", rows are in column order.
-    """
-    out = np.empty(scores.shape[0])
-    cdef double[::1] share = out
-    cdef int64_t row, i, left
-    cdef int64_t[2] tied
-    cdef double[2] each
-    cdef int favoured = ties == BEST
+    """Return the starts and columns of the listed scores above their row's cut, or equal to it."""
+    new_starts, new_columns = np.zeros(starts.shape[0], np.int64), np.empty_like(columns)
+    cdef int64_t[::1] ends = new_starts[1:], kept = new_columns
+    cdef int64_t row, i, n = 0
+    cdef real cut
     with nogil:
-        for row in range(kth.shape[0]):
-            left, tied[0], tied[1] = k, 0, 0
+        for row in range(ends.shape[0]):
+            cut = cuts[row]
             for i in range(starts[row], starts[row + 1]):
-                share[i] = not scores[i] < kth[row]
-                left -= scores[i] > kth[row]
-                tied[relevant[i]] += scores[i] == kth[row]
-            if tied[0] + tied[1] <= left:
-                continue
-            if ties == EXPECTED:
-                each[0] = each[1] = <double>left / (tied[0] + tied[1])
-            else:
-                each[favoured] = <double>left / max(left, tied[favoured])
-                each[1 - favoured] = (
-                    <double>max(left - tied[favoured], 0) / max(tied[1 - favoured], 1)
-                )
-            for i in range(starts[row], starts[row + 1]):
-                if scores[i] == kth[row]:
-                    share[i] = left > 0 if ties == FIRST else each[relevant[i]]
-                    left -= 1
+                kept[n] = columns[i]
+                n += scores[i] == cut if equal else scores[i] > cut
+            ends[row] = n
+    return new_starts, new_columns[:n].copy()
+
+
+def first_bits(const uint64_t[:, ::1] bits, const double[::1] counts):
+    """Return the lowest set bits of each row, as many as its count."""
+    out = np.empty_like(bits)
+    cdef uint64_t[:, ::1] first = out
+    cdef uint64_t rest
+    cdef int64_t row, word, left
+    with nogil:
+        for row in range(bits.shape[0]):
+            left = <int64_t>counts[row]
+            for word in range(bits.shape[1]):
+                rest = bits[row, word]
+                while left and rest:
+                    rest, left = rest & (rest - 1), left - 1
+                first[row, word] = bits[row, word] ^ rest
     return out

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from mlfast._curves import exact
 from mlfast._curves.passes import AREAS, AreaPass, CurveAverage
 from mlfast._definitions.docstrings import documented
@@ -24,8 +22,7 @@ from mlfast._engine.functions import compute
 from mlfast._engine.statistics import BlockStatistic, RowValues
 from mlfast._engine.totals import Totals
 from mlfast._kernels import Floats
-from mlfast._kernels.ranking import METRICS, ranking_rows
-from mlfast._kernels.ranks import TIES
+from mlfast._kernels.ranking import row_areas
 
 
 class Areas(Family):
@@ -50,7 +47,7 @@ class Areas(Family):
         return statistics
 
     def row_areas(self, view: BlockView) -> Floats:
-        return _row_areas(view)
+        return row_areas(view.ranks, view.ranking[0])
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric in self.metric_index:
@@ -66,15 +63,6 @@ class Areas(Family):
             return {}
         roc, pr, support = totals.sums[AreaPass.name_of("macro")]
         return {"support": support, "roc_auc": totals.fill(roc), "pr_auc": totals.fill(pr)}
-
-
-def _row_areas(view: BlockView) -> Floats:
-    """A row's ROC AUC is 1 - its expected ranking loss; its PR AUC, grouped average precision."""
-    expected = ranking_rows(view.ranks, TIES.index("expected"))[0]
-    grouped = ranking_rows(view.ranks, TIES.index("grouped"))[0]
-    precision = grouped[METRICS.index("average_precision")]
-    is_full = np.isnan(precision) & ~np.isnan(grouped[METRICS.index("coverage")])
-    return np.array((1 - expected[METRICS.index("ranking_loss")], np.where(is_full, 1, precision)))
 
 
 @documented

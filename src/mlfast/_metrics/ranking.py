@@ -37,7 +37,7 @@ class Ranking(Family):
         is_short = block.n_labels <= ranks.SHORT and block.n_rows >= PATTERN_ROWS
         values, *ties = (
             is_short and block.unknown is None and block.scan(partial(self._by_pattern, view))
-        ) or ranking_rows(view.ranks, self.settings.tie_rule)
+        ) or view.ranking
         return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
 
     def _by_pattern(self, view: BlockView, scores: Scores) -> tuple[Floats, int, int] | None:

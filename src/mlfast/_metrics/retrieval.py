@@ -26,9 +26,7 @@ class Retrieval(Family):
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        self.attainable: dict[
-            Metric, int
-        ] = {}  # the index of what each normalised metric divides by
+        self.attainable: dict[Metric, int] = {}  # the index of what a normalised metric divides by
         wanted: list[tuple[int, int]] = []
         for metric in sorted(set(metrics), key=lambda metric: (metric.k, metric.name)):
             measure = metric.name.rstrip("@")
@@ -62,10 +60,10 @@ class Retrieval(Family):
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block, ranks = view.block, view.ranks
         gains = None if self.gains is None else self.gains.take(block.truth.as_lists().columns)
-        values, *ties = retrieval_rows(
+        values, shared, *ties = retrieval_rows(
             ranks, self.settings.tie_rule, self.wanted, block.scores.width, gains
         )
-        return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
+        return {self.name: RowValues(values, shared), "ties": Diagnostics(tuple(ties))}
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric not in self.attainable:

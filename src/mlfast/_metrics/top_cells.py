@@ -1,0 +1,96 @@
+"""The cells in each row's top k, and how labels that tie for its last places share them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mlfast._engine.statistics import Shares
+from mlfast._inputs.cells import BitCells, Cells, ListCells, overlap
+from mlfast._inputs.scores import Scores
+from mlfast._kernels import Floats, Ints, Reals, selection
+
+
+class TopCells(NamedTuple):
+    """A block's top k."""
+
+    k: int
+    truth: Cells
+    inside: Cells  # in the top k under any tie rule
+    hits: Cells  # the relevant ones of those
+    tied: Cells | None  # competing for the places left, if any are
+
+    def shares(self, ties: str) -> tuple[Shares, Shares]:
+        """Return the relevant cells that get a place or a share of one, and all cells that do."""
+        if self.tied is None:
+            return [(self.hits, 1.0)], [(self.inside, 1.0)]
+        left = self.k - self.inside.row_counts()
+        tied = _first_cells(self.tied, left) if ties == "first" else self.tied
+        relevant, irrelevant, _ = overlap(self.truth, tied)
+        n_relevant, n_irrelevant = relevant.row_counts(), irrelevant.row_counts()
+        # The tied labels that a rule cannot tell apart share equally what those before them leave.
+        if ties == "expected":
+            of_relevant = of_irrelevant = _share(left, n_relevant + n_irrelevant)
+        elif ties == "best":
+            of_relevant = _share(left, n_relevant)
+            of_irrelevant = _share(left - n_relevant, n_irrelevant)
+        else:
+            of_irrelevant = _share(left, n_irrelevant)
+            of_relevant = _share(left - n_irrelevant, n_relevant)
+        tied_hits: Shares = [(relevant, of_relevant)] if (of_relevant * n_relevant).any() else []
+        return (
+            [(self.hits, 1.0), *tied_hits],
+            [(self.inside, 1.0), *tied_hits, (irrelevant, of_irrelevant)],
+        )
+
+
+def _share(places: Floats, n_labels: Floats) -> Floats:
+    return np.clip(places / np.maximum(n_labels, 1), 0, 1)
+
+
+def _first_cells(cells: Cells, counts: Floats) -> Cells:
+    """Return each row's cells in the lowest columns, as many as its count."""
+    if isinstance(cells, BitCells):
+        return BitCells(selection.first_bits(cells.words, counts), cells.n_labels)
+    cells = cells.tidy()
+    return cells.select(np.arange(cells.total) < cells.spread(cells.starts[:-1] + counts))
+
+
+def top_cells(scores: Scores, truth: Cells, ks: Ints) -> list[TopCells]:
+    """Return the top k for each of the ascending `ks`: bits for dense scores, else lists."""
+    if scores.stored is None:
+        return list(_dense(scores, truth.as_bits(), ks))
+    return list(_sparse(scores, scores.stored, truth.as_lists(), ks))
+
+
+def _dense(scores: Scores, truth: BitCells, ks: Ints) -> Iterator[TopCells]:
+    all_cuts, all_words, totals, scores.found = selection.top_bits(scores.matrix, ks, scores.found)
+    for k, cuts, words, total in zip(ks.tolist(), all_cuts, all_words, totals, strict=True):
+        inside, tied = BitCells(words, scores.width, total), None
+        if (contested := _contested(inside, k, cuts)) is not None:
+            tied = BitCells(selection.equal_bits(scores.matrix, contested), scores.width)
+        yield TopCells(k, truth, inside, BitCells(words & truth.words, scores.width), tied)
+
+
+def _sparse(scores: Scores, stored: ListCells, truth: ListCells, ks: Ints) -> Iterator[TopCells]:
+    def cut(values: Reals, cells: ListCells, cuts: Reals, equal: bool = False) -> ListCells:
+        kept = selection.cut_lists(values, cells.starts, cells.columns, cuts, equal)
+        return ListCells(*kept, cells.n_labels)
+
+    values, of_truth = scores.values, scores.take(truth)
+    all_cuts = selection.find_cuts(values, stored.starts, scores.width, ks)
+    for k, cuts in zip(ks.tolist(), all_cuts, strict=True):
+        inside, tied = cut(values, stored, cuts), None
+        if (contested := _contested(inside, k, cuts)) is not None:
+            tied = cut(values, stored, contested, equal=True)
+            tied = tied if tied.total else None
+        yield TopCells(k, truth, inside, cut(of_truth, truth, cuts), tied)
+
+
+def _contested(inside: Cells, k: int, cuts: Reals) -> Reals | None:
+    """Return the cuts of the rows with places left and NaN for the others, or None if all are."""
+    if inside.total == k * len(cuts):
+        return None
+    return np.where(inside.row_counts() < k, cuts, np.nan)
