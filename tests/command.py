@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -16,6 +17,11 @@ class Run(NamedTuple):
     status: int
     out: str
     err: str
+
+    @property
+    def said(self):
+        """Standard error, less the lines that say what was read."""
+        return re.sub(r"(?m)^mlfast: read .*\n", "", self.err)
 
 
 def run(line, *more):
@@ -33,6 +39,12 @@ def output(line, *more):
 
 def document(line, *more):
     return json.loads(output(line, *more, "--format", "json"))
+
+
+def without_files(report):
+    """Return a report's document as the library would give it for arrays."""
+    assert report["settings"].pop("files")
+    return report
 
 
 def metrics(line, *more):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import math
 import os
+import signal
 import stat
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, TypeAlias
@@ -24,13 +26,14 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".mlfast-{os.urandom(8).hex()}.tmp")
     try:
-        with open(draft, "xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        with suppress(FileNotFoundError):
-            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(draft, target)
+        with _removed_if_terminated(draft):
+            with open(draft, "xb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            with suppress(FileNotFoundError):
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            os.replace(draft, target)
     except OSError as error:
         if error.filename == draft:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
@@ -38,6 +41,29 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             os.unlink(draft)
+
+
+@contextmanager
+def _removed_if_terminated(path: str) -> Iterator[None]:
+    """Remove a file before SIGTERM or SIGHUP ends the process, which runs no `finally`."""
+
+    def terminate(number: int, frame: object) -> None:
+        with suppress(OSError):
+            os.unlink(path)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # Only the main thread may set a handler, and a program's own handler stays.
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [n for n in numbers if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    try:
+        for number in numbers:
+            signal.signal(number, terminate)
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import mlfast
-from command import EXAMPLES, document, metrics, output, refusal, run, write
+from command import EXAMPLES, document, metrics, output, refusal, run, without_files, write
 from mlfast._cli.run import COMMANDS
 from mlfast._definitions.table import DEFINITIONS
 from mlfast._kernels import dispatch
@@ -117,13 +117,13 @@ def test_predictions_with_and_without_scores():
 def test_each_format_is_the_librarys():
     report = mlfast.evaluate(TRUTH, SCORES, label_names=NAMES)
     assert output(BOTH) == f"{report}\n"
-    assert output(f"{BOTH} --format json") == report.to_json()
+    assert without_files(document(BOTH)) == report.to_dict()
     assert output(f"{BOTH} --format markdown") == report.to_markdown() + "\n"
     assert output(f"{BOTH} --format latex") == report.to_latex() + "\n"
-    _, text, notes = run(f"{BOTH} --format csv")
-    rows = csv.DictReader(text.splitlines())
+    result = run(f"{BOTH} --format csv")
+    rows = csv.DictReader(result.out.splitlines())
     assert {row["metric"]: float(row["value"]) for row in rows} == dict(report)
-    assert notes.splitlines() == [f"mlfast: note: {note}" for note in report.notes]
+    assert result.said.splitlines() == [f"mlfast: note: {note}" for note in report.notes]
 
 
 def test_per_label():
@@ -172,7 +172,7 @@ def test_names_stay_text():
         ("evaluate", "required: TRUTH. See 'mlfast evaluate --help'."),
         ("evaluate truth.csv", "Give SCORES after TRUTH, --pred, or both."),
         ("evaluate truth.csv absent.csv", "absent.csv: No such file or directory."),
-        ("evaluate truth.csv .", ".: Is a directory."),
+        ("evaluate truth.csv .", ".: this folder holds no Parquet"),
         ("evaluate - -", "only once"),
         ("evaluate scores.csv truth.csv", "scores.csv holds 0."),
         ("evaluate truth.csv --pred scores.csv", "give the file as SCORES, not --pred"),
@@ -223,10 +223,10 @@ def test_names_that_look_like_arguments_are_not_reworded():
 def test_a_warning_is_given_once_and_is_no_failure():
     write(none_csv="a,b\n0,0\n0,0\n", some_csv="a,b\n.1,.2\n.3,.4\n")
     line = "evaluate none.csv some.csv --metrics coverage"
-    status, out, err = run(line)
-    assert (status, out.count("Nothing is left"), err) == (0, 1, "")
+    result = run(line)
+    assert (result.status, result.out.count("Nothing is left"), result.said) == (0, 1, "")
     for form in ("json", "csv"):
-        status, out, err = run(line, "--format", form)
+        status, _, err = run(line, "--format", form)
         assert (status, err.count("Nothing is left")) == (0, 1)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mlfast
-from command import document, output, refusal, run
+from command import document, output, refusal, run, without_files
 
 _rng = np.random.default_rng(0)
 TRUTH = _rng.random((80, 4)) < 0.4
@@ -35,8 +35,8 @@ def _beside_the_models(tmp_path, monkeypatch):
 )
 def test_intervals(flags, options):
     expected = mlfast.evaluate(TRUTH, MODELS["a"], **options)
-    assert document(f"evaluate truth.npy a.npy {flags}") == expected.to_dict()
-    assert document(f"evaluate {flags} truth.npy a.npy") == expected.to_dict()
+    assert without_files(document(f"evaluate truth.npy a.npy {flags}")) == expected.to_dict()
+    assert without_files(document(f"evaluate {flags} truth.npy a.npy")) == expected.to_dict()
     assert output(f"evaluate truth.npy a.npy {flags}").split()[:4] == [
         "metric",
         "value",
@@ -52,7 +52,12 @@ def test_each_format_is_the_librarys():
     assert output(f"{line} --format markdown") == expected.to_markdown() + "\n"
     assert output(f"{line} --format latex") == expected.to_latex() + "\n"
     output(f"{line} -o result.json")
-    assert json.loads(Path("result.json").read_text()) == expected.to_dict()
+    written = json.loads(Path("result.json").read_text())
+    written["reports"] = {name: without_files(one) for name, one in written["reports"].items()}
+    assert written == expected.to_dict()
+    output(f"{line} -o result.html")
+    page = Path("result.html").read_text(encoding="utf-8")
+    assert page.startswith("<!DOCTYPE html>") and expected.to_html() in page
     rows = list(csv.reader(output(f"{line} --format csv").splitlines()))[1:]
     assert len(rows) == 6
     for a, b, key, *numbers in rows:
@@ -114,6 +119,6 @@ def test_mistakes(line, message):
 
 def test_notes_name_only_flags_that_compare_has():
     status, out, err = run("compare truth.npy a.npy truth.npy --resamples 10 --metrics f1_micro")
-    assert (status, err) == (0, "")
+    assert (status, "--pred" in err) == (0, False)
     assert "With --resamples 10 no p-value" in out
     assert "only 0 and 1" in out and "pred " not in out.replace(".", " ")

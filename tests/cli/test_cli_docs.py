@@ -25,8 +25,9 @@ def test_console_examples(tmp_path, monkeypatch):
     assert {step.split()[0] for step in steps} == set(COMMANDS)
     for step in steps:
         line, _, printed = step.partition("\n")
-        _, out, err = run(line)
-        assert rounded(out + err) == rounded(printed), line
+        result = run(line)
+        said = result.err if "mlfast: read" in printed else result.said
+        assert rounded(result.out + said) == rounded(printed), line
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -180,4 +180,4 @@ def test_unknown_cells_stay_unknown_when_files_are_pooled():
 def test_two_spellings_of_a_listed_label_draw_a_warning(twin):
     write(tags_csv=f"tags\ncaf\xe9|tea\n{twin}\ntea\n")
     assert "count as two labels" in run("describe tags.csv").err
-    assert run(f"describe tags.csv --labels caf\xe9,tea,{twin}").err == ""
+    assert run(f"describe tags.csv --labels caf\xe9,tea,{twin}").said == ""

@@ -37,11 +37,11 @@ def on_a_terminal(*arguments, **environment):
 
 
 @posix
-def test_standard_input_and_a_quiet_standard_error():
+def test_standard_input():
     done = subprocess.run(
         [*COMMAND, "evaluate", TRUTH, "-"], input=SCORES.read_bytes(), capture_output=True
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, done.stderr.count(b"\n")) == (0, 2)
     assert done.stdout.decode() == output("evaluate", TRUTH, SCORES)
 
 
@@ -111,5 +111,5 @@ def test_bars_are_for_long_jobs_on_a_terminal():
     assert b"%|" in on_a_terminal(*line, "--ci")
     assert b"%|" in on_a_terminal("compare", TRUTH, f"a={SCORES}", f"b={SCORES}", *line[3:])
     assert b"%|" not in on_a_terminal(*line, "--ci", "--no-progress")
-    assert run("", *line, "--ci").err == ""
+    assert run("", *line, "--ci").said == ""
     assert "%|" in run("", *line, "--progress").err

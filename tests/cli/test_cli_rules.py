@@ -82,7 +82,9 @@ def test_weights_and_unknown_cells_reach_the_fit():
 @pytest.mark.parametrize("cut", ["0.5", "inf", "-inf", ".2,.9,.5,.5,2"])
 def test_predictions_of_bare_matrices_are_read_back(suffix, cut):
     for scores in ["scores.npy"] + ["scores.npz"] * (suffix != "npy"):
-        assert run(f"predict {scores} --threshold {cut} -o pred.{suffix}") == (0, "", "")
+        result = run(f"predict {scores} --threshold {cut} -o pred.{suffix}")
+        assert (result.status, result.out) == (0, "")
+        assert "inf" in cut or not result.said
         found = metrics(f"evaluate truth.npy --pred pred.{suffix}")
         assert found.items() <= metrics(f"evaluate truth.npy {scores} --threshold {cut}").items()
         assert scores == "scores.npy" or sparse.issparse(io.read_labels(f"pred.{suffix}").values)
@@ -132,7 +134,7 @@ def test_a_number_is_rounded_to_the_scores_as_in_evaluate():
 def test_logits_at_the_default_threshold_draw_a_warning():
     np.save("logits.npy", SCORES - 0.5)
     assert "--threshold 0" in run("predict logits.npy").err
-    assert run("predict logits.npy --threshold 0.5").err == run("predict scores.npz").err == ""
+    assert run("predict logits.npy --threshold 0.4").said == run("predict scores.npz").said == ""
 
 
 def test_a_million_labels_stay_sparse():

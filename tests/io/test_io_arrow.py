@@ -3,9 +3,7 @@ import pytest
 from io_tools import cells, save
 
 import mlfast
-from mlfast.io import _arrow, align, read_labels, read_scores
-from mlfast.io._errors import naming
-from mlfast.io._request import Request, as_vocabulary
+from mlfast.io import align, read_labels, read_scores
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -122,11 +120,6 @@ def test_the_items_of_lists_count_towards_the_limit(tmp_path, monkeypatch):
         read_scores(tmp_path / "s.parquet")
 
 
-def read_folder(path, labels=None):
-    with naming(str(path)):
-        return _arrow.read_folder(str(path), Request(scores=False, labels=as_vocabulary(labels)))
-
-
 def write_shards(folder, pattern, table=None, count=12):
     table = frame() if table is None else table
     for number, rows in enumerate(np.array_split(range(N), count)):
@@ -150,7 +143,7 @@ def test_shards_are_read_in_natural_order(tmp_path, pattern):
     write_shards(tmp_path, pattern)
     for name in ("_SUCCESS", ".part.crc", "README.md", "LICENSE", "cache-9f3b.arrow"):
         save(tmp_path, name, "other")
-    truth = read_folder(tmp_path)
+    truth = read_labels(tmp_path)
     assert (cells(truth), truth.row_ids) == (frame().to_numpy().tolist(), None)
 
 
@@ -168,31 +161,31 @@ def test_folders_that_libraries_write(tmp_path, writer):
             parts.to_parquet(tmp_path / "t", partition_on="fold")
         else:
             parts[["a", "b"]].to_parquet(tmp_path / "t", write_metadata_file=True)
-            assert cells(read_folder(tmp_path / "t")) == frame().to_numpy().tolist()
+            assert cells(read_labels(tmp_path / "t")) == frame().to_numpy().tolist()
             return
-    truth = read_folder(tmp_path / "t", labels="a,b,fold")
+    truth = read_labels(tmp_path / "t", labels="a,b,fold")
     assert cells(truth) == table.set_index("id").loc[truth.row_ids].to_numpy().tolist()
-    assert read_folder(tmp_path / "t").label_names == ("a", "b")
+    assert read_labels(tmp_path / "t").label_names == ("a", "b")
 
 
 def test_partitions_without_a_key_draw_a_warning(tmp_path):
     frame().assign(fold=np.arange(N) % 2).to_parquet(tmp_path, partition_cols=["fold"])
     with pytest.warns(UserWarning, match="groups its rows by 'fold'"):
-        assert read_folder(tmp_path).shape == (N, 2)
+        assert read_labels(tmp_path).shape == (N, 2)
 
 
 def test_an_index_may_be_a_range_in_some_shards(tmp_path):
     table = frame().rename_axis("case")
     table[:3].to_parquet(tmp_path / "0.parquet")
     table.iloc[[4, 3, 7]].to_parquet(tmp_path / "1.parquet")
-    assert read_folder(tmp_path).row_ids == list("012437")
+    assert read_labels(tmp_path).row_ids == list("012437")
 
 
 def test_shards_may_differ_in_their_types(tmp_path):
     pq.write_table(pa.table({"a": pa.array([1], pa.int8())}), tmp_path / "0.parquet")
     pq.write_table(pa.table({"a": pa.array([], pa.string())}), tmp_path / "1.parquet")
     pq.write_table(pa.table({"a": [0.5]}), tmp_path / "2.parquet")
-    assert cells(read_folder(tmp_path)) == [[1], [0.5]]
+    assert cells(read_labels(tmp_path)) == [[1], [0.5]]
 
 
 @pytest.mark.parametrize(
@@ -209,14 +202,14 @@ def test_folders_that_are_not_one_table(tmp_path, patterns, message):
     for pattern in patterns:
         write_shards(tmp_path, pattern, count=2)
     with pytest.raises(ValueError, match=message):
-        read_folder(tmp_path)
+        read_labels(tmp_path)
 
 
 def test_a_bad_shard_is_named(tmp_path):
     write_shards(tmp_path, "part.{}.parquet", count=2)
     frame()[["a"]].to_parquet(tmp_path / "part.2.parquet")
     with pytest.raises(ValueError, match=r"'part.2.parquet' has the column 'b'"):
-        read_folder(tmp_path)
+        read_labels(tmp_path)
     save(tmp_path, "part.2.parquet", b"PAR1")
     with pytest.raises(ValueError, match=r"not a readable 'part.2.parquet'"):
-        read_folder(tmp_path)
+        read_labels(tmp_path)

@@ -10,7 +10,7 @@ import pytest
 from io_tools import cells, save
 
 from mlfast.io import _source, read_labels, read_scores
-from mlfast.io._read import read_weights
+from mlfast.io._per_row import read_weights
 
 CLEAN = "id,cat,café,eel\n#1,1,0,0\nb,0,1,1\nc,0,0,0\n"
 TRUTH = [[1, 0, 0], [0, 1, 1], [0, 0, 0]]

@@ -54,7 +54,7 @@ def mutate(content, rng, pieces=PIECES):
     return content
 
 
-@pytest.mark.filterwarnings("ignore:.*gives its rows weights")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("name", SAMPLES)
 def test_mutations(tmp_path, name):
     rng = random.Random(name)
@@ -94,5 +94,5 @@ def test_the_quick_and_the_full_csv_parser_agree(tmp_path, monkeypatch):
         path = save(tmp_path, "s.csv", text.replace(b",", rng.choice([b",", b"\t", b" ", b", "])))
         quick = outcome(path)
         with monkeypatch.context() as patch:
-            patch.setattr(_csv._Table, "_plain_block", lambda table, block: None)
+            patch.setattr(_csv._RowReader, "_plain_block", lambda table, block: None)
             np.testing.assert_equal(quick, outcome(path), err_msg=repr(path.read_bytes()))

@@ -63,7 +63,7 @@ def test_what_scikit_learn_writes(tmp_path, monkeypatch):
         ("0 1:1\n1,,2 1:1\n", "line 2"),
         ("0 1:1\n1 1:\n", "line 2: '1:'"),
         ("2 3\n0:1\n1:0.5x\n", "line 3: '1:0.5x'"),
-        ("0:1 2:1\n", "no row has a label"),
+        ("0:0.5 2:1\n", "no row has a label"),
     ],
     ids=lambda value: value[:30],
 )

@@ -80,7 +80,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    console.wording.keywords += _FIT
     inputs = Inputs(args, console, truth=args.truth, scores=args.scores)
     rule = mlfast.calibrate(
         inputs.one("truth"),

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 import mlfast
-from mlfast._cli import options
+from mlfast._cli import options, thresholds
 from mlfast._cli.console import Console, form_for
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.parser import LEVEL
@@ -73,11 +73,14 @@ def run(args: Namespace, console: Console) -> None:
                 console.wording.arguments["y_score"] = path
         raise
     # There is no --pred here: 0/1 predictions serve as scores.
-    console.wording.phrases[", and hard predictions as y_pred"] = ""
+    console.wording.advice[", and hard predictions as y_pred"] = ""
     for name, report in comparison.reports.items():
         console.wording.arguments["y_score"] = models[name]
+        thresholds.check_report(report, models[name])
+        console.add_reading(report)
         console.reword(report.notes)
     console.wording.arguments["y_score"] = "the scores"
+    comparison.notes[:0] = [note for matrix in inputs.matrices for note in matrix.notes]
     console.reword(comparison.notes)
     form = form_for(args.format, args.output)
     console.result(comparison, comparison._render, comparison._table(), form, args.output)

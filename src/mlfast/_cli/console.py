@@ -6,7 +6,7 @@ import errno
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, cast
 
@@ -15,9 +15,17 @@ from mlfast._cli.wording import Wording
 from mlfast._reporting.comparison import Comparison
 from mlfast._reporting.report import Report
 from mlfast._reporting.tables import Table, printable
+from mlfast.io._matrix import FileMatrix
 
 FORMS = ("table", "json", "csv", "markdown", "latex")
-_SUFFIXES = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_SUFFIXES = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
+}
 
 
 def say(message: str) -> None:
@@ -114,9 +122,30 @@ class Console:
     def __init__(self) -> None:
         self.wording = Wording()
         self._shown: list[str] = []
+        self._read: list[str] = []
+        self._reading_notes: list[str] = []
 
-    def warn(self, message: str, kind: str = "warning") -> None:
-        message = self.wording.reword(message)
+    def record_reading(self, matrices: Sequence[FileMatrix]) -> None:
+        """Keep what was read, for the report and for `finish`."""
+        self._read += [matrix.summary for matrix in matrices]
+        self._reading_notes += [note for matrix in matrices for note in matrix.notes]
+
+    def add_reading(self, report: Report) -> None:
+        """Put what was read into a report's settings, and what was dropped into its notes."""
+        report.settings["files"] = list(self._read)
+        report.notes[:0] = self._reading_notes
+
+    def finish(self, warnings: Iterable[object]) -> None:
+        """Say what was read, and the notes and warnings that the result did not show."""
+        for line in dict.fromkeys(self._read):
+            say(f"read {line}")
+        for note in self._reading_notes:
+            self.warn(note, "note")
+        for warning in warnings:
+            self.warn(warning)
+
+    def warn(self, said: object, kind: str = "warning") -> None:
+        message = self.wording.reword(said)
         if not any(shown.endswith(message) for shown in self._shown):
             self._shown.append(message)
             say(f"{kind}: {message}")
@@ -135,6 +164,10 @@ class Console:
         """Write a result. CSV has room for one `flat` table only, so its notes go to the side."""
         if form == "json":
             text = result.to_json()
+        elif form == "html":
+            text = (
+                f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>mlfast</title>\n{render(form)}\n'
+            )
         elif form == "csv":
             text = flat.csv() + "\n"
         else:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import mlfast
-from mlfast._cli import options, reports
+from mlfast._cli import options, reports, thresholds
 from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
@@ -60,5 +60,7 @@ def run(args: Namespace, console: Console) -> None:
         **options.resampling_options(args),
         **shared,
     )
+    if args.pred is None:
+        thresholds.check_report(report, args.scores)
     title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
     reports.write(args, console, report, title=title, **shared)

@@ -40,10 +40,13 @@ class Parser(argparse.ArgumentParser):
         if unknown := re.match(r"unrecognized arguments:.*? (--[\w-]+)", message):
             from difflib import get_close_matches
 
-            flags = [known for action in self._actions for known in action.option_strings]
-            for nearest in get_close_matches(unknown[1], flags, n=1, cutoff=0.75):
+            for nearest in get_close_matches(unknown[1], flags_of(self), n=1, cutoff=0.75):
                 message = f"there is no flag {unknown[1]}; the nearest is {nearest}"
         raise ValueError(f"{message}. See '{self.prog} --help'.")
+
+
+def flags_of(parser: argparse.ArgumentParser) -> list[str]:
+    return [known for action in parser._actions for known in action.option_strings]
 
 
 def joined(words: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy import sparse
 
 import mlfast
 from mlfast import _parallel, io
-from mlfast._cli import options, writers
+from mlfast._cli import options, thresholds, writers
 from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
@@ -56,10 +57,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, console: Console) -> None:
     form = args.format or writers.form_for(args.output)
-    console.wording.phrases[", or mark the cell as unknown with ignore="] = ""  # there is no truth
+    console.wording.advice[", or mark the cell as unknown with ignore="] = ""  # there is no truth
     inputs = Inputs(args, console, [args.threshold], scores=args.scores)
     (scores,), (threshold,) = inputs.matrices, inputs.thresholds
-    if form in writers.BARE and not inputs.has_column_order:
+    if form in writers.BARE and not scores.is_in_column_order:
         raise ValueError(
             f"y_score lists labels by name, and the format {form} would only number them. "
             "Give their order with --labels, or write .csv or .jsonl."
@@ -80,8 +81,11 @@ def run(args: Namespace, console: Console) -> None:
                 "Some scores are outside [0, 1], and the default threshold is 0.5. "
                 "For logits or margins, give --threshold 0."
             )
-    counted = getattr(scores, "counted_rows", False)
-    writers.write(writers.Output(values, names, scores.row_ids, counted), form, args.output)
+    if not args.values:
+        n_passed = values.sum()
+        thresholds.check_passed(n_passed > 0, n_passed < math.prod(values.shape), args.scores)
+    output = writers.Output(values, names, scores.row_ids, scores.counted_rows)
+    writers.write(output, form, args.output)
     if form in writers.BARE and (scores.label_names or scores.row_ids is not None):
         warn(
             f"The format {form} keeps no label names or row ids. The rows and columns are in the "

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import argparse
-import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mlfast import io
 from mlfast._cli.console import input_path
-from mlfast._cli.options import shows_progress
-from mlfast._cli.wording import Wording
+from mlfast._cli.parser import flag
+from mlfast._messages import Option
 from mlfast.io._arff import xml_beside
-from mlfast.io._formats import READERS
+from mlfast.io._options import FORMATS
+from mlfast.io._read_files import MISSING_ROWS, UNKNOWN_LABELS
 from mlfast.io._source import split_name
 
 _SWITCH = {"action": argparse.BooleanOptionalAction}
-_OPTIONS: dict[str, dict[str, Any]] = {
+_FLAG = {"action": "store_true", "default": None}
+# The options of `io.File`. Each also has a flag for each role, such as --pred-column.
+_OF_A_FILE: dict[str, dict[str, Any]] = {
     "labels": {
         "metavar": "LABELS",
         "help": "the labels: a file of names, Mulan's XML, names such as cat,dog, their number, "
@@ -25,30 +27,58 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "column": {
         "metavar": "COLUMN",
-        "help": "the column that lists each row's labels, by name or by number from 0",
+        "help": "the column that lists each row's labels, by name or by number from 0; "
+        "or 2.. if each cell from column 2 on is a label",
     },
     "id_column": {"metavar": "COLUMN", "help": "the column that identifies rows, or 'none'"},
     "header": {**_SWITCH, "help": "whether delimited text has a header"},
-    "variable": {"metavar": "NAME", "help": "the matrix to read from a .mat or .npz file"},
+    "variable": {"metavar": "NAME", "help": "the matrix, sheet or member of a file with several"},
     "transpose": {**_SWITCH, "help": "whether a matrix has a row per label"},
-    "format": {"choices": list(READERS), "metavar": "FORMAT", "help": ", ".join(READERS)},
+    "format": {"choices": FORMATS, "metavar": "FORMAT", "help": ", ".join(FORMATS)},
+    "delimiter": {"metavar": "CHAR", "help": "what separates columns, such as ';' or tab"},
+    "encoding": {"metavar": "NAME", "help": "the encoding of text, such as cp1251"},
+    "label_separator": {"metavar": "TEXT", "help": "what joins the labels in one cell"},
+    "blank": {
+        "metavar": "VALUE",
+        "help": "what an empty cell or an absent key of the truth means: 0, or nan for unknown",
+    },
+    "ranked": {**_FLAG, "help": "lists without scores name their best label first"},
 }
+# Those of `io.read_files`.
+_OF_THE_CALL: dict[str, dict[str, Any]] = {
+    "by_position": {**_FLAG, "help": "match rows by position, whatever keys there are"},
+    "missing_rows": {
+        "choices": MISSING_ROWS,
+        "help": "for a row of the truth without a prediction (default: error)",
+    },
+    "ignore_case": {
+        **_FLAG,
+        "help": "match labels whatever their case, surrounding space and Unicode form",
+    },
+    "unknown_labels": {
+        "choices": UNKNOWN_LABELS,
+        "help": "for a predicted label outside --labels, or else outside the truth's",
+    },
+    "drop_labels": {"metavar": "A,B", "help": "leave these labels out of every file"},
+}
+_FOR_EVERY_FILE = ("labels", "id_column", "delimiter", "encoding", "label_separator")
 
 _ONE_FILE = """\
-A file's format and layout are recognised, and .gz, .bz2 and .xz are opened.
-These flags settle what is unclear."""
+A file's format and layout are recognised, and .gz, .bz2, .xz and .zip are
+opened. These flags settle what is unclear."""
 _MANY_FILES = """
 
---labels and --id-column apply to every file; --variable to the first .mat or
-.npz file; --transpose to the .mat files, or to all if there is none; the
-others to TRUTH{train}.
+--labels, --id-column, --delimiter, --encoding and --label-separator apply to
+every file; --ranked to the scores; --variable to the first file that can hold
+several; --transpose to the .mat files, or to all if there is none; --column,
+--header, --input-format and --blank to TRUTH{train}.
 
 For one file, put {roles} in front:
 --scores-variable Outputs, --no-truth-header, --scores-format csv."""
 
 
-class File(NamedTuple):
-    """An input, and its part in the command: truth, scores, pred or train."""
+class Input(NamedTuple):
+    """A file, and its part in the command: truth, scores, pred or train."""
 
     role: str
     path: str
@@ -65,71 +95,75 @@ def add_reading(parser: ArgumentParser, roles: Sequence[str]) -> None:
         prefixes = ", ".join(f"{role}-" for role in roles[:-1]) + f" or {roles[-1]}-"
         train = " and --train" * ("train" in roles)
         description += _MANY_FILES.format(train=train, roles=prefixes)
+    useless = {"ranked"} if "scores" not in roles else set()
+    useless |= {"blank"} if "truth" not in roles else set()
+    useless |= {"by_position", "missing_rows"} if len(roles) == 1 else set()
+    useless |= {"unknown_labels"} if "scores" not in roles else set()
     group = parser.add_argument_group("reading files", description)
-    for option, keywords in _OPTIONS.items():
-        group.add_argument(_flag(option), dest=f"any_{option}", **keywords)
-        for role in roles:
-            group.add_argument(_flag(option, role), **keywords).help = argparse.SUPPRESS
+    for option, keywords in _OF_A_FILE.items():
+        if option not in useless:
+            group.add_argument(_flag(option), dest=f"any_{option}", **keywords)
+            for role in roles:
+                if option != ("blank" if role == "scores" else "ranked"):
+                    group.add_argument(_flag(option, role), **keywords).help = argparse.SUPPRESS
+    for option, keywords in _OF_THE_CALL.items():
+        if option not in useless:
+            group.add_argument(flag(option), **keywords)
 
 
-def label_files(args: Namespace, files: Sequence[File]) -> list[str | None]:
-    """Return what was given as --labels, for any role, and the XML that may be read unasked."""
-    given = [getattr(args, f"{role}_labels") for role in ("any", *(file.role for file in files))]
-    return given + [xml_beside(file.path) for file in files]
+def _has_suffix(file: Input, *suffixes: str) -> bool:
+    return split_name(file.path)[1] in suffixes or file.path.lower().endswith(suffixes)
 
 
-def _has_suffix(file: File, *suffixes: str) -> bool:
-    return split_name(file.path)[1] in suffixes
+class ReadingFlags:
+    """The flags of one command, and the files that each reaches."""
 
-
-def _reach(option: str, files: Sequence[File]) -> Sequence[File]:
-    """Return the files that a flag without a role applies to."""
-    if option in ("labels", "id_column"):
-        return files
-    if option == "transpose":
-        return [file for file in files if _has_suffix(file, ".mat")] or files
-    if option == "variable":
-        first = next((file for file in files if _has_suffix(file, ".mat", ".npz")), files[0])
-        return [file for file in files if file.role == first.role]
-    return [file for file in files if file.role in (files[0].role, "train")]
-
-
-class Reader:
-    """Reads the files of one command, each with the flags that apply to it."""
-
-    def __init__(self, args: Namespace, files: Sequence[File], wording: Wording) -> None:
-        self._args = args
+    def __init__(self, args: Namespace, files: Sequence[Input]) -> None:
+        self._given = vars(args)
         self._files = files
-        self._wording = wording
 
-    def options(self, file: File) -> dict[str, Any]:
-        options = {}
-        for option in _OPTIONS:
-            options[option] = getattr(self._args, f"{file.role}_{option}")
-            if options[option] is None and file in _reach(option, self._files):
-                options[option] = getattr(self._args, f"any_{option}")
-        if options["id_column"] == "none":
-            options["id_column"] = False
-        return options
+    def _reach(self, option: str) -> list[Input]:
+        """Return the files that a flag without a role applies to."""
+        files = self._files
+        if option in _FOR_EVERY_FILE:
+            return list(files)
+        if option == "transpose":
+            return [file for file in files if _has_suffix(file, ".mat")] or list(files)
+        roles: Sequence[str] = (files[0].role, "train")
+        if option == "variable":
+            suffixes = ".mat", ".npz", ".h5", ".hdf5", ".xlsx", ".zip"
+            roles = (next((file for file in files if _has_suffix(file, *suffixes)), files[0]).role,)
+        elif option == "ranked":
+            roles = ("scores",)
+        return [file for file in files if file.role in roles]
 
-    def flag(self, option: str, file: File) -> str:
-        """Return the shortest flag that sets an option for this file, and for no unlike one."""
-        reach = {other.role for other in _reach(option, self._files)}
-        is_plain = option == "labels" or {file.role} in (reach, reach - {"train"})
-        is_set = getattr(self._args, f"{file.role}_{option}") is not None
-        return _flag(option, None if is_plain and not is_set else file.role)
+    def file(self, file: Input, **more: Any) -> io.File:
+        """Return a file with the options that reach it, and `more`."""
+        options: dict[str, Any] = {}
+        for option in _OF_A_FILE:
+            value = self._given.get(f"{file.role}_{option}")
+            if value is None and file in self._reach(option):
+                value = self._given.get(f"any_{option}")
+            if value is not None:
+                options[option] = False if (option, value) == ("id_column", "none") else value
+        return io.File(input_path(file.path), file.role, **options, **more)
 
-    def read(self, file: File, **overrides: Any) -> io.LabelMatrix:
-        """Read a file. What the reader says names the flags that would reach this file."""
-        flags = {_flag(option, "")[2:]: self.flag(option, file) for option in _OPTIONS}
-        flags["no-header"] = "--no-" + flags["header"][2:]
-        read = io.read_scores if file.role == "scores" else io.read_labels
-        try:
-            with warnings.catch_warnings(record=True) as caught:
-                options = self.options(file) | overrides
-                matrix = read(input_path(file.path), **options, progress=shows_progress(self._args))
-        except ValueError as error:
-            raise ValueError(self._wording.reword(str(error), flags)) from None
-        for warning in caught:
-            warnings.warn(self._wording.reword(str(warning.message), flags), stacklevel=1)
-        return matrix
+    def of_the_call(self) -> dict[str, Any]:
+        """Return the options of `io.read_files` that were given."""
+        return {name: self._given[name] for name in _OF_THE_CALL if self._given.get(name)}
+
+    def label_files(self) -> list[str | None]:
+        """Return what was given as --labels, for any role, and the XML that may be read unasked."""
+        roles = ("any", *(file.role for file in self._files))
+        given = [self._given[f"{role}_labels"] for role in roles]
+        return given + [xml_beside(file.path) for file in self._files]
+
+    def flag_for(self, option: Option) -> str:
+        """Return the shortest flag that sets an option for its file, and for no unlike one."""
+        name, role = option.name, option.role
+        if name not in _OF_A_FILE:
+            return flag(name)
+        reach = {file.role for file in self._reach(name)}
+        is_plain = name in ("labels", "label_separator") or {role} in (reach, reach - {"train"})
+        is_set = self._given.get(f"{role}_{name}") is not None
+        return _flag(name, None if is_plain and not is_set else role)

@@ -14,7 +14,7 @@ from mlfast._reporting.tables import with_notes
 
 def check(args: Namespace) -> None:
     """Refuse before the work what could not be written after it."""
-    if args.format is None and str(args.output).lower().endswith((".html", ".htm")):
+    if form_for(args.format, args.output) == "html":
         raise ValueError(f"-o writes text. For a page, use --html {args.output}.")
     if args.html is not None and is_stdout(args.html):
         raise ValueError("--html needs the name of a file, since the report is printed too.")
@@ -24,6 +24,7 @@ def check(args: Namespace) -> None:
 
 def write(args: Namespace, console: Console, report: Report, **page: Any) -> None:
     """`page` holds the other arguments of `write_html`."""
+    console.add_reading(report)
     console.reword(report.notes)
     form = form_for(args.format, args.output)
     tables = [report._table()]

@@ -13,7 +13,7 @@ from contextlib import suppress
 import mlfast
 from mlfast._cli import calibrate, compare, describe, evaluate, predict
 from mlfast._cli.console import Console, say
-from mlfast._cli.parser import Parser, joined
+from mlfast._cli.parser import Parser, flags_of, joined
 from mlfast._kernels import dispatch
 
 COMMANDS = {
@@ -46,8 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             _run(list(sys.argv[1:] if argv is None else argv), console)
-        for warning in caught:
-            console.warn(str(warning.message))
+        console.finish(warning.message for warning in caught)
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
@@ -63,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _abandon_stdout()
         return FAILURE if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO) else MISTAKE
     except (ImportError, TypeError, ValueError) as error:
-        say(f"error: {console.wording.reword(str(error))}")
+        say(f"error: {console.wording.reword(error)}")
         return MISTAKE
     return 0
 
@@ -76,7 +75,9 @@ def _run(argv: list[str], console: Console) -> None:
         if not argv or argv[0] not in COMMANDS:
             top.parse_args(argv)
             top.error(f"name a command: {', '.join(COMMANDS)}")
-        args = parsers[argv[0]].parse_intermixed_args(joined(argv[1:]))
+        parser = parsers[argv[0]]
+        console.wording.flags = flags_of(parser)
+        args = parser.parse_intermixed_args(joined(argv[1:]))
         COMMANDS[argv[0]].run(args, console)
     if sys.stdout:
         sys.stdout.flush()

@@ -7,6 +7,8 @@ from typing import Any
 
 import mlfast
 from mlfast._cli import parser as kinds
+from mlfast._engine.totals import warn
+from mlfast._messages import Message, option
 
 
 def is_file(text: str | None) -> bool:
@@ -26,3 +28,22 @@ def read(text: str | None) -> Any:
             "numbers nor a file."
         )
     return mlfast.load_rule(text)
+
+
+def check_report(report: mlfast.Report, path: str) -> None:
+    """Warn if the counts of a report show that every cell passed the threshold, or none."""
+    table = report.per_label
+    if "tp" in table:
+        check_passed((table["tp"] + table["fp"]).any(), (table["fn"] + table["tn"]).any(), path)
+
+
+def check_passed(some_passed: Any, some_failed: Any, path: str) -> None:
+    if some_passed != some_failed:
+        which = "every score is" if some_passed else "no score is"
+        warn(
+            Message(
+                f"{path}: {which} above the threshold, so all rows get the same labels. Set "
+                f"{option('threshold')} on the scores' own scale, or fit one with "
+                "'mlfast calibrate'."
+            )
+        )

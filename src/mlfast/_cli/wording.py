@@ -1,71 +1,81 @@
-"""Puts the library's sentences into the terms of the command line: files and flags."""
+"""Puts the library's messages into the terms of the command line: files and flags.
+
+A `Message` carries its options as data. Other text is left as it is, but for the exact names of
+the library's arguments and the few pieces of advice that are listed here.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Callable, Collection, Iterator
 
 from mlfast._cli.parser import flag
+from mlfast._messages import Message, Option
 
 # Advice that has no word-for-word counterpart.
-_PHRASES = {
+_ADVICE = {
     "pass them to evaluate as y_score, with a threshold": "give the file as SCORES, not --pred",
     "hard predictions as y_pred": "hard predictions with --pred",
     "needs y_score. Pass it": "needs SCORES. Give that file",
     "needs inverse_propensity=, from the training labels": "needs the training labels, as --train",
     "Get it from describe": "Get it from 'mlfast describe'",
-    "metrics is empty. Name some keys, or pass None for all": "--metrics is empty. Name some keys",
+    "Name some keys, or pass None for all": "Name some keys",
     ", or None for all cores": "",
     "ignore=float('nan')": "--ignore nan",
     "a must be at least 0 and b above 0": "--propensity needs A at least 0 and B above 0",
-    "Fit it again with confidence=True": "Fit it again with --confidence",
     "with calibrate, and save it": "with 'mlfast calibrate'",
-    "Give min_precision or min_recall": "Give min_precision= or min_recall=",
-    "header= (--header or --no-header)": "header= (--header) or no-header= (--no-header)",
 }
-_KEYWORDS = "ignore undefined ties threshold workers metrics k ci n_resamples seed labels"
-
-_QUOTED = r"""(?<![\w=])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-_BOTH_WAYS = r"[\w-]+= \(--(?P<reading>[\w-]+)\)"
-_VALUE = r"(?:'(?P<word>\w+)'|(?P<number>-?[\w.]*\w))?"
-_VERB = r"(?:must|has|holds|is|needs|applies|\d)"
-_PLACE = r"\bat row \S+, column \d|\bat row \d|\(.*\brow \d+, column \d"
+_PUNCTUATION = ".,:;?)"
 
 
 class Wording:
-    """Knows which file each of the library's arguments came from, and which keywords are flags."""
+    """Knows the command's flags, and which file each of the library's arguments came from."""
 
     def __init__(self) -> None:
+        self.flags: Collection[str] = ()
+        self.flag_for: Callable[[Option], str] = lambda option: flag(option.name)
         self.arguments: dict[str, str] = {}
-        self.paths: list[str] = []
-        self.keywords = _KEYWORDS.split()
-        self.phrases = dict(_PHRASES)
+        self.advice = dict(_ADVICE)
 
-    def reword(self, text: str, reading_flags: dict[str, str] | None = None) -> str:
-        """`reading_flags` replaces the flags that a reader names with those for its file."""
-        for phrase in sorted(self.phrases, key=len, reverse=True):
-            text = text.replace(phrase, self.phrases[phrase])
+    def reword(self, said: object) -> str:
+        """Return a note, or the text of an error or a warning."""
+        if isinstance(said, BaseException) and len(said.args) == 1:
+            said = said.args[0]
+        if isinstance(said, Message):
+            return said.spell(self._option)
+        text = str(said)
+        for phrase in sorted(self.advice, key=len, reverse=True):
+            text = text.replace(phrase, self.advice[phrase])
+        words = _words(text)
+        text = " ".join(self._word(word, is_first=not at) for at, word in enumerate(words))
+        return text + " Rows and columns count from 0." * (" at row " in text)
 
-        def spell(found: re.Match[str]) -> str:
-            if reading := found["reading"]:
-                return (reading_flags or {}).get(reading, f"--{reading}")
-            if keyword := found["keyword"] or found["subject"]:
-                return f"{flag(keyword)} {found['word'] or found['number'] or ''}".rstrip()
-            return self.arguments[found["argument"]] if found["argument"] else found[0]
+    def _option(self, option: Option) -> str:
+        name, value = self.flag_for(option), option.value
+        if value is None or value is True:
+            return name
+        return f"--no-{name[2:]}" if value is False else f"{name} {shlex.quote(str(value))}"
 
-        keywords = _any_of(self.keywords)
-        patterns = [
-            # Paths and quoted names come first, so that a file called y_true.csv keeps its name.
-            rf"(?<![\w=])(?:{_any_of(self.paths)})(?![\w=])",
-            _QUOTED,
-            _BOTH_WAYS,
-            rf"\b(?P<keyword>{keywords})={_VALUE}",
-            rf"(?:^|(?<=\d and ))(?P<subject>{keywords})(?= {_VERB})",
-            rf"(?<![\w/-])(?P<argument>{_any_of(self.arguments)})(?![\w/]|\.\w)",
-        ]
-        text = re.sub("|".join(patterns), spell, text)
-        return f"{text} Rows and columns count from 0." if re.search(_PLACE, text) else text
+    def _word(self, word: str, is_first: bool) -> str:
+        """Spell an argument such as y_true, min_labels or ties='best'."""
+        core = word.lstrip("(").rstrip(_PUNCTUATION).removesuffix("'s")
+        name, sign, value = core.partition("=")
+        if core in self.arguments:
+            return word.replace(core, self.arguments[core], 1)
+        # A plain word such as "seed" is an argument only where a sentence would have a capital.
+        if (sign or is_first or "_" in name) and name.isidentifier() and flag(name) in self.flags:
+            value = "" if value == "True" else value.strip("'")
+            return word.replace(core, f"{flag(name)} {value}".rstrip(), 1)
+        return word
 
 
-def _any_of(texts: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+def _words(text: str) -> Iterator[str]:
+    """Split at spaces, but not inside quotes: those hold the user's own names."""
+    quoted: list[str] = []
+    for word in text.split(" "):
+        quoted.append(word)
+        start, end = quoted[0].lstrip("([")[:1], word.rstrip(_PUNCTUATION + "]")[-1:]
+        if start not in ("'", '"') or end == start:
+            yield " ".join(quoted)
+            quoted = []
+    yield from quoted

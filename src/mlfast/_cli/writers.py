@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -15,8 +16,12 @@ from scipy import sparse
 from mlfast import _files
 from mlfast._cli.console import binary_stdout, is_stdout
 from mlfast._reporting.tables import escape_spreadsheet
+from mlfast.io._matrix import is_id
+from mlfast.io._numbers import as_number, as_value
+from mlfast.io._rows import with_every_cell
 
 _CELLS = 1 << 18  # of a matrix, turned into text at a time
+_is_word = re.compile(r"[^\W\d]\w*").fullmatch
 
 
 class Output(NamedTuple):
@@ -45,22 +50,20 @@ class Output(NamedTuple):
             for start, stop in pairwise(block.indptr.tolist()):
                 yield labels[start:stop], values[start:stop]
 
-    def label_lists(self) -> Iterator[list[Any]]:
-        if self.values.shape[1] == 2 and all(str(row) == "[0, 1]" for row, _ in self.entries()):
-            raise ValueError(
-                "Every row would list the labels [0, 1], which would be read back as a matrix. "
-                "Write .npz."
-            )
-        return (labels for labels, _ in self.entries())
+    def lists_look_like_values(self) -> bool:
+        """Tell whether all rows list as many numbers, which a reader takes for a matrix."""
+        lengths = np.diff(_as_sparse(self.values).indptr)
+        if not 1 < lengths.min() == lengths.max():
+            return False
+        listed = {str(label) for labels, _ in self.entries() for label in labels}
+        numbers = set(map(as_number, listed))
+        return None not in numbers and (listed <= {"0", "1"} or not all(map(is_id, listed)))
 
 
 def _as_sparse(values: Any) -> Any:
     """Keep every number of a dense matrix, since 0 is a margin like any other."""
-    if not isinstance(values, np.ndarray) or values.dtype == bool:
-        return sparse.csr_array(values)
-    n_rows, n_labels = values.shape
-    columns, starts = np.tile(np.arange(n_labels), n_rows), np.arange(n_rows + 1) * n_labels
-    return sparse.csr_array((values.ravel(), columns, starts), shape=values.shape)
+    is_numbers = isinstance(values, np.ndarray) and values.dtype != bool
+    return with_every_cell(values) if is_numbers else sparse.csr_array(values)
 
 
 def _lines(stream: BinaryIO, lines: Iterable[str]) -> None:
@@ -69,9 +72,9 @@ def _lines(stream: BinaryIO, lines: Iterable[str]) -> None:
         stream.write("\n".join([*batch, ""]).encode())
 
 
-def _cell(text: str) -> str:
+def _cell(text: str, quote: bool = False) -> str:
     text = escape_spreadsheet(text)
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;|"') else text
+    return '"' + text.replace('"', '""') + '"' if quote or set(text) & set(',;|"') else text
 
 
 def _matrix_rows(output: Output, delimiter: str) -> Iterator[str]:
@@ -92,20 +95,36 @@ def _table(output: Output, stream: BinaryIO, delimiter: str) -> None:
             header = [f"label_{column}" for column in range(output.values.shape[1])]
     elif output.is_sets:
         # As a list in Python's spelling, a name may hold any separator.
-        header, rows = ["labels"], map(_cell, map(str, output.label_lists()))
+        cells: Iterator[Any] = (labels for labels, _ in output.entries())
+        if output.lists_look_like_values():
+            cells = (dict.fromkeys(labels, 1) for labels in cells)
+        header, rows = ["labels"], map(_cell, map(str, cells))
     else:
         raise ValueError("A table has no place for sparse values. Write .jsonl, .npz or .txt.")
-    if header and output.ids is not None:
-        header = ["" if output.counted else "id", *header]
+    if header:
+        # Quotes show that the names are a header, whatever they look like.
+        quote = not all(_is_word(name) and as_value(name) is None for name in header)
+        key = "" if output.counted else next(name for name in _id_names() if name not in header)
+        header = [key, *header] if output.ids is not None else header
+        _lines(stream, [delimiter.join(_cell(name, quote) for name in header)])
+    if output.ids is not None:
         rows = map(delimiter.join, zip(map(_cell, output.ids), rows, strict=True))
-    _lines(stream, [delimiter.join(map(_cell, header))] if header else [])
     _lines(stream, rows)
+
+
+def _id_names() -> Iterator[str]:
+    return ("row_" * length + "id" for length in count())
 
 
 def _json_lines(output: Output, stream: BinaryIO) -> None:
     records: Iterator[dict[str, Any]]
+    if output.is_sets and output.lists_look_like_values():
+        raise ValueError(
+            "Every row would list as many numbers, which would be read back as a matrix. "
+            "Write .csv or .npz."
+        )
     if output.is_sets:
-        records = ({"labels": labels} for labels in output.label_lists())
+        records = ({"labels": labels} for labels, _ in output.entries())
     else:
         records = (
             {"scores": dict(zip(labels, map(_files.spell_number, values), strict=True))}

@@ -5,6 +5,7 @@ That is what keeps each read inside the block. The block's size bounds that of e
 """
 
 from cpython.conversion cimport PyOS_string_to_double
+from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memchr, memcpy
 
@@ -145,10 +146,25 @@ cdef inline const byte* parse(
     return stop
 
 
-cdef const byte* parse_boolean(const byte* p, double* value) noexcept nogil:
-    cdef const byte* stop = after_word(p, "true")
-    value[0] = stop != NULL
-    return stop if stop != NULL else after_word(p, "false")
+cdef enum:
+    N_WORDS = 10
+
+# A word stands before those that it starts with, so the empty cell comes last.
+cdef const char* WORDS[N_WORDS]
+cdef double WORD_VALUES[N_WORDS]
+WORDS[:] = ["true", "false", "yes", "y", "null", "none", "no", "na", "n", ""]
+WORD_VALUES[:] = [1, 0, 1, 1, NAN, NAN, 0, NAN, 0, NAN]
+
+
+cdef const byte* parse_word(const byte* p, double* value) noexcept nogil:
+    """Convert a truth word or a missing value. Where there is neither, the cell is empty."""
+    cdef const byte* stop = NULL
+    cdef int word = 0
+    while stop == NULL:
+        stop = after_word(p, WORDS[word])
+        value[0] = WORD_VALUES[word]
+        word += 1
+    return stop
 
 
 cdef inline byte* put_line(byte* out, const byte* p, const byte* stop) noexcept nogil:
@@ -175,6 +191,15 @@ cdef inline const byte* after_text(const byte* p, byte delimiter) noexcept nogil
     return p
 
 
+cdef inline bint could_be_empty(const byte* p, byte delimiter) noexcept nogil:
+    """Tell whether a line has no printable ASCII besides delimiters and quotes."""
+    while p[0] != NEWLINE:
+        if SPACE < p[0] < 127 and p[0] != delimiter and p[0] != QUOTE:
+            return False
+        p += 1
+    return True
+
+
 cdef check_block(bytes block):
     if not block.endswith(b"\n"):
         raise ValueError("A block must end in a line feed.")
@@ -183,12 +208,13 @@ cdef check_block(bytes block):
 def split_table(bytes block, byte delimiter, bytes roles):
     """Return the number of rows, the values of their NUMBER cells, and their TEXT cells as lines.
 
-    `roles` has one byte per column. Return None for a block that needs a full CSV parser.
+    `roles` has one byte per column. A missing number is NaN. Return None for a block that needs a
+    full CSV parser, or that may hold an empty row.
     """
     check_block(block)
     if not roles or delimiter == NEWLINE:
         raise ValueError("A table needs a column, and a line feed ends its rows.")
-    values = np.empty(len(block) // 2 + 1)  # a cell takes at least two bytes
+    values = np.empty(len(block) + 1)  # a cell takes at least one byte
     cdef double[::1] numbers = values
     cdef byte[::1] texts = np.empty(len(block) if TEXT in roles else 1, dtype=np.uint8)
     cdef const byte* p = block
@@ -202,14 +228,16 @@ def split_table(bytes block, byte delimiter, bytes roles):
 
     with nogil:
         while p < end:
+            if column == 0 and could_be_empty(p, delimiter):
+                break
             while p[0] == SPACE:
                 p += 1
             if role[column] == NUMBER:
                 stop = parse(p, end, number, &expect_short)
                 if stop == NULL:
-                    stop = parse_boolean(p, number)
-                if stop == NULL:
-                    break
+                    stop = parse_word(p, number)
+                    if stop == p and delimiter == SPACE:
+                        break
                 number += 1
             elif role[column] == BLANK:
                 stop = p

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Sequence
-
 from mlfast._inputs.containers import LabelMatrix
-from mlfast.io._errors import naming, option, warn
-from mlfast.io._matrix import FileMatrix, close, ids_are_names, used_labels
+from mlfast.io._labels import share_labels, with_comment_names
+from mlfast.io._matrix import FileMatrix
+from mlfast.io._read import warn_of_doubts
+from mlfast.io._rows import choose_keys, yields_to
 
 
 def align(*matrices: LabelMatrix) -> tuple[LabelMatrix, ...]:
-    """Put matrices that were read from files into one label space.
+    """Put matrices that were read one by one into one label space. `read_files` does more.
 
     A file of label lists knows only the labels that occur in it. Here it takes the labels of
     the first matrix that declares its own, preferring one with names. If none does, all take
     the labels that occur in any. The order of the arguments does not otherwise matter.
 
-    An unnamed column that only counts the rows stops being an id when another matrix with as
-    many rows has other ids. The rows are then matched by position, with a warning.
+    Rows take their ids from the columns whose values the files share. An unnamed column that only
+    counts the rows stops being an id when another matrix with as many rows has other ids. The rows
+    are then matched by position, with a warning.
 
     Parameters
     ----------
@@ -51,66 +51,31 @@ def align(*matrices: LabelMatrix) -> tuple[LabelMatrix, ...]:
                 f"align takes what the readers return, not {type(matrix).__name__}. "
                 "Wrap an array in LabelMatrix."
             )
-    aligned = [_without_counter(matrix, matrices) for matrix in matrices]
-    if not any(map(_is_open, aligned)):
-        return tuple(aligned)
-    declared = [matrix for matrix in aligned if not _is_open(matrix)]
-    if declared:
-        model = min(declared, key=lambda matrix: matrix.label_names is None)
-        count, names, origin = model.shape[1], model.label_names, _path(model)
-    else:
-        count, names, origin = _union(aligned)
-    for number, matrix in enumerate(aligned):
-        if isinstance(matrix, FileMatrix) and matrix.open_labels:
-            with naming(matrix.path):
-                aligned[number] = close(matrix, count, names, origin)
-            by_position = matrix.label_names is None and not ids_are_names(names)
-            if declared and by_position and matrix.values.nnz and matrix.values.indices.min():
-                warn(
-                    f"{matrix.path} never lists label 0, yet its ids were taken to count from 0. "
-                    f"Set {option('labels')} to {count} if they do, or to '1..{count}' if not."
-                )
-    return tuple(aligned)
+    aligned = with_comment_names(list(map(_as_read, matrices)), ())
+    if aligned:
+        first = min(aligned, key=lambda matrix: matrix.role != "truth")
+        alike = [m for m in aligned if m is not first and m.shape[0] == first.shape[0]]
+        keyed = dict(zip(map(id, [first, *alike]), choose_keys(first, alike), strict=True))
+        aligned = [keyed.get(id(matrix), matrix) for matrix in aligned]
+    aligned = share_labels([_without_counter(matrix, aligned) for matrix in aligned])
+    return tuple(
+        warn_of_doubts(matrix) if isinstance(given, FileMatrix) else given
+        for given, matrix in zip(matrices, aligned, strict=True)
+    )
 
 
-def _is_open(matrix: LabelMatrix) -> bool:
-    return isinstance(matrix, FileMatrix) and matrix.open_labels
+def _as_read(matrix: LabelMatrix) -> FileMatrix:
+    if isinstance(matrix, FileMatrix):
+        is_as_read = matrix.row_ids is (matrix.key and matrix.key.cells)
+        return matrix if is_as_read else matrix.changed(key=None, keys=())
+    return FileMatrix(matrix.values).changed(**vars(matrix), path="the other matrix")
 
 
-def _path(matrix: LabelMatrix) -> str:
-    return matrix.path if isinstance(matrix, FileMatrix) else "the other matrix"
-
-
-def _union(matrices: Sequence[LabelMatrix]) -> tuple[int, tuple[str, ...] | None, str]:
-    named = [matrix for matrix in matrices if matrix.label_names is not None]
-    if not named:
-        return max(matrix.shape[1] for matrix in matrices), None, "the other files"
-    names = {name for matrix in named for name in matrix.label_names or ()}
-    for matrix in matrices:
-        if matrix.label_names is None and matrix.values.nnz:
-            listed = used_labels(matrix)[1]
-            if names.isdisjoint(listed):
-                raise ValueError(
-                    f"{_path(matrix)} lists labels by id and {_path(named[0])} by name. "
-                    f"Give the names in the order of their ids with {option('labels')}."
-                )
-            names.update(listed)
-    return len(names), tuple(sorted(names)), "the other files"
-
-
-def _without_counter(matrix: LabelMatrix, others: Sequence[LabelMatrix]) -> LabelMatrix:
-    if not (isinstance(matrix, FileMatrix) and matrix.counted_rows) or matrix.row_ids is None:
-        return matrix
-    for other in others:
-        if other is matrix or other.row_ids is None or other.shape[0] != matrix.shape[0]:
-            continue
-        if set(other.row_ids) != set(matrix.row_ids):
-            if not (isinstance(other, FileMatrix) and other.counted_rows):
-                warn(
-                    f"{matrix.path} only numbers its rows, and {_path(other)} has other ids, "
-                    "so rows are matched by position."
-                )
-            matrix = copy.copy(matrix)
-            matrix.row_ids = None
-            break
-    return matrix
+def _without_counter(matrix: FileMatrix, matrices: list[FileMatrix]) -> FileMatrix:
+    other = yields_to(matrix, matrices)
+    if other is None or other.counted_rows:
+        return matrix if other is None else matrix.keyed(None)
+    return matrix.keyed(None).doubting(
+        f"it only numbers its rows, and {other.path} has other ids, so rows are matched by "
+        "position."
+    )

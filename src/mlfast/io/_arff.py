@@ -13,11 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from mlfast.io._errors import BadFile, check_shape, option, show, show_some
+from mlfast._messages import option
+from mlfast.io._errors import BadFile, check_shape, show, show_some
 from mlfast.io._matrix import FileMatrix, narrow, rows_of
 from mlfast.io._numbers import as_number
-from mlfast.io._request import Request, check_distinct, read_vocabulary
-from mlfast.io._source import Source, split_name
+from mlfast.io._options import File
+from mlfast.io._source import OpenFile, split_name
+from mlfast.io._vocabulary import check_distinct, read_vocabulary
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 # To Weka only ASCII is white space: a no-break space is part of a word.
@@ -35,14 +37,14 @@ class _Attribute:
     choices: list[str]
 
 
-def read(source: Source, request: Request) -> FileMatrix:
+def read(source: OpenFile, file: File) -> FileMatrix:
     """Read the label attributes and the rows' weights. Truth is sparse if any row is.
 
     Scores are always dense, since one that a sparse row leaves out is 0, not absent.
     """
     lines = _content(source)
     relation, attributes = _header(lines)
-    places = _label_places(source, relation, attributes, request)
+    places = _label_places(source, relation, attributes, file)
     labels = [attributes[place] for place in places]
     check_distinct(label.name for label in labels)
     meanings = [_meanings(label) for label in labels]
@@ -82,25 +84,25 @@ def read(source: Source, request: Request) -> FileMatrix:
     def matrix(data: Any) -> Any:
         rows = rows_of(data, np.array(indices), np.array(indptr), len(labels))
         rows.eliminate_zeros()
-        if is_sparse and not request.scores:
+        if is_sparse and not file.scores:
             return rows.sorted_indices()
         check_shape(*rows.shape, dense=True)
         return rows.toarray()
 
     data, mask = np.array(values), None
-    if unknown and not request.scores:
+    if unknown and not file.scores:
         mask = np.zeros(len(data), dtype=bool)
         mask[np.array(unknown)] = True
         data[mask] = 0
     return FileMatrix(
-        matrix(data if request.scores else narrow(data)),
+        matrix(data if file.scores else narrow(data)),
         label_names=[label.name for label in labels],
         unknown=None if mask is None else matrix(mask),
         weights=None if weights.count(1) == len(weights) else np.array(weights),
     )
 
 
-def _content(source: Source) -> Iterator[tuple[int, str]]:
+def _content(source: OpenFile) -> Iterator[tuple[int, str]]:
     for number, line in source.lines():
         if (text := line.strip()) and not text.startswith("%"):
             yield number, text
@@ -165,18 +167,18 @@ def xml_beside(path: str) -> str | None:
 
 
 def _label_places(
-    source: Source, relation: str, attributes: list[_Attribute], request: Request
+    source: OpenFile, relation: str, attributes: list[_Attribute], file: File
 ) -> list[int]:
     names = [attribute.name for attribute in attributes]
-    if request.labels and request.names:
-        return request.labels.find(names)
+    if file.vocabulary and file.label_names:
+        return file.vocabulary.find(names)
     marked = re.search(r"(?<![^\s:'\"])-[Cc]\s+(-?[0-9]{1,18})(?![0-9])", relation)
     if path := xml_beside(source.path):
         return read_vocabulary(path).find(names, path)
     if marked:
         count = int(marked[1])
-    elif request.labels:
-        count = -request.labels.count
+    elif file.vocabulary:
+        count = -file.vocabulary.count
     else:
         raise BadFile(
             "nothing says which attributes are labels: there is no Mulan XML beside it and no "

@@ -2,46 +2,38 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mlfast._extras import require
-from mlfast.io._columns import SAMPLE_ROWS, TRUTH_VALUES, Kind
-from mlfast.io._errors import BadFile, check_shape, decoding, show, show_some, warn
-from mlfast.io._matrix import FileMatrix, narrow
+from mlfast.io._columns import SAMPLE_ROWS, Column, Kind
+from mlfast.io._errors import BadFile, check_shape, decoding, show, show_some
+from mlfast.io._options import File
 from mlfast.io._pandas_index import levels_of, restore_index
-from mlfast.io._records import describe_column, read_records
-from mlfast.io._request import Request
+from mlfast.io._records import RecordTable, describe_column
 from mlfast.io._shards import Shard, find_shards
-from mlfast.io._source import Source
-
-_names_ids = re.compile(r"(?i)label|tag|class|top|rank|ind(ex|ices)|(\b|_)id[sx]?\b").search
-_names_scores = re.compile(r"(?i)score|logit|prob|conf|vote|rating").search
+from mlfast.io._source import OpenFile
 
 
-def read_parquet(source: Source, request: Request) -> FileMatrix:
+def read_parquet(source: OpenFile, file: File) -> RecordTable:
     """Read a Parquet table."""
     require("pyarrow.parquet", "pyarrow", "Reading Parquet")
     with decoding("Parquet"):
-        file = _buffer(source)
-        _check_size([_parquet_size(file)])
-        return _read_tables([_parquet_table(file)], [], request)
+        stream = _buffer(source)
+        _check_size([_parquet_size(stream)])
+        return _read_tables([_parquet_table(stream)], [], file)
 
 
-def read_feather(source: Source, request: Request) -> FileMatrix:
+def read_feather(source: OpenFile, file: File) -> RecordTable:
     """Read a Feather table, or an Arrow stream."""
     require("pyarrow.ipc", "pyarrow", "Reading Feather")
     with decoding("Feather"):
-        file = _buffer(source)
-        _check_size([_feather_size(file)])
-        return _read_tables([_feather_table(file)], [], request)
+        stream = _buffer(source)
+        _check_size([_feather_size(stream)])
+        return _read_tables([_feather_table(stream)], [], file)
 
 
-def read_folder(path: str, request: Request) -> FileMatrix:
+def read_folder(path: str, file: File) -> RecordTable:
     """Read the Parquet or Arrow files of a folder as one table."""
     shards = find_shards(path)
     require("pyarrow.parquet", "pyarrow", "Reading a folder of Parquet files")
@@ -56,13 +48,13 @@ def read_folder(path: str, request: Request) -> FileMatrix:
             )
     partitions = list(shards[0].partition)
     with decoding("Parquet"):
-        matrix = _read_tables(list(map(_with_partition, tables, shards)), partitions, request)
-    if matrix.row_ids is None and any(shard.partition != shards[0].partition for shard in shards):
-        warn(
-            f"{path} groups its rows by {show_some(partitions)} and has no key column, so they "
-            "may not be in the order in which they were written. Save it with an id column."
+        whole = _read_tables(list(map(_with_partition, tables, shards)), partitions, file)
+    if any(shard.partition != shards[0].partition for shard in shards):
+        whole.doubt_without_key = (
+            f"it groups its rows by {show_some(partitions)} and has no key column, so they may "
+            "not be in the order in which they were written. Save it with an id column."
         )
-    return matrix
+    return whole
 
 
 def _from_shard(
@@ -71,11 +63,11 @@ def _from_shard(
     import pyarrow
 
     is_feather = shard.name.lower().endswith((".arrow", ".feather"))
-    with decoding(show(shard.name, 80)), pyarrow.OSFile(shard.path) as file:
-        return (if_feather if is_feather else if_parquet)(file)
+    with decoding(show(shard.name, 80)), pyarrow.OSFile(shard.path) as stream:
+        return (if_feather if is_feather else if_parquet)(stream)
 
 
-def _buffer(source: Source) -> Any:
+def _buffer(source: OpenFile) -> Any:
     # Arrow's threads must not call back into a Python file: that can abort at exit.
     import pyarrow
 
@@ -86,17 +78,17 @@ def _buffer(source: Source) -> Any:
     return pyarrow.BufferReader(copy.getvalue())
 
 
-def _parquet_table(file: Any) -> Any:
+def _parquet_table(stream: Any) -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(file).read()
+    return parquet.ParquetFile(stream).read()
 
 
-def _parquet_size(file: Any) -> tuple[int, int]:
+def _parquet_size(stream: Any) -> tuple[int, int]:
     """Return the rows and cells that the footer declares. Each item of a list is a cell."""
     from pyarrow import parquet
 
-    footer = parquet.ParquetFile(file).metadata
+    footer = parquet.ParquetFile(stream).metadata
     groups = map(footer.row_group, range(footer.num_row_groups))
     n_cells = sum(
         group.column(at).num_values for group in groups for at in range(group.num_columns)
@@ -104,25 +96,25 @@ def _parquet_size(file: Any) -> tuple[int, int]:
     return footer.num_rows, max(n_cells, footer.num_rows * footer.num_columns)
 
 
-def _open_feather(file: Any, **options: Any) -> Any:
+def _open_feather(stream: Any, **options: Any) -> Any:
     from pyarrow import ipc
 
-    file.seek(0)
-    opener = ipc.open_file if file.read(6) == b"ARROW1" else ipc.open_stream
-    file.seek(0)
-    return opener(file, options=ipc.IpcReadOptions(**options))
+    stream.seek(0)
+    opener = ipc.open_file if stream.read(6) == b"ARROW1" else ipc.open_stream
+    stream.seek(0)
+    return opener(stream, options=ipc.IpcReadOptions(**options))
 
 
-def _feather_table(file: Any) -> Any:
-    return _open_feather(file).read_all()
+def _feather_table(stream: Any) -> Any:
+    return _open_feather(stream).read_all()
 
 
-def _feather_size(file: Any) -> tuple[int, int]:
+def _feather_size(stream: Any) -> tuple[int, int]:
     """Return the rows and cells. No footer counts the rows, so the narrowest column is read."""
-    widths = [_width(field.type) for field in _open_feather(file).schema]
+    widths = [_width(field.type) for field in _open_feather(stream).schema]
     if not widths:
         return 0, 0
-    reader = _open_feather(file, included_fields=[widths.index(min(widths))])
+    reader = _open_feather(stream, included_fields=[widths.index(min(widths))])
     is_file = hasattr(reader, "get_batch")
     n_rows = 0
     for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
@@ -152,13 +144,13 @@ def _with_partition(table: Any, shard: Shard) -> Any:
     return table
 
 
-def _read_tables(tables: list[Any], partitions: list[str], request: Request) -> FileMatrix:
+def _read_tables(tables: list[Any], partitions: list[str], file: File) -> RecordTable:
     import pyarrow
 
     tables = [table for table in tables if table.num_rows]  # an empty shard may lack types
     for table in tables:
         table.validate(full=True)
-    tables, index = restore_index(list(map(_with_plain_types, tables)), request.id_column)
+    tables, index = restore_index(list(map(_with_plain_types, tables)), file.id_column)
     table = tables[0]
     if len(tables) > 1:
         table = pyarrow.concat_tables(tables, promote_options="permissive")
@@ -168,25 +160,27 @@ def _read_tables(tables: list[Any], partitions: list[str], request: Request) -> 
         describe_column(name, column[:SAMPLE_ROWS].to_pylist())
         for name, column in zip(names, table.columns, strict=True)
     ]
-    key = index.key(table, columns) if request.id_column is None else []
-    if key:
-        request = replace(request, id_column=names.index(key[0]))
-    for name, column in zip(names, columns, strict=True):
+    key = index.key(table, columns) if file.id_column is None else []
+    for name, kind, column in zip(names, table.schema.types, columns, strict=True):
         # An index that is called an id stays one when it repeats, so that this is reported.
-        is_id = index.named == [name] and column.is_id(first=False)
-        if name in (*index.levels, *partitions) and not is_id and name.lower() != "id":
-            column.kind = Kind.BLANK  # which is a label only if the caller names it
+        is_id = name.lower() == "id" or (index.named == [name] and column.is_id(first=False))
+        column.is_index = name in (*index.levels, *partitions) and not is_id
+        column.has_fixed_size = hasattr(kind, "list_size")
+    if len(key) > 1:
+        columns.append(Column(", ".join(key), Kind.TEXT, [], is_index=True))
 
-    def load(place: int) -> Any:
-        if len(key) > 1 and place == request.id_column:
+    def cells(place: int) -> Any:
+        with decoding("Arrow"):
+            if place < len(names):
+                return _cells(table.column(place))
             parts = (map(str, table[name].to_pylist()) for name in key)
             return list(map(", ".join, zip(*parts, strict=True)))
-        return _cells(table.column(place), names[place], request)
 
-    matrix = read_records(columns, load, None, request)
+    whole = RecordTable(columns, cells, None, file)
     if key:
-        matrix.counted_rows = index.only_counts(table, key)
-    return matrix
+        whole.own_key = names.index(key[0]) if len(key) == 1 else len(names)
+        whole.own_key_counts = index.only_counts(table, key)
+    return whole
 
 
 def _with_plain_types(table: Any) -> Any:
@@ -214,8 +208,8 @@ def _is_numeric(kind: Any) -> bool:
     return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind))
 
 
-def _cells(column: Any, name: str, request: Request) -> Any:
-    """Return a column as numbers, as a matrix if it holds a value per label, or as a list."""
+def _cells(column: Any) -> Any:
+    """Return a column as numbers, as a matrix if it holds lists of one length, or as a list."""
     from pyarrow import compute, types
 
     kind = column.type
@@ -226,24 +220,7 @@ def _cells(column: Any, name: str, request: Request) -> Any:
     if _is_list(kind) and _is_numeric(kind.value_type):
         lengths = compute.list_value_length(column).unique().to_pylist()
         items = compute.list_flatten(column)
-        is_float = types.is_floating(kind.value_type)
-        if len(lengths) == 1 and lengths[0] > 1 and (is_float or not items.null_count):
-            values = items.to_numpy().reshape(len(column), -1)
-            if is_float:
-                return values
-            if np.isin(values, list(TRUTH_VALUES)).all():
-                return values if request.scores else narrow(values)
-            is_fixed = types.is_fixed_size_list(kind)
-            if request.scores and _are_scores(values, name, is_fixed, request):
-                return values
+        is_whole = types.is_floating(kind.value_type) or not items.null_count
+        if len(lengths) == 1 and lengths[0] > 1 and is_whole:
+            return items.to_numpy().reshape(len(column), -1)
     return column.to_pylist()
-
-
-def _are_scores(values: Any, name: str, is_fixed: bool, request: Request) -> bool:
-    """Tell rows of integers that score each label from those that list the best labels' ids."""
-    if request.labels:
-        return bool(values.shape[1] == request.labels.count)
-    ordered = np.sort(values, axis=1)
-    if ordered.min() < 0 or (ordered[:, 1:] == ordered[:, :-1]).any():
-        return True
-    return bool(_names_scores(name)) or (is_fixed and not _names_ids(name))

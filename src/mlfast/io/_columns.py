@@ -1,36 +1,44 @@
-"""Which columns of a table hold labels, ids, or neither."""
+"""What the second stage of a read yields: a table's columns, known by name and first cells."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from mlfast.io._errors import BadFile, option, show, show_some
-from mlfast.io._matrix import FileMatrix
-from mlfast.io._numbers import is_missing, is_numeric, numbers_in
-from mlfast.io._request import Request, check_distinct
+from mlfast._messages import option
+from mlfast.io._errors import BadFile, show, show_some
+from mlfast.io._numbers import TRUTH_LETTERS, TRUTH_VALUES, is_missing, is_numeric, numbers_in
 
 SAMPLE_ROWS = 200
-TRUTH_VALUES = frozenset([0, 1, -1, -100])  # the last two may mark unknown cells
 
-_is_unnamed = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1|#").fullmatch
-_is_id_name = re.compile(
+is_unnamed = re.compile(
+    r"|Unnamed: \d+|__index_level_\d+__|__null_dask_index__|\.\.\.1|#"
+).fullmatch
+is_id_name = re.compile(
     r"(?i:(.*[ _.-])?(id|uid|uuid|guid|idx|index)|id[ _.-].*)|.*[a-z](Id|ID)"
 ).fullmatch
 # These words also name labels and free text, so they count only in the first column.
-_is_key_name = re.compile(
+is_key_name = re.compile(
     r"(?i)(row|sample|instance|example|record|item|case|doc|document|image|img|file|f)"
     r"[ _.-]?(name|path|no|nr|number|id)?|name|path|key|no\.?|nr\.?"
 ).fullmatch
-is_list_name = re.compile(
-    r"(?i)((true|gold|pred|predicted)[ _.-]?)?(labels?|tags?|targets?|class(es)?|categor(y|ies)"
-    r"|topics?|genres?|codes?|scores?|predictions?|probs?|probabilities|logits)"
-    r"([ _.-]?(ids?|names?))?"
-).fullmatch
+_LIST_WORD = (
+    r"(labels?|tags?|targets?|class(es)?|categor(y|ies)|topics?|genres?|codes?|scores?"
+    r"|predictions?|probs?|probabilities|logits)([ _.-]?(ids?|names?))?"
+)
+is_list_name = re.compile(rf"(?i)((true|gold|pred|predicted)[ _.-]?)?{_LIST_WORD}").fullmatch
+ends_in_list_name = re.compile(rf"(?i).*[ _.-]{_LIST_WORD}").fullmatch
+is_score_name = re.compile(r"(?i)(.*[ _.-])?(score|prob|logit|conf)[a-z]*").fullmatch
+names_predictions = re.compile(r"(?i)(^|[ _.-])(pred|output|guess|generat|answer|respons)").search
 is_id_list = re.compile(r"[\[({]?[0-9\s,;|]*[\])}]?").fullmatch
-_MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
+_is_alternating = re.compile(
+    r"[0-9]+ +-?[0-9]*\.[0-9]\S* +[0-9]+ +-?[0-9]*\.[0-9]|[0-9]+ +0\."
+).match
 
 
 class Kind(Enum):
@@ -44,48 +52,78 @@ class Kind(Enum):
 
 @dataclass
 class Column:
-    """A column's name, if the table has a header, and its first cells as stripped text."""
+    """A column's name, if the table has a header, and its first cells.
+
+    They are stripped text, except that a column of the kind LISTS may hold lists and mappings.
+    A column that `is_index` was stored apart from the data, and is a label only if it is named.
+    """
 
     name: str | None
     kind: Kind
-    sample: Sequence[str]
+    sample: Sequence[Any]
+    is_index: bool = False
+    has_fixed_size: bool = False  # the type of its lists says how long they are
 
     @classmethod
     def of_text(cls, name: str | None, sample: Sequence[str]) -> Column:
         """Judge by the majority, so that a typing error is refused and drops no label."""
         if not name and not any(sample):
             return cls(name, Kind.BLANK, sample)
-        if all(map(is_numeric, set(sample))):
+        distinct = set(sample)
+        if any(map(_is_alternating, sample[:3])):
+            return cls(name, Kind.LISTS, sample)
+        if all(map(is_numeric, distinct)):
             return cls(name, Kind.NUMBERS, sample)
         filled = [cell for cell in sample if not is_missing(cell)]
+        n_letters = sum(cell in TRUTH_LETTERS for cell in filled)
+        are_letters = 4 * n_letters > 3 * len(filled) and (n_letters > 1 or filled[0].isupper())
+        if are_letters and not is_list_name(name or ""):
+            return cls(name, Kind.NUMBERS, [TRUTH_LETTERS.get(cell, cell) for cell in sample])
         numeric = 2 * sum(map(is_numeric, filled)) >= len(filled)
         return cls(name, Kind.NUMBERS if numeric else Kind.TEXT, sample)
 
+    @cached_property
+    def numbers(self) -> frozenset[float]:
+        """The distinct known values of a column of numbers."""
+        return frozenset(numbers_in(set(self.sample)) if self.kind is Kind.NUMBERS else ())
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether no cell repeats."""
+        return self.kind is not Kind.LISTS and len(set(self.sample)) == len(self.sample)
+
+    def has_fractions(self) -> bool:
+        """Tell whether some number is not whole."""
+        return any(number % 1 for number in self.numbers)
+
+    def could_be_truth(self) -> bool:
+        """Tell whether the cells are one label's marks."""
+        return bool(self.numbers) and self.numbers <= TRUTH_VALUES
+
     def holds_values(self) -> bool:
         """Tell whether the cells are truth or scores, whatever the column's name suggests."""
-        if self.kind is not Kind.NUMBERS:
-            return False
-        known = numbers_in(self.sample)
-        if any(number % 1 for number in known):
-            return True
-        return len(known) > len(set(known)) and set(known) <= TRUTH_VALUES
+        return self.has_fractions() or (
+            self.could_be_truth() and len(numbers_in(self.sample)) > len(self.numbers)
+        )
 
     def is_id(self, first: bool) -> bool:
         """Tell whether the name says that this column identifies rows."""
         if self.name is None or self.kind in (Kind.BLANK, Kind.LISTS) or is_list_name(self.name):
             return False
-        if first and (_is_unnamed(self.name) or self.name.lower() == "id"):
+        if first and is_unnamed(self.name):
             return True
-        if _is_unnamed(self.name) or _is_id_name(self.name):
+        if first and self.name.lower() == "id":
+            is_label = len(self.numbers) > 1 and min(self.numbers) >= -1 and max(self.numbers) <= 1
+            return not (is_label and self.holds_values())
+        if is_unnamed(self.name) or is_id_name(self.name):
             return not self.holds_values()
-        return first and bool(_is_key_name(self.name)) and self.is_key()
+        return first and bool(is_key_name(self.name)) and self.is_key()
 
     def is_key(self) -> bool:
         """Tell whether the cells could identify rows."""
-        if self.kind is Kind.TEXT:
-            return all(self.sample)
-        distinct = len(set(self.sample)) == len(self.sample) > 2
-        return distinct and all(map(str.isdigit, self.sample))
+        if self.kind is not Kind.NUMBERS:
+            return self.kind is Kind.TEXT and all(self.sample)
+        return len(self.sample) > 2 and all(map(str.isdigit, self.sample)) and self.is_distinct
 
     def lists_ids(self) -> bool:
         """Tell whether the cells are lists of label ids, and not one label's 0 and 1."""
@@ -93,75 +131,43 @@ class Column:
         return all(map(is_id_list, cells)) and not set(cells) <= {"", "0", "1"}
 
 
-@dataclass
-class Plan:
-    """The columns to read: a matrix or one column of lists, and candidates for the row ids."""
+class TableCells(NamedTuple):
+    """Some columns in full: a matrix of numbers, other cells by column, and each row's line."""
 
-    names: Sequence[str | None]
-    matrix: list[int]
-    lists: int | None
-    ids: list[int]
-    ids_are_named: bool
-
-    def finish(self, matrix: FileMatrix, texts: Mapping[int, list[str]]) -> FileMatrix:
-        """Give a matrix its names and row ids."""
-        names = [self.names[place] for place in self.matrix]
-        if names and None not in names:
-            if "" in names:
-                raise BadFile(
-                    f"column {self.matrix[names.index('')]} (counting from 0) holds numbers and "
-                    f"has no name. Name it, or choose the columns with {option('labels')}."
-                )
-            matrix.label_names = tuple(map(str, names))
-            check_distinct(matrix.label_names)
-        distinct = [place for place in self.ids if len(set(texts[place])) == len(texts[place])]
-        # A column that calls itself an id stays one when it repeats, so that this is reported.
-        for place in (distinct or self.ids * self.ids_are_named)[:1]:
-            ids = matrix.row_ids = texts[place]
-            name = self.names[place]
-            if name is not None and _is_unnamed(name) and ids[:1] in (["0"], ["1"]):
-                start = int(ids[0])
-                matrix.counted_rows = ids == list(map(str, range(start, start + len(ids))))
-        return matrix
+    numbers: Any
+    cells: dict[int, Any]
+    lines: Sequence[int] | None
 
 
-def plan(columns: Sequence[Column], request: Request) -> Plan:
-    """Decide what each column is for."""
-    names = [column.name for column in columns]
-    wanted = set(request.names or ())
-    lists = None if request.column is None else locate(names, request.column, "column")
-    free = [place for place in range(len(names)) if place != lists]
-    ids = [at for at in free if names[at] not in wanted and columns[at].is_id(first=at == 0)]
-    # "id" itself outranks "user_id", and both outrank an index.
-    ids.sort(key=lambda at: (str(names[at]).lower() != "id", bool(_is_unnamed(str(names[at])))))
-    free = [place for place in free if place not in ids]
-    if request.id_column is not None and request.id_column is not False:
-        ids = [locate(names, request.id_column, "id_column")]
-        free = [place for place in free if place not in ids]
+class FileTable(ABC):
+    """A table whose columns are known, and are read in full once they have roles."""
 
-    matrix: list[int] = []
-    if lists is None and request.labels and not wanted.isdisjoint(names):
-        matrix = request.labels.find([name or "" for name in names])
-    elif lists is None:
-        lists = _list_column(columns, free, request)
-        if lists is None:
-            matrix = _numeric_columns(columns, free)
+    columns: list[Column]
+    is_text = False  # every cell is stripped text
+    comment_names: tuple[str, ...] | None = None  # of the columns, if a comment is their header
+    own_key: int | None = None  # the column that the file itself says identifies rows
+    own_key_counts = False  # which only numbers them
+    doubt_without_key: str | None = None  # why the rows' order may mean nothing
+    doubts: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # for the summary
 
-    named = bool(ids)
-    if request.id_column is False:
-        ids = []
-    elif request.id_column is None and all(_is_unnamed(names[place] or "") for place in ids):
-        taken = {lists, *matrix}
-        ids += [
-            place
-            for place in free
-            if place not in taken
-            and columns[place].kind is Kind.TEXT
-            and all(len(cell.split()) == 1 for cell in columns[place].sample)
-            and len(columns[place].sample) > 1
-            and (place == 0 or names[place] is None or _is_key_name(str(names[place])))
-        ]
-    return Plan(names, matrix, lists, ids, named)
+    def check_filled(self, places: Iterable[int]) -> None:  # noqa: B027
+        """Refuse rows that lack these columns, in a format whose rows can."""
+
+    @abstractmethod
+    def load(self, numbers: list[int], others: list[int]) -> TableCells:
+        """Read the columns `numbers` as a matrix, and the `others` as they stand."""
+
+
+def fault_at(cause: str, row: int, lines: Sequence[int] | None) -> BadFile:
+    """Return a fault in a row: at its line, if the file has lines."""
+    return BadFile(f"row {row}: {cause}") if lines is None else BadFile(cause, lines[row])
+
+
+def title(columns: Sequence[Column], place: int) -> str:
+    """Name a column in a message."""
+    name = columns[place].name
+    return show(name) if name else f"column {place}"
 
 
 def locate(names: Sequence[str | None], key: str | int, what: str) -> int:
@@ -176,58 +182,3 @@ def locate(names: Sequence[str | None], key: str | int, what: str) -> int:
     if None not in names:
         known += f" or one of {show_some(names)}"
     raise BadFile(f"it has no column {show(key)}. Give {option(what)} {known}.")
-
-
-def _list_column(columns: Sequence[Column], free: list[int], request: Request) -> int | None:
-    """Find the column that lists labels, unless the table is a matrix."""
-
-    def those(test: Callable[[Column], object]) -> list[int]:
-        return [place for place in free if test(columns[place])]
-
-    found = those(_is_listing) or those(lambda column: column.kind is Kind.LISTS)
-    numeric = [at for at in those(lambda column: column.kind is Kind.NUMBERS) if at not in found]
-    if not (request.scores or found) and len(numeric) == 1 and columns[numeric[0]].lists_ids():
-        return numeric[0]
-    if found and len(numeric) == 1 and columns[numeric[0]].holds_values() and not request.scores:
-        raise BadFile(
-            f"the labels could be listed in {show(columns[found[0]].name)}, or be the one column "
-            f"{show(columns[numeric[0]].name)}. Choose with {option('column')} or "
-            f"{option('labels')}."
-        )
-    if request.weights or any(columns[place].holds_values() for place in numeric):
-        return None
-    if request.scores and (numeric or any(columns[at].kind is Kind.NUMBERS for at in found)):
-        return None
-    if not found and not numeric:
-        found = those(lambda column: column.kind is Kind.TEXT and column.name is not None)
-    if len(found) > 1:
-        raise BadFile(
-            f"any of {show_some(columns[place].name for place in found)} could list the labels. "
-            f"Choose with {option('column')}."
-        )
-    return found[0] if found else None
-
-
-def _is_listing(column: Column) -> bool:
-    if not is_list_name(column.name or ""):
-        return False
-    several = any(len(cell.split()) > 1 for cell in column.sample)
-    return column.kind is not Kind.NUMBERS or several or column.lists_ids()
-
-
-def _numeric_columns(columns: Sequence[Column], free: list[int]) -> list[int]:
-    for place in free:
-        marks = {cell.lower() for cell in columns[place].sample} - {""}
-        if columns[place].kind is Kind.TEXT and marks <= _MARKS:
-            raise BadFile(
-                f"column {show(columns[place].name or place)} holds marks such as "
-                f"{show(min(marks))}. Write a label as 1 and 0, or leave the column out with "
-                f"{option('labels')}."
-            )
-    numeric = [place for place in free if columns[place].kind is Kind.NUMBERS]
-    if not numeric:
-        raise BadFile(
-            f"no column holds numbers. If one lists labels, choose it with {option('column')}; "
-            f"if this is not a table, say what it is with {option('format')}."
-        )
-    return numeric

@@ -5,61 +5,81 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from mlfast.io._columns import TRUTH_VALUES, Column, Kind, is_id_list, is_list_name, locate
-from mlfast.io._numbers import is_missing, is_numeric, numbers_in
-from mlfast.io._request import Request
+from mlfast.io._columns import Column, Kind, is_id_list, is_id_name, is_list_name, locate
+from mlfast.io._numbers import TRUTH_LETTERS, TRUTH_VALUES, is_missing, is_numeric, numbers_in
+from mlfast.io._options import File
 
 _words = re.compile(r"""[^\s,;|\[\]'"]+""").findall
 _names_ids = re.compile(r"(?i)([a-z]+[ _.-])?(id|idx|index)|Unnamed: 0").fullmatch
+_has_digit = re.compile("[0-9]").search
 _is_mistyped = re.compile(r"[-+]?[0-9]*[.,][0-9]+.?").fullmatch
 
 
-def is_header(columns: list[Column], request: Request) -> bool | None:
+def is_header(columns: list[Column], file: File) -> bool | None:
     """Judge a first row, which stands as the names of the columns below it."""
-    if request.header is not None:
-        return request.header
+    if file.header is not None:
+        return file.header
     first = _names(columns)
-    keys = [key for key in (request.column, request.id_column) if isinstance(key, str)]
+    column = file.column if file.ragged_from is None else file.ragged_from
+    if column is None and file.format == "long" and len(columns) > 1:
+        column = 1
+    keys = [key for key in (column, file.id_column, *file.extra_columns) if isinstance(key, str)]
     if not all(re.fullmatch("-?[0-9]+", key) for key in keys) or _names_ids(first[0]):
         return True
     if not columns[0].sample:
-        return request.column is None and not any(map(is_numeric, filter(None, first)))
-    if request.column is not None:
-        place = locate([None] * len(columns), request.column, "column")
-        return _heads_lists(columns, columns[place], request)
+        return column is None and not any(map(is_numeric, filter(None, first)))
+    if column is not None:
+        place = locate([None] * len(columns), column, "column")
+        verdict = _heads_lists(columns, columns[place], file)
+        return _heads_keys(columns[0]) if verdict is None and place else verdict
     numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
     if not numeric:
-        return any(map(is_list_name, first))
+        return any(map(is_list_name, first)) or bool(len(first) > 1 and _heads_keys(columns[0]))
     numbered = first[1:] == list(map(str, range(len(first) - 1)))
     distinct = len(set(columns[0].sample)) == len(columns[0].sample)
     if not first[0] and all(first[1:]) and (columns[0].is_key() or (numbered and distinct)):
         return True
-    if len(numeric) == 1 and not request.scores and numeric[0].lists_ids():
-        return _heads_lists(columns, numeric[0], request)
+    if len(numeric) == 1 and not file.scores and numeric[0].lists_ids():
+        return _heads_lists(columns, numeric[0], file)
     cells = {cell for column in numeric for cell in column.sample}
-    return _heads_numbers(_names(numeric), cells, request)
+    names = _names(numeric)
+    if all(name in TRUTH_LETTERS or is_missing(name) for name in names) and cells <= {"", "0", "1"}:
+        return False
+    return _heads_numbers(names, cells, file)
 
 
 def _names(columns: Iterable[Column]) -> list[str]:
     return [column.name or "" for column in columns]
 
 
-def _heads_lists(columns: list[Column], lists: Column, request: Request) -> bool | None:
+def _heads_keys(keys: Column) -> bool | None:
+    """Judge by the first column: ids mostly hold digits, and the name above them does not."""
+    name = keys.name or ""
+    if keys.kind is Kind.LISTS or (" " in name.strip() and not is_id_name(name)):
+        return None
+    if name in keys.sample:
+        return False
+    if all(map(_has_digit, keys.sample)):
+        return not _has_digit(name)
+    return bool(is_id_name(name)) or None
+
+
+def _heads_lists(columns: list[Column], lists: Column, file: File) -> bool | None:
     name = lists.name or ""
-    seen = {word for cell in (*lists.sample, *(request.names or ())) for word in _words(cell)}
+    seen = {word for cell in (*lists.sample, *(file.label_names or ())) for word in _words(cell)}
     if not seen.isdisjoint(_words(name)):
         return None if is_list_name(name) else False
     if is_id_list(name.removesuffix(".0")) or ":" in name:
         return False
     if is_list_name(name):
         return True
-    if request.names or all(map(is_id_list, lists.sample)):
+    if file.label_names or all(map(is_id_list, lists.sample)):
         return None if name[0].isdigit() else True
     numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
     return not all(map(is_numeric, _names(numeric))) if numeric else None
 
 
-def _heads_numbers(names: list[str], cells: set[str], request: Request) -> bool | None:
+def _heads_numbers(names: list[str], cells: set[str], file: File) -> bool | None:
     """Judge the first cells of the numeric columns by the `cells` below them."""
     below, numbers = numbers_in(cells), numbers_in(names)
     low, high = min([0, *below]), max([1, *below])
@@ -81,7 +101,7 @@ def _heads_numbers(names: list[str], cells: set[str], request: Request) -> bool 
     # Only numbers: a data frame's default header, codes as names, or a row.
     if len(set(numbers)) < len(names) or len(names) == 1:
         return False
-    if request.names and set(names) >= set(request.names) and max(numbers) > 1:
+    if file.label_names and set(names) >= set(file.label_names) and max(numbers) > 1:
         return True
     whole = all(map(str.isdigit, names))
     if set(below) <= TRUTH_VALUES:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
+
+from mlfast._messages import Message
 
 MAX_ROWS = 2_000_000_000
 MAX_LABELS = 100_000_000
 MAX_CELLS = 20_000_000_000
 MAX_LINE_BYTES = 256 << 20
+MAX_LINE_CELLS = 2_000_000
 MAX_NESTING = 100
 
 
@@ -23,13 +25,13 @@ class BadFile(Exception):
 
 
 @contextmanager
-def naming(path: str) -> Iterator[None]:
-    """Put the file's name and the line in front of a fault."""
+def naming(path: str, role: str | None = None) -> Iterator[None]:
+    """Put the file's name and the line in front of a fault, and tie its options to the file."""
     try:
         yield
     except BadFile as fault:
         where = path if fault.line is None else f"{path}, line {fault.line}"
-        raise ValueError(f"{where}: {fault}") from None
+        raise ValueError(Message(f"{where}: {fault}", role)) from None
 
 
 @contextmanager
@@ -56,14 +58,26 @@ def check_shape(n_rows: int, n_labels: int, *, dense: bool, line: int | None = N
         )
 
 
-def warn(message: str) -> None:
-    """Tell the caller of a choice that was made for them."""
-    warnings.warn(message, UserWarning, stacklevel=3)
+def check_line_cells(text: bytes, delimiters: bytes, line: int = 0) -> None:
+    """Refuse a line of too many cells before it is split. `line` counts the lines above `text`."""
+    start = 0
+    while len(text) - start > MAX_LINE_CELLS:
+        end = text.find(b"\n", start) + 1 or len(text)
+        line += 1
+        if end - start > MAX_LINE_CELLS and any(
+            text.count(delimiter, start, end) >= MAX_LINE_CELLS for delimiter in delimiters
+        ):
+            raise too_many_cells(line)
+        start = end
 
 
-def option(name: str) -> str:
-    """Spell an option for the users of both the library and the command."""
-    return f"{name}= (--{name.replace('_', '-')})"
+def too_many_cells(line: int | None) -> BadFile:
+    """Return the refusal of a row that is too wide for a table."""
+    return BadFile(
+        f"a row has more cells than the limit of {MAX_LINE_CELLS:,}. Write one row per line, or "
+        "save the matrix as .npy or sparse .npz.",
+        line,
+    )
 
 
 def show(value: object, width: int = 40) -> str:

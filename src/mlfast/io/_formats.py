@@ -3,48 +3,59 @@
 from __future__ import annotations
 
 import re
+import zipfile
 from collections.abc import Callable
 
-from mlfast.io import _arff, _arrow, _csv, _jsonl, _matlab, _numpy, _sparse_text
+from mlfast.io import _arff, _arrow, _fasttext, _json, _matlab, _numpy, _sparse_text, _xlsx
+from mlfast.io._columns import FileTable
+from mlfast.io._csv import DelimitedTable
 from mlfast.io._errors import BadFile
 from mlfast.io._matrix import FileMatrix
-from mlfast.io._request import Request
-from mlfast.io._source import Source
+from mlfast.io._options import File
+from mlfast.io._source import ZIP_SIGNATURE, OpenFile, is_workbook
 
-READERS: dict[str, Callable[[Source, Request], FileMatrix]] = {
-    "npy": _numpy.read_npy,
-    "npz": _numpy.read_npz,
+# A table's columns still need roles. The other formats say themselves where the labels are.
+TABLES: dict[str, Callable[[OpenFile, File], FileTable]] = {
     "parquet": _arrow.read_parquet,
     "feather": _arrow.read_feather,
+    "csv": DelimitedTable,
+    "tsv": DelimitedTable,
+    "xlsx": _xlsx.read,
+    "json": _json.read_document,
+    "jsonl": _json.read_lines,
+}
+MATRICES: dict[str, Callable[[OpenFile, File], FileMatrix]] = {
+    "npy": _numpy.read_npy,
+    "npz": _numpy.read_npz,
     "mat": _matlab.read,
-    "csv": _csv.read,
-    "tsv": _csv.read,
-    "jsonl": _jsonl.read,
+    "hdf5": _matlab.read,
     "arff": _arff.read,
     "libsvm": _sparse_text.read_libsvm,
     "xmc": _sparse_text.read_xmc,
+    "fasttext": _fasttext.read,
 }
-TABLES = frozenset(["parquet", "feather", "csv", "tsv", "jsonl"])
 
 _SIGNATURES = {
     "npy": rb"\x93NUMPY",
-    "npz": rb"PK(\x03\x04|\x05\x06)",
+    "npz": ZIP_SIGNATURE,
     "parquet": rb"PAR1[\x00-\x08\x15]",
     "feather": rb"ARROW1\x00|\xff\xff\xff\xff",
-    "mat": rb"MATLAB [57]\.\d MAT-file|(.{512})?\x89HDF\r\n",
+    "mat": rb"MATLAB [57]\.\d MAT-file",
+    "hdf5": rb"(.{512})?\x89HDF\r\n",
 }
-_SUFFIXES = {f".{name}": name for name in READERS} | {
+_SUFFIXES = {f".{name}": name for name in (*TABLES, *MATRICES)} | {
     ".pq": "parquet",
     ".arrow": "feather",
     ".ndjson": "jsonl",
-    ".json": "jsonl",
     ".svm": "libsvm",
     ".svmlight": "libsvm",
 }
 
 
-def recognise(source: Source) -> str:
+def recognise(source: OpenFile, file: File) -> str:
     """Name a file's format: by its signature, else by its suffix, else by its first lines."""
+    if re.match(ZIP_SIGNATURE, source.start) and is_workbook(zipfile.ZipFile(source.binary())):
+        return "xlsx"
     for name, signature in _SIGNATURES.items():
         if re.match(signature, source.start, re.DOTALL):
             return name
@@ -60,10 +71,15 @@ def recognise(source: Source) -> str:
         return named
     if re.match(rb"(?i)(?:\s*+%[^\n]*+\n)*+\s*+@(relation|attribute)\s", source.head):
         return "arff"
-    if named in ("arff", "jsonl", "libsvm", "xmc"):
+    if named in ("arff", "jsonl", "libsvm", "xmc", "fasttext"):
         return named
-    if re.match(rb'\s*+\{\s*"', source.head) or (not named and re.match(rb"\s*+\[", source.head)):
-        return "jsonl"
-    if named not in ("csv", "tsv") and _sparse_text.resembles(source.head):
-        return "libsvm"
-    return "csv"
+    is_table = named in ("csv", "tsv")
+    is_object = re.match(rb'\s*+\{\s*"', source.head)
+    if named == "json" or is_object or (not named and re.match(rb"\s*+\[", source.head)):
+        return "json" if _json.holds_one_value(source.head) else "jsonl"
+    if file.column is None and file.format is None:
+        if _fasttext.resembles(source.head, is_table=is_table):
+            return "fasttext"
+        if not is_table and _sparse_text.resembles(source.head):
+            return "libsvm"
+    return "tsv" if named == "tsv" else "csv"

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
 
 from mlfast._extras import require
 from mlfast.io._errors import BadFile
-from mlfast.io._request import Request
+from mlfast.io._options import File
 from mlfast.io._variables import check_cells, choose_variable
 
 _is_numeric_class = re.compile(r"double|single|logical|u?int[0-9]+").fullmatch
 
 
-def read_hdf5(stream: BinaryIO, request: Request) -> Any:
+def read_hdf5(stream: IO[bytes], request: File) -> Any:
     """Read one variable. In a plain file, that is a data set in any group, named by its path."""
     h5py = require("h5py", "h5py", "Reading HDF5 and MATLAB 7.3 files")
     has_matlab_header = stream.read(6) == b"MATLAB"

@@ -2,251 +2,290 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from mlfast.io._columns import TRUTH_VALUES
-from mlfast.io._errors import MAX_LABELS, BadFile, option, show
+from mlfast._messages import option
+from mlfast.io._cells import RowLabels, as_labels, elided, is_structure, paired, parse_structure
+from mlfast.io._columns import Column, fault_at
+from mlfast.io._context import Context
+from mlfast.io._errors import MAX_LABELS, MAX_LINE_CELLS, BadFile, show, too_many_cells
 from mlfast.io._matrix import FileMatrix, ids_are_names, is_id, narrow, rows_of, sets_of
-from mlfast.io._numbers import as_number
-from mlfast.io._request import Request
+from mlfast.io._numbers import TRUTH_VALUES, as_number, as_value
+from mlfast.io._options import File
+from mlfast.io._separators import EVIDENCE_CELLS, SPACE, ListSplitter, ListTexts, pieces
+from mlfast.io._vectors import as_vectors
 
-Fault = Callable[[str, int], BadFile]
-
-_pieces = re.compile(r"[^\s,;|]+").findall
-_is_numbers = re.compile(r"[-+0-9.eE:\s,;|]*").fullmatch
-_is_flat_literal = re.compile(r"""[\[({]\s*['"].*[\])}]""", re.DOTALL).fullmatch
-_quoted = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,]+""").findall
-_is_padded = re.compile(r"0[0-9]").match
 _is_whole = re.compile(r"(0|[1-9][0-9]*)\.0").fullmatch
+_pair = re.compile(r"(?s)(.*\S)(?:\s*[:=]\s*|\s+(?=\S*[.e]))(?!0[0-9])(\S+)").fullmatch
 
 
-def read_lists(cells: Sequence[Any], lines: Sequence[int] | None, request: Request) -> FileMatrix:
-    """Turn a column into a matrix. A cell is text, a number, a list, a mapping or None."""
+class ListColumn:
+    """The cells of the column, of which the plain text waits for a separator.
 
-    def fault(cause: str, row: int) -> BadFile:
-        return BadFile(f"row {row}: {cause}") if lines is None else BadFile(cause, lines[row])
+    A cell is text, a number, a structure or None. `scores` may hold a cell beside each.
+    """
 
-    known = frozenset(request.names or ())
-    texts = {cell for cell in cells if isinstance(cell, str)}
-    split = _splitter(texts, known)
-    parts = {}
-    rows = []
-    for number, cell in enumerate(cells):
-        if isinstance(cell, str):
-            if cell not in parts:
-                parts[cell] = split(cell.strip())
-            cell = parts[cell]
-        elif cell is None:
-            cell = []
-        elif not isinstance(cell, list | dict):
-            cell = [cell]
-        rows.append(_as_mapping(cell, number, fault))
-    if texts and not known:
-        _check_one_separator(cells, parts, fault)
+    def __init__(
+        self,
+        cells: Sequence[Any],
+        lines: Sequence[int] | None,
+        file: File,
+        scores: Sequence[Any] | None = None,
+    ) -> None:
+        self.file = file
+        self._cells = cells
+        self._scores = scores
+        self._lines = lines
+        self._parsed: dict[str, RowLabels] = {}
+        self._plain: dict[str, str] = {}
+        self._rows = self._each(self._parse, cells)
 
-    if (vectors := _vectors(rows, request.scores, known)) is not None:
-        return FileMatrix(vectors if request.scores else narrow(vectors))
-    values = None
-    if any(isinstance(row, dict) for row in rows) or (request.scores and _are_pairs(rows)):
-        rows, values = _unzip(rows, fault)
-    return _matrix(rows, values, request, fault)
+    def texts(self, separator: str | None) -> ListTexts:
+        """Return what the choice of a separator depends on."""
+        rows = (row for row in self._rows[:EVIDENCE_CELLS] if not isinstance(row, str))
+        names = {name for name in chain.from_iterable(rows) if isinstance(name, str)}
+        return ListTexts(list(filter(None, self._plain.values())), names, separator)
 
+    def _each(self, convert: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
+        """Convert every row, and give a fault its place."""
+        rows: list[Any] = []
+        try:
+            rows.extend(map(convert, *columns))
+        except BadFile as fault:
+            raise fault_at(str(fault), len(rows), self._lines) from None
+        return rows
 
-def _splitter(texts: set[str], known: frozenset[str]) -> Callable[[str], list[str]]:
-    """Choose one separator for the whole column, so that names may hold the weaker ones."""
-    numbers = all(_is_numbers(_unbracket(text.strip())) for text in texts)
-    separator = next((mark for mark in "|;," if any(mark in text for text in texts)), None)
+    def _parse(self, cell: Any) -> RowLabels | str:
+        if not isinstance(cell, str):
+            if isinstance(cell, list) and len(cell) > MAX_LINE_CELLS:
+                raise too_many_cells(None)
+            return as_labels(cell)
+        if cell not in self._plain and cell not in self._parsed:
+            text = cell.strip()
+            if is_structure(text):
+                self._parsed[cell] = as_labels(parse_structure(text))
+            else:
+                self._plain[cell] = inner = _unbracket(text)
+                if inner != text and "..." in pieces(inner):
+                    raise elided(text)
+        return self._parsed.get(cell, cell)
 
-    def by_vocabulary(text: str, marks: Sequence[str | None]) -> list[str]:
-        if text in known or not marks:
-            return [text]
-        pieces = filter(None, map(str.strip, text.split(marks[0])))
-        return [name for piece in pieces for name in by_vocabulary(piece, marks[1:])]
+    def matrix(self, splitter: ListSplitter, column: Column, context: Context) -> FileMatrix:
+        """Turn the column into a matrix."""
+        file = self.file
+        parts = {cell: splitter.split(text) for cell, text in self._plain.items()}
+        parts |= {cell: [cell] for cell in parts if cell in (file.label_names or ())}
+        rows = [parts[row] if isinstance(row, str) else row for row in self._rows]
+        if not (file.label_names or file.label_separator or context.labels):
+            self._check_one_separator(parts)
+        if self._scores is not None:
+            rows = self._each(_with_scores, rows, self._scores)
+        elif (pairs := _as_pairs(rows, file, context)) is not None:
+            rows = self._each(pairs, rows)
+        elif (vectors := as_vectors(rows, column, file, context)) is not None:
+            return vectors
+        matrix = from_rows(rows, self._lines, file, context, is_text=bool(self._plain))
+        if matrix.label_names and parts and not any(isinstance(row, dict) for row in rows):
+            texts = (parts[cell] for cell in self._rows if isinstance(cell, str))
+            matrix = matrix.doubting(*splitter.doubts(islice(texts, 10 * EVIDENCE_CELLS)))
+        if any(len(names) > 1 for names in parts.values()) and splitter.separator != "\n":
+            mark = "spaces" if splitter.separator == SPACE else show(splitter.separator)
+            matrix.details = (f"split at {mark}",)
+        if file.blank_is_unknown:
+            matrix.open_rows = np.array(
+                [
+                    isinstance(row, dict) or cell is None or cell == ""
+                    for row, cell in zip(rows, self._cells, strict=True)
+                ]
+            )
+        return matrix
 
-    def split(text: str) -> list[str]:
-        if text in known:
-            return [text]
-        if _is_flat_literal(text) and ":" not in re.sub(r"""'[^']*'|"[^"]*\"""", "", text):
-            return [_unquote(piece) for piece in _quoted(text[1:-1])]
-        text = _unbracket(text)
-        if numbers:
-            return _pieces(text)
-        if known:
-            return by_vocabulary(text, ["|", ";", ",", None])
-        return list(filter(None, map(str.strip, text.split(separator))))
-
-    return split
+    def _check_one_separator(self, parts: dict[str, list[str]]) -> None:
+        names = set(chain.from_iterable(parts.values()))
+        for text, listed in parts.items():
+            for name in listed:
+                if len(words := pieces(name)) > 1 and names.issuperset(words):
+                    raise fault_at(
+                        f"{show(name)} could be one label or {len(words)}. Use one separator "
+                        f"throughout, or say which it is with {option('label_separator')}.",
+                        self._rows.index(text),
+                        self._lines,
+                    )
 
 
 def _unbracket(text: str) -> str:
     if text == "set()":
         return ""
     wrapped = text[:1] + text[-1:] in ("[]", "()", "{}") and text[-1] not in text[1:-1]
-    return text[1:-1] if wrapped else text
+    return text[1:-1].strip() if wrapped else text
 
 
-def _unquote(piece: str) -> str:
-    if len(piece) < 2 or piece[0] not in "'\"" or piece[-1] != piece[0]:
-        return piece
-    if "\\" not in piece:
-        return piece[1:-1]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return str(ast.literal_eval(piece))
-    except (SyntaxError, ValueError):
-        return piece[1:-1]
-
-
-def _check_one_separator(cells: Sequence[Any], parts: dict[str, list[str]], fault: Fault) -> None:
-    names = set(chain.from_iterable(parts.values()))
-    for text, listed in parts.items():
-        if _is_flat_literal(text.strip()):
-            continue
-        if re.match(r"""\s*(\[\s*[\[({]|\{\s*['"])""", text):
-            raise fault(
-                f"{show(text)} is a nested structure. Save the table as JSON Lines or Parquet.",
-                cells.index(text),
+def _with_scores(labels: RowLabels, scores: Any) -> RowLabels:
+    if isinstance(scores, str):
+        text = scores.strip()
+        if is_structure(text):
+            scores = parse_structure(text)
+        else:
+            scores = (
+                pieces(_unbracket(text))
+                if len(labels) != 1
+                else [_unbracket(text).replace(",", ".")]
             )
-        for name in listed:
-            if len(pieces := _pieces(name)) > 1 and names.issuperset(pieces):
-                raise fault(
-                    f"{show(name)} could be one label or {len(pieces)}. Use one separator "
-                    f"throughout, or give the names with {option('labels')}.",
-                    cells.index(text),
-                )
+    return paired(labels, scores)
 
 
-def _as_mapping(cell: Any, row: int, fault: Fault) -> Any:
-    """Turn [{"label": ..., "score": ...}, ...] and [[label, score], ...] into a mapping."""
-    if not (isinstance(cell, list) and cell and isinstance(cell[0], dict | list | tuple)):
-        return cell
-    try:
-        mapping = dict(
-            (item["label"], item["score"]) if isinstance(item, dict) else item for item in cell
-        )
-    except (KeyError, TypeError, ValueError):
-        raise fault(f"{show(cell)} is not a list of labels or of label-score pairs.", row) from None
-    if len(mapping) < len(cell):
-        raise fault("a label has two scores. Keep one.", row)
-    return mapping
-
-
-def as_value(item: Any) -> float | None:
-    """Read a cell of any type as a number. None stands for one that is not."""
-    if isinstance(item, str):
-        return as_number(item)
-    try:
-        return np.nan if item is None else float(item)
-    except (OverflowError, TypeError, ValueError):
+def _as_pairs(rows: list[Any], file: File, context: Context) -> Callable[[Any], Any] | None:
+    """Return what turns a row into a mapping, if rows spell out a value for each label."""
+    first = list(islice(filter(None, rows), EVIDENCE_CELLS))
+    if not first or any(isinstance(row, dict) for row in first):
         return None
-
-
-def _vectors(rows: list[Any], scores: bool, names: frozenset[str]) -> Any:
-    """Return rows of one length as a matrix, if they hold a value per label and not ids."""
-    if not all(isinstance(row, list) and len(row) == len(rows[0]) > 1 for row in rows):
+    items = list(chain.from_iterable(first))
+    if all(len(row) % 2 == 0 for row in first) and _alternate(items[::2], items[1::2], file):
+        return lambda row: paired(row[::2], row[1::2])
+    if not all(isinstance(item, str) for item in items) or context.knows(items[0]):
         return None
-    numbers = []
-    for item in chain.from_iterable(rows):
-        if (number := as_value(item)) is None or (isinstance(item, str) and _is_padded(item)):
-            return None  # a name, or a code such as 00.66
-        numbers.append(number)
-    values = np.array(numbers).reshape(len(rows), -1)
-    known = values[~np.isnan(values)]
-    if np.isin(known, list(TRUTH_VALUES)).all():
-        return values
-    items = list(chain.from_iterable(rows))
-    if all(isinstance(item, str) for item in items):
-        # Among truth, codes such as 401.9 are names.
-        fractions = (known != np.trunc(known)).any() and not names.issuperset(items)
-        return values if fractions and (scores or known.min() < 0 or known.max() <= 1) else None
-    return values if any(isinstance(item, float) for item in items) else None
+    if items[0] in (file.label_names or ()):
+        return None
+    found = [_pair(item) for item in items]
+    fitting = [pair for pair in found if pair and as_number(pair[2]) is not None]
+    if not fitting or fitting[0] is not found[0]:
+        return None
+    if ":" in items[0] and file.scores:
+        return _from_pair_texts
+    if len(fitting) < len(items):
+        return None
+    if file.scores or all(is_id(pair[1]) or context.knows(pair[1]) for pair in fitting):
+        are_marks = {as_number(pair[2]) for pair in fitting} <= TRUTH_VALUES
+        return _from_pair_texts if are_marks or file.role in ("scores", "pred") else None
+    return None
 
 
-def _are_pairs(rows: list[Any]) -> bool:
-    first = next(chain.from_iterable(rows), None)
-    return (
-        isinstance(first, str) and as_number(first.rpartition(":")[2]) is not None and ":" in first
-    )
+def _alternate(labels: list[Any], values: list[Any], file: File) -> bool:
+    """Tell "3 0.9 7 0.4" from a value for each label, and from codes such as "250 401.9"."""
+    numbers = list(map(as_value, values))
+    if file.role not in ("scores", "pred") or None in numbers:
+        return False
+    if not any("." in str(value) for value in values):
+        return False
+    if not file.scores and not all(0 <= (number or 0) <= 1 for number in numbers):
+        return False
+    names = set(map(str, labels))
+    return not names <= {"0", "1"} and all(is_id(n) or as_number(n) is None for n in names)
 
 
-def _unzip(rows: list[Any], fault: Fault) -> tuple[list[Any], list[float]]:
-    labels, values = [], []
-    for number, row in enumerate(rows):
-        pairs = row.items() if isinstance(row, dict) else [str(x).rpartition(":")[::2] for x in row]
-        labels.append([label for label, _ in pairs])
-        for label, item in pairs:
-            if (value := as_value(item)) is None or label == "":
-                raise fault(f"{show(item)} is not a label's value. Give each a number.", number)
-            values.append(value)
-    return labels, values
+def _from_pair_texts(row: list[Any]) -> RowLabels:
+    found = [_pair(str(item)) for item in row]
+    if None in found:
+        raise BadFile(f"{show(row[found.index(None)])} is not a label with its value. Mend it.")
+    return paired([pair[1] for pair in found if pair], [pair[2] for pair in found if pair])
 
 
-def _matrix(
-    rows: list[Any], values: list[float] | None, request: Request, fault: Fault
+def from_rows(
+    rows: Sequence[RowLabels],
+    lines: Sequence[int] | None,
+    file: File,
+    context: Context,
+    *,
+    is_text: bool = False,
+    by_name: bool = False,
 ) -> FileMatrix:
-    first_row: dict[str, int] = {}
-    listed = []
-    for number, row in enumerate(rows):
-        for item in row:
+    """Build the open matrix of lists of labels, or of mappings from label to value.
+
+    Lists that were split from plain text (`is_text`) are checked for stray words. Whole numbers
+    are label ids, unless `by_name`.
+    """
+    items = list(chain.from_iterable(rows))
+    indptr = np.cumsum([0, *map(len, rows)])
+
+    def fault(cause: str, entry: int) -> BadFile:
+        return fault_at(cause, int(np.searchsorted(indptr, entry, "right")) - 1, lines)
+
+    if not set(map(type, items)) <= {str, int} or "" in items:
+        for entry, item in enumerate(items):
             if type(item) not in (str, int, float) or item != item or item == "":
-                raise fault(f"{show(item)} is not a label's name or id.", number)
-            name = str(item)
-            first_row.setdefault(name, number)
-            listed.append(name)
-    if values is None and len(first_row) == len(listed) == len(rows) > 50 and not request.labels:
+                raise fault(f"{show(item)} is not a label's name or id.", entry)
+    listed = list(map(str, items))
+    distinct = dict.fromkeys(listed)
+    values = _values(rows, fault) if any(isinstance(row, dict) for row in rows) else None
+    is_own = values is None and len(distinct) == len(listed) == len(rows) > 50
+    if is_own and is_text and not (file.vocabulary or context.knows(listed[0])):
         raise BadFile(
             "every row lists a label of its own, so this column holds ids or text. "
             f"Check {option('column')}, which counts from 0, or give {option('labels')}."
         )
 
-    known = frozenset(request.names or ())
+    def is_known(name: str) -> bool:
+        return name in known or context.declares(name)
+
+    known = frozenset(file.label_names or ())
     # A data frame writes a column of single ids with gaps as 3.0, 1.0, ...
-    ids = {name: name[:-2] if _is_whole(name) and name not in known else name for name in first_row}
-    numbered = all(map(is_id, ids.values())) and not ids_are_names(request.names)
-    for name, row in first_row.items():
-        if numbered and int(ids[name]) >= MAX_LABELS:
+    ids = {name: name[:-2] if _is_whole(name) and not is_known(name) else name for name in distinct}
+    numbered = not by_name and all(map(is_id, ids.values())) and not ids_are_names(known)
+    if numbered and (large := [name for name in ids if int(ids[name]) >= MAX_LABELS]):
+        numbered = False
+        if not is_known(large[0]):
             raise fault(
-                f"label id {name} is past the limit of {MAX_LABELS:,}. If the ids are codes, "
+                f"label id {large[0]} is past the limit of {MAX_LABELS:,}. If the ids are codes, "
                 f"list them all with {option('labels')}.",
-                row,
+                listed.index(large[0]),
             )
-        if known and not numbered and ids[name] not in known:
-            raise fault(f"{show(name)} is not one of {option('labels')}. Add it there.", row)
-        if not known and re.fullmatch("-[0-9]+", name):
-            raise fault(f"label id {name} is negative. Leave padding out of the lists.", row)
     if not (known or numbered):
-        _check_not_ids(first_row, listed, fault)
-        ids = {name: name for name in first_row}
+        if not by_name and (stray := _stray(listed, distinct, is_known, is_text)):
+            raise fault(stray[1], listed.index(stray[0]))
+        ids = {name: name for name in distinct}
     names = None if numbered else sorted(set(ids.values()))
     column = {name: at for at, name in enumerate(names or ())}
-    place = {name: int(ids[name]) if numbered else column[ids[name]] for name in first_row}
+    place = {name: int(ids[name]) if numbered else column[ids[name]] for name in distinct}
 
-    indices = np.array([place[name] for name in listed], dtype=np.int64)
-    indptr = np.cumsum([0, *map(len, rows)])
+    indices = np.fromiter(map(place.__getitem__, listed), np.int64, len(listed))
     n_labels = max(place.values(), default=-1) + 1
     if values is None:
-        cells = sets_of(indices, indptr, n_labels, scores=request.scores)
+        cells = sets_of(indices, indptr, n_labels, scores=file.scores, ranked=file.ranked)
     else:
-        data = np.array(values, dtype=np.float64)
-        cells = rows_of(data if request.scores else narrow(data), indices, indptr, n_labels)
-    matrix = FileMatrix(cells, label_names=names)
-    matrix.open_labels = True
+        cells = rows_of(values if file.scores else narrow(values), indices, indptr, n_labels)
+    matrix = FileMatrix(cells, label_names=names).changed(open_labels=True, lines=lines)
+    if values is not None and (values == 0).any():
+        matrix.omits_keys = len(values) < len(rows) * len(distinct)
+    matrix.lacks_scores = values is None and file.scores and not file.ranked
+    if values is None and file.scores and file.ranked:
+        return matrix.noting("each listed label was given the score 0.5 + 0.5 / rank.")
     return matrix
 
 
-def _check_not_ids(first_row: dict[str, int], listed: list[str], fault: Fault) -> None:
-    """Refuse a stray word among ids, which would otherwise turn them all into names."""
-    words = [name for name in first_row if not re.fullmatch("[0-9.]+", name)]
-    if len(words) == 1 and len(first_row) > 2 and listed.count(words[0]) == 1:
-        raise fault(
+def _values(rows: Sequence[RowLabels], fault: Callable[[str, int], BadFile]) -> Any:
+    """Return the value of each entry. Among mappings, a list has labels without one."""
+    items = list(
+        chain.from_iterable(row.values() if isinstance(row, dict) else row for row in rows)
+    )
+    values = list(map(as_value, items))
+    entry = 0
+    for row in rows:
+        if row and not isinstance(row, dict):
+            values[entry] = None
+        entry += len(row)
+    if None in values:
+        entry = values.index(None)
+        raise fault(f"{show(items[entry])} is not a label's value. Give each a number.", entry)
+    return np.array(values, dtype=np.float64)
+
+
+def _stray(
+    listed: list[str], distinct: dict[str, None], is_known: Callable[[str], bool], is_text: bool
+) -> tuple[str, str] | None:
+    """Find padding or a lone word among ids, which would otherwise turn them all into names."""
+    words = [name for name in distinct if not re.fullmatch("[0-9.]+", name)]
+    for name in words:
+        if re.fullmatch("-[0-9]+", name) and not is_known(name):
+            return name, f"label id {name} is negative. Leave padding out of the lists."
+    is_lone = len(words) == 1 and len(distinct) > 2 and listed.count(words[0]) == 1
+    if is_lone and is_text and not is_known(words[0]):
+        return words[0], (
             f"{show(words[0])} is the only label that is not a number. Correct it, or give the "
-            f"names with {option('labels')}.",
-            first_row[words[0]],
+            f"names with {option('labels')}."
         )
+    return None

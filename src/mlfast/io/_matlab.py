@@ -11,11 +11,12 @@ from typing import Any
 
 from scipy.io import loadmat, whosmat
 
-from mlfast.io._errors import BadFile, decoding, option, warn
+from mlfast._messages import option
+from mlfast.io._errors import BadFile, decoding
 from mlfast.io._hdf5 import read_hdf5
 from mlfast.io._matrix import FileMatrix
-from mlfast.io._request import Request
-from mlfast.io._source import Source
+from mlfast.io._options import File
+from mlfast.io._source import OpenFile
 from mlfast.io._variables import check_cells, choose_variable
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -30,21 +31,22 @@ _COMPLEX_FLAG = 0x800
 _HEAD_BYTES = 4096  # enough for a variable's flags, shape and name
 
 
-def read(source: Source, request: Request) -> FileMatrix:
+def read(source: OpenFile, file: File) -> FileMatrix:
     """Read one variable, with the shape that its writer shows."""
     is_hdf5 = HDF5_MAGIC in (source.start[:8], source.start[512:520])
     with decoding("HDF5" if is_hdf5 else "MATLAB"):
-        values = (read_hdf5 if is_hdf5 else _read_classic)(source.binary(), request)
-    n_rows, n_labels = values.shape
-    if request.transpose is None and n_labels > n_rows and not request.weights:
-        warn(
-            f"{source.path} was read as {n_rows} instances of {n_labels} labels. If its rows "
-            f"are labels, as is common in MATLAB, use {option('transpose')}."
+        values = (read_hdf5 if is_hdf5 else _read_classic)(source.binary(), file)
+    matrix = FileMatrix(values)
+    n_rows, n_labels = matrix.shape
+    if file.transpose is None and n_labels > n_rows:
+        return matrix.doubting(
+            f"it was read as {n_rows} instances of {n_labels} labels. If its rows are labels, as "
+            f"is common in MATLAB, use {option('transpose')}."
         )
-    return FileMatrix(values)
+    return matrix
 
 
-def _read_classic(stream: Any, request: Request) -> Any:
+def _read_classic(stream: Any, file: File) -> Any:
     found = {name: (shape, is_sparse) for name, shape, is_sparse in _numeric_variables(stream)}
 
     def load(name: str) -> Any:
@@ -55,7 +57,7 @@ def _read_classic(stream: Any, request: Request) -> Any:
         told: Any = {"spmatrix": False} if "spmatrix" in signature(loadmat).parameters else {}
         return loadmat(stream, variable_names=[name], **told)[name]
 
-    return choose_variable({name: shape for name, (shape, _) in found.items()}, load, request)
+    return choose_variable({name: shape for name, (shape, _) in found.items()}, load, file)
 
 
 def _numeric_variables(stream: Any) -> Iterator[tuple[str, tuple[int, ...], bool]]:

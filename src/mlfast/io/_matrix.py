@@ -2,26 +2,129 @@
 
 from __future__ import annotations
 
+import copy
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from mlfast._inputs.containers import LabelMatrix
-from mlfast.io._errors import BadFile, check_shape, option, show_some
+from mlfast._messages import Message
+from mlfast.io._errors import BadFile, check_shape, show_some
 
 is_id = re.compile("0|[1-9][0-9]{0,17}").fullmatch
 
 
+@dataclass(eq=False)
+class RowKey:
+    """A column that could identify rows, and how strong a claim its own file gives it."""
+
+    title: str
+    name: str | None
+    cells: Sequence[str]
+    is_given: bool = False  # by id_column=
+    is_index: bool = False  # it has no name of its own, as a data frame's index
+    counts_rows: bool = False  # it is an index that only numbers the rows
+
+    @cached_property
+    def distinct(self) -> frozenset[str]:
+        """The cells, each once."""
+        return frozenset(self.cells)
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether no cell repeats."""
+        return len(self.distinct) == len(self.cells)
+
+
 class FileMatrix(LabelMatrix):
-    """A `LabelMatrix` that remembers what its file left open, for `align` to settle."""
+    """A `LabelMatrix` that says how it was read, and remembers what its file left open.
+
+    Attributes
+    ----------
+    summary : str
+        One line: the format, the shape, the first names, and the part that each column played.
+    notes : list of str
+        Counts of whatever was dropped or filled in.
+    extra_columns : mapping
+        The cells of the columns that `File` asked for, as text.
+    """
 
     path = "the file"
+    role = "truth"
+    format = ""
+    details: tuple[str, ...] = ()  # for the summary
+    remarks: tuple[str, ...] = ()  # the notes, with `option` marks
+    doubts: tuple[str, ...] = ()  # other readings that the file admits, with `option` marks
+    lines: Sequence[int] | None = None  # on which the rows start
+    extra_columns: Mapping[str | int, Sequence[str]] = {}
+
+    key: RowKey | None = None  # the one that gave `row_ids`
+    keys: tuple[RowKey, ...] = ()  # all that could
+    unused: tuple[str, ...] = ()  # the titles of the columns that gave no labels
+    kept_rows: NDArray[np.bool_] | None = None  # of the file's rows, if some were dropped
+    n_blank_lines = 0  # at the end, which could be rows
+
     open_labels = False  # only the labels that occur are known
-    counted_rows = False  # the ids are an unnamed column that counts the rows
+    open_rows: NDArray[np.bool_] | None = None  # in these, what is not listed is unknown
+    comment_names: tuple[str, ...] | None = None  # which may be the labels' names
+    is_in_column_order = True  # and not in that of the alphabet, for want of any other
+    omits_keys = False  # mappings that hold zeros also leave labels out
+    lacks_scores = False  # lists were read as scores of 1
+    encoding_is_guess = False  # any code page would have decoded the names
+    has_blanks = False  # cells are empty, and nothing says what that means
+
+    @property
+    def counted_rows(self) -> bool:
+        """Whether the ids only number the rows."""
+        return self.key is not None and self.key.counts_rows
+
+    @property
+    def notes(self) -> list[Message]:
+        """Count what was dropped or filled in."""
+        notes = list(self.remarks)
+        if self.open_rows is not None and self.unknown is not None:
+            notes.append(f"{self.unknown.nnz:,} absent or empty cells are unknown in all.")
+        return list(map(self.message, notes))
+
+    @property
+    def summary(self) -> str:
+        """Say what was read."""
+        n_rows, n_labels = self.shape
+        shape = f"{self.format}, {n_rows:,} x {n_labels:,} (rows x labels)"
+        names = f"labels {show_some(self.label_names, 4)}" if self.label_names else "no label names"
+        key = f"key {self.key.title}" if self.key else "no key"
+        unused = [title for title in self.unused if not self.key or title != self.key.title]
+        shown = [*unused[:8], f"and {len(unused) - 8:,} more"] if len(unused) > 8 else unused
+        parts = [shape, key, *self.details, names, *[f"unused {', '.join(shown)}"] * bool(shown)]
+        return f"{self.path}: {'; '.join(parts)}"
+
+    def changed(self, **attributes: Any) -> Self:
+        """Return a copy with other attributes."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
+
+    def keyed(self, key: RowKey | None) -> Self:
+        """Return a copy whose rows this column identifies."""
+        return self.changed(key=key, row_ids=key.cells if key else None)
+
+    def doubting(self, *doubts: str) -> Self:
+        """Return a copy that will warn of other readings."""
+        return self.changed(doubts=(*self.doubts, *doubts))
+
+    def noting(self, note: str) -> Self:
+        """Return a copy with one more note."""
+        return self.changed(remarks=(*self.remarks, note))
+
+    def message(self, text: str) -> Message:
+        """Make a message about this file, whose options are those that reach it."""
+        return Message(f"{self.path}: {text}", self.role)
 
 
 def rows_of(values: Any, indices: Any, indptr: Any, n_labels: int) -> Any:
@@ -29,11 +132,34 @@ def rows_of(values: Any, indices: Any, indptr: Any, n_labels: int) -> Any:
     return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, n_labels))
 
 
-def sets_of(indices: Any, indptr: Any, n_labels: int, *, scores: bool) -> Any:
-    """Return a sparse matrix that holds 1 for each listed label."""
+def sets_of(indices: Any, indptr: Any, n_labels: int, *, scores: bool, ranked: bool) -> Any:
+    """Return a sparse matrix that holds 1 for each listed label, or a score for its rank."""
+    if scores and ranked:
+        ranks = np.arange(1, len(indices) + 1) - np.repeat(indptr[:-1], np.diff(indptr))
+        # All stay above the default threshold, as listed labels do without ranks.
+        return highest_of_repeats(rows_of(0.5 + 0.5 / ranks, indices, indptr, n_labels))
     matrix = rows_of(np.ones(len(indices), dtype=bool), indices, indptr, n_labels)
     matrix.sum_duplicates()
     return matrix.astype(np.float64 if scores else np.int8)
+
+
+def highest_of_repeats(matrix: Any) -> Any:
+    """Return a sparse matrix in which each cell that is stored several times keeps its maximum."""
+    if not matrix.nnz:
+        return matrix
+    matrix = matrix.sorted_indices()
+    is_first = np.append(True, np.diff(matrix.indices) != 0)
+    is_first[matrix.indptr[matrix.indptr < matrix.nnz]] = True
+    firsts = np.flatnonzero(is_first)
+    values = np.maximum.reduceat(matrix.data, firsts)
+    indptr = np.searchsorted(firsts, matrix.indptr)
+    return rows_of(values, matrix.indices[firsts], indptr, matrix.shape[1])
+
+
+def select_entries(matrix: Any, keep: NDArray[np.bool_]) -> Any:
+    """Return a sparse matrix with only some of its stored entries."""
+    indptr = np.append(0, np.cumsum(keep))[matrix.indptr]
+    return rows_of(matrix.data[keep], matrix.indices[keep], indptr, matrix.shape[1])
 
 
 def as_matrix(array: Any, *, weights: bool = False) -> Any:
@@ -70,43 +196,6 @@ def narrow(values: NDArray[Any]) -> NDArray[Any]:
     return small if small is values or np.array_equal(small, values) else values
 
 
-def used_labels(matrix: LabelMatrix) -> tuple[NDArray[Any], Sequence[str]]:
-    """Return the columns that an open matrix uses, and the name or id of each."""
-    if matrix.label_names is not None:
-        return np.arange(matrix.shape[1]), matrix.label_names
-    used = np.unique(matrix.values.indices)
-    return used, list(map(str, used.tolist()))
-
-
-def close(matrix: FileMatrix, count: int, names: Sequence[str] | None, origin: str) -> FileMatrix:
-    """Move an open matrix into the label space that `origin` declares."""
-    indices = matrix.values.indices
-    if matrix.label_names is not None or ids_are_names(names):
-        if names is None:
-            raise BadFile(
-                f"it lists labels by name, and {origin} does not say which column each name is. "
-                f"Give the names in column order with {option('labels')}."
-            )
-        used, listed = used_labels(matrix)
-        place = {name: number for number, name in enumerate(names)}
-        if missing := [name for name in listed if name not in place]:
-            raise BadFile(
-                f"it lists {show_some(missing)}, but the labels of {origin} are "
-                f"{show_some(names)}. Make them cover every label that occurs."
-            )
-        places = np.array([place[name] for name in listed], dtype=np.int64)
-        indices = places[np.searchsorted(used, indices)]
-    elif indices.size and (largest := indices.max()) >= count:
-        fix = "Check that the two belong together."
-        if largest == count and indices.min() > 0:
-            fix = f"If its ids count from 1, set {option('labels')} to '1..{count}'."
-        raise BadFile(f"it lists label {largest}, but {origin} has ids 0 to {count - 1}. {fix}")
-    values = rows_of(matrix.values.data, indices, matrix.values.indptr, count)
-    closed = FileMatrix(values.sorted_indices(), label_names=names, row_ids=matrix.row_ids)
-    closed.path, closed.counted_rows = matrix.path, matrix.counted_rows
-    return closed
-
-
-def ids_are_names(names: Sequence[str] | None) -> bool:
+def ids_are_names(names: Sequence[str] | frozenset[str] | None) -> bool:
     """Tell whether a listed number means the label of that name rather than that column."""
     return names is not None and any(map(is_id, names))

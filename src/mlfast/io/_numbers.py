@@ -5,7 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+TRUTH_VALUES = frozenset([0, 1, -1, -100])  # the last two may mark unknown cells
+# These are names too often to be numbers anywhere but in a column of values.
+TRUTH_LETTERS = {"y": "1", "n": "0", "Y": "1", "N": "0"}
 TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 MISSING_WORDS = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"])
 _WORDS = TRUTH_WORDS | dict.fromkeys(MISSING_WORDS, math.nan)
@@ -26,6 +33,16 @@ def as_number(cell: str) -> float | None:
     return None
 
 
+def as_value(item: Any) -> float | None:
+    """Read a cell of any type in a column of values. None stands for one that is not a number."""
+    if isinstance(item, str):
+        return as_number(TRUTH_LETTERS.get(item.strip(), item))
+    try:
+        return math.nan if item is None else float(item)
+    except (OverflowError, TypeError, ValueError):
+        return None
+
+
 def numbers_in(cells: Iterable[str]) -> list[float]:
     """Return the known values among some cells, whichever decimal mark they have."""
     numbers = (as_number(cell.replace(",", ".")) for cell in cells)
@@ -40,3 +57,8 @@ def is_missing(cell: str) -> bool:
 def is_numeric(cell: str) -> bool:
     """Tell whether a stripped cell was meant as a value, readable or not."""
     return bool(_resembles_number(cell)) or as_number(cell) is not None
+
+
+def are_marks(values: NDArray[Any]) -> bool:
+    """Tell whether each value could mark a label as relevant, irrelevant or unknown."""
+    return bool((np.isin(values, list(TRUTH_VALUES)) | np.isnan(values)).all())

@@ -13,12 +13,12 @@ from scipy import sparse
 
 from mlfast.io._errors import BadFile, check_shape, decoding
 from mlfast.io._matrix import FileMatrix, as_matrix
-from mlfast.io._request import Request
-from mlfast.io._source import Source
+from mlfast.io._options import File
+from mlfast.io._source import OpenFile
 from mlfast.io._variables import as_variable, check_cells, choose_variable
 
 
-def read_npy(source: Source, request: Request) -> FileMatrix:
+def read_npy(source: OpenFile, file: File) -> FileMatrix:
     """Read one array, memory-mapped unless it is compressed."""
     with decoding(".npy"):
         if b"}" in source.start:  # the whole header, so nothing is decompressed in vain
@@ -32,10 +32,10 @@ def read_npy(source: Source, request: Request) -> FileMatrix:
             array = np.load(source.path, mmap_mode="r", allow_pickle=False)
         else:
             array = np.load(stream, allow_pickle=False)
-    return FileMatrix(as_variable(array, request))
+    return FileMatrix(as_variable(array, file))
 
 
-def read_npz(source: Source, request: Request) -> FileMatrix:
+def read_npz(source: OpenFile, file: File) -> FileMatrix:
     """Read a sparse matrix, or one array of an archive."""
     stream = source.binary()
     with decoding(".npz"), zipfile.ZipFile(stream) as archive:
@@ -67,7 +67,7 @@ def read_npz(source: Source, request: Request) -> FileMatrix:
                     _check_header(member, entry.file_size)
             stream.seek(0)
             return FileMatrix(as_matrix(sparse.load_npz(stream)))
-        return FileMatrix(choose_variable(shapes, load, request))
+        return FileMatrix(choose_variable(shapes, load, file))
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:

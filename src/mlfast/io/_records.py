@@ -1,4 +1,4 @@
-"""Tables whose cells have types: what JSON Lines, Parquet and Feather share."""
+"""Tables whose cells have types: what JSON, Parquet and Feather share."""
 
 from __future__ import annotations
 
@@ -7,53 +7,58 @@ from typing import Any
 
 import numpy as np
 
-from mlfast.io._columns import SAMPLE_ROWS, Column, Kind, plan
-from mlfast.io._errors import BadFile, show
-from mlfast.io._lists import as_value, read_lists
-from mlfast.io._matrix import FileMatrix, narrow
-from mlfast.io._request import Request
+from mlfast.io._columns import SAMPLE_ROWS, Column, FileTable, Kind, TableCells, fault_at
+from mlfast.io._errors import show
+from mlfast.io._matrix import narrow
+from mlfast.io._numbers import as_value
+from mlfast.io._options import File
 
 
 def describe_column(name: str | None, cells: Sequence[Any]) -> Column:
     """Judge a column by its first cells."""
     sample = cells[:SAMPLE_ROWS]
     if any(isinstance(cell, list | dict) for cell in sample):
-        return Column(name, Kind.LISTS, [])
-    return Column.of_text(name, [_as_text(cell) for cell in sample])
+        return Column(name, Kind.LISTS, sample)
+    return Column.of_text(name, [as_text(cell) for cell in sample])
 
 
-def read_records(
-    columns: Sequence[Column],
-    load: Callable[[int], Any],
-    lines: Sequence[int] | None,
-    request: Request,
-) -> FileMatrix:
-    """Build the matrix. `load` returns a column, as a numeric array or as a list."""
+class RecordTable(FileTable):
+    """A table in memory. `cells` returns a column, as a numeric array or as a list."""
 
-    def as_list(place: int) -> Any:
-        cells = load(place)
-        return cells.tolist() if isinstance(cells, np.ndarray) else cells
+    def __init__(
+        self,
+        columns: list[Column],
+        cells: Callable[[int], Any],
+        lines: Sequence[int] | None,
+        file: File,
+    ) -> None:
+        self.columns = columns
+        self._cells = cells
+        self._lines = lines
+        self._file = file
 
-    def as_array(place: int) -> Any:
-        cells = load(place)
-        if isinstance(cells, np.ndarray):
+    def load(self, numbers: list[int], others: list[int]) -> TableCells:
+        """Take the columns out."""
+        matrix = np.stack(list(map(self._numbers, numbers))).T if numbers else None
+        return TableCells(matrix, {place: self._cells(place) for place in others}, self._lines)
+
+    def _numbers(self, place: int) -> Any:
+        cells = self._cells(place)
+        if isinstance(cells, np.ndarray) and cells.ndim == 1:
             return cells
-        numbers = list(map(as_value, cells))
+        numbers = list(map(as_value, as_list(cells)))
         if None in numbers:
             row = numbers.index(None)
-            cause = f"{show(cells[row])} in {show(columns[place].name)} is not a number."
-            raise BadFile(f"row {row}: {cause}") if lines is None else BadFile(cause, lines[row])
-        return np.array(numbers) if request.scores else narrow(np.array(numbers))
-
-    chosen = plan(columns, request)
-    if chosen.lists is None:
-        matrix = FileMatrix(np.stack([as_array(place) for place in chosen.matrix]).T)
-    elif isinstance(cells := load(chosen.lists), np.ndarray) and cells.ndim == 2:
-        matrix = FileMatrix(cells)
-    else:
-        matrix = read_lists(as_list(chosen.lists), lines, request)
-    return chosen.finish(matrix, {at: list(map(_as_text, as_list(at))) for at in chosen.ids})
+            cause = f"{show(cells[row])} in {show(self.columns[place].name)} is not a number."
+            raise fault_at(cause, row, self._lines)
+        return np.array(numbers) if self._file.scores else narrow(np.array(numbers))
 
 
-def _as_text(cell: Any) -> str:
+def as_list(cells: Any) -> Any:
+    """Return a column as a list."""
+    return cells.tolist() if isinstance(cells, np.ndarray) else cells
+
+
+def as_text(cell: Any) -> str:
+    """Return a cell as stripped text."""
     return "" if cell is None else str(cell).strip()

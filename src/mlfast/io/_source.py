@@ -1,4 +1,4 @@
-"""A file's bytes: decompressed, and for text, as blocks of whole UTF-8 lines."""
+"""The first stage of a read: a file's bytes, unpacked, and its text as blocks of UTF-8 lines."""
 
 from __future__ import annotations
 
@@ -9,40 +9,39 @@ import io
 import lzma
 import os
 import re
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import IO, Any
 
-from mlfast.io._errors import MAX_LINE_BYTES, BadFile, decoding
+from mlfast._messages import option
+from mlfast.io._errors import MAX_LINE_BYTES, BadFile, decoding, show, show_some
 
 BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
+HEAD_BYTES = 64 << 20  # of long lines, fewer than HEAD_LINES will do
+ZIP_SIGNATURE = rb"PK(\x03\x04|\x05\x06)"
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     ".gz": (rb"\x1f\x8b", gzip.open),
     ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     ".xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
-# UTF-32 comes first, since its mark starts with that of UTF-16.
-_WIDE_ENCODINGS = {
-    "utf-32": rb"\xff\xfe\x00\x00|\x00\x00\xfe\xff",
-    "utf-16": rb"\xff\xfe|\xfe\xff",
-    "utf-16-le": rb"([^\x00]\x00){2}",
-    "utf-16-be": rb"(\x00[^\x00]){2}",
-}
+_NOT_TEXT = "it is damaged, or in a binary format that mlfast does not read. Save it as CSV or .npy"
 
 
 def split_name(path: str) -> tuple[str, str]:
     """Return a path's stem and its suffix in lower case, less any compression suffix."""
     stem, suffix = os.path.splitext(path)
-    if suffix.lower() in _CODECS:
+    if suffix.lower() in (*_CODECS, ".zip"):
         stem, suffix = os.path.splitext(stem)
     return stem, suffix.lower()
 
 
-class Source:
+class OpenFile:
     """An open file, read once from start to end, so that a pipe will do.
 
     Attributes
@@ -50,35 +49,49 @@ class Source:
     suffix : str
         As `split_name` gives it.
     size : int
-        The bytes on disk, or 0 for a pipe.
+        The bytes on disk, or 0 if they are not known.
     start : bytes
         The first bytes after decompression.
+    encoding : str or None
+        The one that was given or, once text that is not ASCII was read, the one that was found.
     """
 
-    def __init__(self, path: str, raw: io.BufferedReader, report: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        path: str,
+        stream: IO[bytes],
+        *,
+        size: int = 0,
+        packing: str = "",
+        encoding: str | None = None,
+        report: Callable[[], object] = lambda: None,
+    ) -> None:
         self.path = path
         _, self.suffix = split_name(path)
+        self.size = size
+        self.is_plain = not packing and stream.seekable()
+        self.encoding = encoding
+        self._stream = stream
+        self._packing = packing
         self._report = report
-        self._stream: BinaryIO = raw
-        self._codec = ""
-        magic = raw.peek(10)
-        for name, (signature, opener) in _CODECS.items():
-            if re.match(signature, magic):
-                self._codec, self._stream = name, opener(raw)
-        self.is_plain = not self._codec and raw.seekable()
-        self.size = os.fstat(raw.fileno()).st_size
         self.start = self._read(1024)
         self._unread = self._blocks()
 
-    def binary(self) -> BinaryIO:
+    def binary(self) -> IO[bytes]:
         """Return the whole content as a stream that can seek."""
-        if self.is_plain:
-            self._stream.seek(0)
-            return self._stream
-        copy = io.BytesIO()
-        copy.writelines(self._chunks())
-        copy.seek(0)
-        return copy
+        if not self.is_plain and not isinstance(self._stream, io.BytesIO):
+            copy = io.BytesIO()
+            copy.writelines(self.chunks())
+            self._stream = copy
+        self._stream.seek(0)
+        return self._stream
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the bytes, after decompression."""
+        yield self.start
+        while chunk := self._read(BLOCK_BYTES):
+            self._report()
+            yield chunk
 
     @cached_property
     def head(self) -> bytes:
@@ -89,7 +102,7 @@ class Source:
             taken.append(block)
             n_lines += block.count(b"\n")
             n_bytes += len(block)
-            if n_lines >= HEAD_LINES and n_bytes >= 4 * BLOCK_BYTES:
+            if n_bytes >= (4 * BLOCK_BYTES if n_lines >= HEAD_LINES else HEAD_BYTES):
                 break
         return b"".join(taken)
 
@@ -102,35 +115,48 @@ class Source:
         return enumerate(chain.from_iterable(map(split_lines, self.blocks())), 1)
 
     def _read(self, size: int) -> bytes:
-        if not self._codec:
+        if not self._packing:
             return self._stream.read(size)
-        with decoding(self._codec):
+        with decoding(self._packing):
             return self._stream.read(size)
 
-    def _chunks(self) -> Iterator[bytes]:
-        yield self.start
-        while chunk := self._read(BLOCK_BYTES):
-            self._report()
-            yield chunk
-
-    def _narrow_chunks(self) -> Iterator[bytes]:
-        for encoding, signature in _WIDE_ENCODINGS.items():
-            if re.match(signature, self.start):
-                with decoding(encoding.upper()):
-                    yield from map(str.encode, codecs.iterdecode(self._chunks(), encoding))
+    def _utf8_chunks(self) -> Iterator[bytes]:
+        chunks = self.chunks()
+        errors = "strict"
+        if self.encoding is None:
+            # Plain ASCII needs no decoding, and would tell chardet nothing about what follows.
+            for chunk in chunks:
+                if b"\0" in chunk or not chunk.isascii():
+                    break
+                yield chunk
+            else:
                 return
-        yield from self._chunks()
+            import chardet
+
+            sample = chunk + next(chunks, b"")
+            chunks = chain([sample], chunks)
+            found = chardet.detect(
+                sample.removesuffix(b"\x1a"), max_bytes=len(sample), include_encodings=_ENCODINGS
+            )
+            # Bytes that the encoding lacks stay distinct, and so do the names that hold them.
+            self.encoding, errors = found["encoding"], "backslashreplace"
+        if self.encoding is None:
+            raise BadFile(f"{_NOT_TEXT}; or, if it is text, give {option('encoding')}.")
+        try:
+            yield from map(str.encode, codecs.iterdecode(chunks, self.encoding, errors))
+        except UnicodeError as error:
+            cause = getattr(error, "reason", error)
+            raise BadFile(
+                f"it is not {self.encoding} text ({cause}). Correct {option('encoding')}."
+            ) from None
 
     def _blocks(self) -> Iterator[bytes]:
         held: list[bytes | memoryview] = []
         n_held = 0
         after_return = False
-        for chunk in self._narrow_chunks():
-            if b"\0" in chunk:
-                raise BadFile(
-                    "it holds NUL bytes, so it is damaged or in a binary format that mlfast does "
-                    "not read. Save it as CSV or .npy."
-                )
+        for chunk in self._utf8_chunks():
+            if self.encoding and b"\0" in chunk:
+                raise BadFile(f"it holds NUL characters, so {_NOT_TEXT}.")
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
             after_return = chunk.endswith(b"\r")
@@ -143,13 +169,20 @@ class Source:
                     "Write one row per line."
                 )
             if end:
-                yield _as_utf8(b"".join([*held, memoryview(chunk)[:end]]))
-                held, n_held = [], 0
+                block, held, n_held = b"".join([*held, memoryview(chunk)[:end]]), [], 0
+                yield self._without_seams(block)
             held.append(chunk[end:])
             n_held += len(chunk) - end
         # DOS programs end a file with Ctrl-Z.
         if last := b"".join(held).removesuffix(b"\x1a"):
-            yield _as_utf8(last + b"\n")
+            yield self._without_seams(last + b"\n")
+
+    def _without_seams(self, block: bytes) -> bytes:
+        """Remove the invisible character that each of several joined files starts with."""
+        mark = "\ufeff".encode()
+        if self.encoding is None or mark[:1] not in block:
+            return block
+        return block.removeprefix(mark).replace(b"\n" + mark, b"\n")
 
 
 def split_lines(block: bytes) -> list[str]:
@@ -157,36 +190,56 @@ def split_lines(block: bytes) -> list[str]:
     return block.decode().split("\n")[:-1]
 
 
-def _as_utf8(block: bytes) -> bytes:
-    if block.isascii():
-        return block
-    # Files that were joined keep a byte order mark at each seam.
-    block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    try:
-        block.decode()
-    except UnicodeDecodeError:
-        return "\n".join(map(_decode_line, block.split(b"\n"))).encode()
-    return block
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        # The five bytes that Windows-1252 lacks stay distinct, and so do names that hold them.
-        return line.decode("cp1252", errors="backslashreplace")
-
-
 @contextmanager
-def open_source(path: str, progress: bool = False) -> Iterator[Source]:
-    """Open a file. With `progress`, a read that takes over a second shows a bar."""
+def open_file(
+    path: str, *, encoding: str | None = None, member: str | None = None, progress: bool = False
+) -> Iterator[OpenFile]:
+    """Open a file, or the one in a ZIP archive. With `progress`, a long read shows a bar."""
     with open(path, "rb") as raw, ExitStack() as stack:
-        if not (progress and raw.seekable()):
-            yield Source(path, raw, lambda: None)
-            return
-        from tqdm import tqdm
-
         size = os.fstat(raw.fileno()).st_size
-        bar = tqdm(desc="Reading", total=size, unit="B", unit_scale=True, delay=1, leave=False)
-        stack.enter_context(bar)
-        yield Source(path, raw, lambda: bar.update(raw.tell() - bar.n))
+        shared: dict[str, Any] = {"size": size, "encoding": encoding}
+        if progress and raw.seekable():
+            from tqdm import tqdm
+
+            bar = tqdm(desc="Reading", total=size, unit="B", unit_scale=True, delay=1, leave=False)
+            stack.enter_context(bar)
+            shared["report"] = lambda: bar.update(raw.tell() - bar.n)
+        stream: IO[bytes] = raw
+        packing = ""
+        for name, (signature, opener) in _CODECS.items():
+            if re.match(signature, raw.peek(10)):
+                packing, stream = name, opener(raw)
+                break
+        source = OpenFile(path, stream, packing=packing, **shared)
+        if re.match(ZIP_SIGNATURE, source.start):
+            with decoding(".zip"):
+                archive = stack.enter_context(zipfile.ZipFile(source.binary()))
+                if inner := _choose_member(archive, member, source.suffix):
+                    stream = stack.enter_context(archive.open(inner))
+                    source = OpenFile(path, stream, packing=".zip", **shared)
+                    source.suffix = split_name(inner)[1]
+        yield source
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    """Tell whether an archive is an Excel workbook."""
+    return "xl/workbook.xml" in archive.namelist()
+
+
+def _choose_member(archive: zipfile.ZipFile, member: str | None, suffix: str) -> str | None:
+    """Return the file to read, or None if the archive is itself a workbook or a .npz file."""
+    # macOS adds a hidden twin of each file.
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith("/") and not os.path.basename(name).startswith(".")
+    ]
+    if is_workbook(archive) or suffix == ".npz" or all(name.endswith(".npy") for name in names):
+        return None
+    if any(name.endswith("data.pkl") for name in names):
+        raise BadFile("it is a PyTorch file, and loading one can run code. Save it as .npy.")
+    chosen = [name for name in names if member in (name, os.path.basename(name))]
+    if len(chosen) == 1 or len(names) == 1:
+        return (chosen or names)[0]
+    cause = "it holds several files" if member is None else f"it has no one file {show(member)}"
+    raise BadFile(f"{cause}. Choose with {option('variable')} from {show_some(names, 30)}.")

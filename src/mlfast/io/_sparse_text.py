@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
 
 from mlfast._kernels import sparse_text
-from mlfast.io._errors import MAX_LABELS, BadFile, check_shape, option, show
+from mlfast._messages import option
+from mlfast.io._errors import MAX_LABELS, BadFile, check_shape, show
 from mlfast.io._matrix import FileMatrix, narrow, rows_of, sets_of
-from mlfast.io._request import Request
-from mlfast.io._source import Source
+from mlfast.io._numbers import are_marks
+from mlfast.io._options import File
+from mlfast.io._source import OpenFile
 
 _COMMENTS = re.compile(rb"(?:\s*+#[^\n]*+\n)*+")
 _HEADER = re.compile(rb"\s*+([0-9]{1,30})[ \t]+([0-9]{1,30})(?:[ \t]+([0-9]{1,30}))?[ \t]*\n")
 _PAIRS = re.compile(rb"(?:[-+0-9., \t]*[ \t])?(?:[0-9]+|qid):[^\s:,;]+(?:[ \t]+[0-9]+:|\s*$|\s+#)")
 _ID_LISTS = re.compile(rb"(?:[ \t]*+(?:[0-9]++(?:, *+[0-9]++)*+)?[ \t]*+\n)*+")
+_COUNTS = re.compile(rb"(?:^|\n)[^0-9\n]*([0-9]{1,18})[^0-9\n]+([0-9]{1,18})[^0-9\n]*\n\Z")
 _LABELLED = re.compile(rb"^[ \t]*[0-9]+[\s,]", re.MULTILINE)
 
 
@@ -35,31 +37,40 @@ def resembles(head: bytes) -> bool:
     )
 
 
-def read_libsvm(source: Source, request: Request) -> FileMatrix:
-    """Read rows of ``label,label feature:value ...``, or scores as ``label:score ...``."""
+def read_libsvm(source: OpenFile, file: File) -> FileMatrix:
+    """Read rows of ``label,label feature:value ...``, or of ``label:value ...``."""
     start = _skip_comments(source.head)
     if _HEADER.match(source.head, start):
-        return read_xmc(source, request)
-    pairs = request.scores and not _LABELLED.search(source.head, start)
+        return read_xmc(source, file)
+    pairs = not _LABELLED.search(source.head, start) and (
+        file.scores or b":" in source.head[start:]
+    )
     rows = _Rows(source, source.head.count(b"\n", 0, start), pairs, MAX_LABELS, "the limit")
-    if not pairs and not rows.indices.size and rows.largest_feature >= 0:
+    if file.role in ("truth", "train") and rows.values is not None and not are_marks(rows.values):
         raise BadFile(
-            "no row has a label before its features. If the pairs are labels with values, put "
-            "the numbers of rows and labels on a first line."
+            "no row has a label before its features, and the pairs have values other than 0 and "
+            "1. Write each row's labels first, or each label as label:1."
         )
     n_labels = int(rows.indices.max(initial=-1)) + 1
-    matrix = FileMatrix(rows.matrix(rows.n_filled, n_labels, request))
-    matrix.open_labels = True
-    return matrix
+    counts = _COUNTS.search(source.head[:start][-200:]) if pairs else None
+    if (
+        counts
+        and rows.n_written <= int(counts[1]) <= len(rows.lengths)
+        and n_labels <= int(counts[2]) <= MAX_LABELS
+    ):
+        matrix = rows.matrix(int(counts[1]), int(counts[2]), file)
+        return matrix.changed(details=("counts from a comment",))
+    matrix = rows.matrix(rows.n_filled, n_labels, file)
+    return matrix.changed(open_labels=True, n_blank_lines=len(rows.lengths) - rows.n_filled)
 
 
-def read_xmc(source: Source, request: Request) -> FileMatrix:
+def read_xmc(source: OpenFile, file: File) -> FileMatrix:
     """Read ``N D L`` above rows of LIBSVM, or ``N L`` above rows of ``label:value ...``."""
     header = _HEADER.match(source.head, _skip_comments(source.head))
     if header is None:
         raise BadFile(
             "it does not start with the counts 'rows features labels' or 'rows labels'. "
-            f"Add them, or set {option('format')} to 'libsvm'."
+            f"Add them, or set {option('format', 'libsvm')}."
         )
     line = source.head.count(b"\n", 0, header.end())
     n_rows, *n_features, n_labels = (int(count) for count in header.groups() if count)
@@ -78,7 +89,7 @@ def read_xmc(source: Source, request: Request) -> FileMatrix:
             f"{rows.largest_feature:,} occurs. Correct the header.",
             line,
         )
-    return FileMatrix(rows.matrix(n_rows, n_labels, request))
+    return rows.matrix(n_rows, n_labels, file).changed(format="xmc")
 
 
 def _skip_comments(head: bytes) -> int:
@@ -89,7 +100,7 @@ def _skip_comments(head: bytes) -> int:
 class _Rows:
     """Every line below the header. The format decides how many blank ones at the end count."""
 
-    def __init__(self, source: Source, line: int, pairs: bool, n_labels: int, bound: str) -> None:
+    def __init__(self, source: OpenFile, line: int, pairs: bool, n_labels: int, bound: str) -> None:
         self.n_written = 0  # rows up to the last that is not blank
         self.n_filled = 0  # the same, but a lone space is how an empty row is written
         self.smallest_feature, self.largest_feature = 1, -1
@@ -114,16 +125,17 @@ class _Rows:
             n_rows += len(found.lengths)
         self.lengths = np.concatenate(lengths)
         self.indices = np.concatenate(indices)
-        self._values = np.concatenate(values) if pairs else None
+        self.values = np.concatenate(values) if pairs else None
 
-    def matrix(self, n_rows: int, n_labels: int, request: Request) -> Any:
+    def matrix(self, n_rows: int, n_labels: int, file: File) -> FileMatrix:
         """Return the first `n_rows` rows."""
         indptr = np.zeros(n_rows + 1, dtype=np.int32 if len(self.indices) < 2**31 else np.int64)
         np.cumsum(self.lengths[:n_rows], out=indptr[1:])
-        if self._values is None:
-            return sets_of(self.indices, indptr, n_labels, scores=request.scores)
-        values = self._values if request.scores else narrow(self._values)
-        return rows_of(values, self.indices, indptr, n_labels)
+        if self.values is None:
+            cells = sets_of(self.indices, indptr, n_labels, scores=file.scores, ranked=file.ranked)
+            return FileMatrix(cells).changed(lacks_scores=file.scores and not file.ranked)
+        values = self.values if file.scores else narrow(self.values)
+        return FileMatrix(rows_of(values, self.indices, indptr, n_labels))
 
 
 def _explain(block: bytes, start: int, pairs: bool, n_labels: int, bound: str) -> str:

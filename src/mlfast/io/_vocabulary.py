@@ -1,4 +1,4 @@
-"""What the caller asked a reader for."""
+"""The labels that `labels=` declares, in any of its forms."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from typing import Any
 from xml.parsers import expat
 
 from mlfast._inputs.containers import as_count, as_names
-from mlfast.io._errors import MAX_LABELS, MAX_NESTING, BadFile, naming, option, show, show_some
-from mlfast.io._source import Source, open_source
+from mlfast._messages import option
+from mlfast.io._errors import MAX_LABELS, MAX_NESTING, BadFile, naming, show, show_some
+from mlfast.io._source import OpenFile, open_file
 
 
 @dataclass(frozen=True)
@@ -41,25 +42,6 @@ class Vocabulary:
         return places if self.ordered else sorted(places)
 
 
-@dataclass(frozen=True)
-class Request:
-    """The options of one read."""
-
-    scores: bool
-    weights: bool = False
-    labels: Vocabulary | None = None
-    column: str | int | None = None
-    id_column: str | int | bool | None = None
-    header: bool | None = None
-    variable: str | None = None
-    transpose: bool | None = None
-
-    @property
-    def names(self) -> tuple[str, ...] | None:
-        """The names that `labels=` gave, if any."""
-        return self.labels.names if self.labels else None
-
-
 def check_distinct(names: Iterable[str]) -> None:
     """Refuse labels that share a name."""
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -68,8 +50,8 @@ def check_distinct(names: Iterable[str]) -> None:
 
 def as_vocabulary(labels: Any) -> Vocabulary | None:
     """Make sense of `labels=`, in any form that a program or a command line gives it."""
-    if labels is None:
-        return None
+    if labels is None or isinstance(labels, Vocabulary):
+        return labels
     if isinstance(labels, str) and re.fullmatch("[0-9]{1,18}", labels):
         labels = int(labels)
     elif isinstance(labels, str) and not os.path.exists(labels):
@@ -90,7 +72,7 @@ def as_vocabulary(labels: Any) -> Vocabulary | None:
 
 def read_vocabulary(path: str) -> Vocabulary:
     """Read Mulan's XML, or a file with one name per line."""
-    with naming(path), open_source(path) as source:
+    with naming(path), open_file(path) as source:
         if source.suffix == ".xml" or re.match(rb"\s*<(\?xml|!|labels\b)", source.head):
             return _named(_xml_names(source), ordered=False)
         names = [line.strip() for _, line in source.lines()]
@@ -112,7 +94,7 @@ def _named(names: Sequence[str], ordered: bool = True) -> Vocabulary:
     return Vocabulary(len(names), tuple(names), ordered)
 
 
-def _xml_names(source: Source) -> list[str]:
+def _xml_names(source: OpenFile) -> list[str]:
     parser = expat.ParserCreate("utf-8")
     names = []
     depth = 0

@@ -1,0 +1,39 @@
+"""What the other files of a call say, as evidence for reading one of them."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mlfast._reporting.tables import escape_spreadsheet
+
+
+def exact_form(name: str) -> str:
+    """Return what a name has in common with its spelling in a table that mlfast wrote."""
+    return escape_spreadsheet(name).strip()
+
+
+def caseless_form(name: str) -> str:
+    """Return what names have in common whatever their case, outer space and Unicode form."""
+    return exact_form(unicodedata.normalize("NFKC", name).strip()).casefold()
+
+
+@dataclass(frozen=True)
+class Context:
+    """The evidence. Names are held, and compared, in the form that `form` gives them."""
+
+    form: Callable[[str], str] = exact_form
+    labels: frozenset[str] = frozenset()  # that the other files declare
+    widths: frozenset[int] = frozenset()  # the numbers of labels that they declare
+    listed: frozenset[str] = frozenset()  # the names in their first lists
+    columns: frozenset[str] = frozenset()  # the names of their tables' columns
+    has_long: bool = False  # one of them was said to be a long table
+
+    def declares(self, name: str | None) -> bool:
+        """Tell whether another file has a label of this name."""
+        return bool(name and self.labels and self.form(name) in self.labels)
+
+    def knows(self, name: str | None) -> bool:
+        """Tell whether another file declares or lists a label of this name."""
+        return self.declares(name) or bool(name and self.listed and self.form(name) in self.listed)
