@@ -3,11 +3,18 @@
 import numpy as np
 import scipy.sparse
 
+from mlfast._definitions.table import DEFINITIONS, INDICATORS, variants
 from reference import UNKNOWN
 
 TIES = ["grouped", "worst", "best", "expected", "first"]
 AVERAGES = ["micro", "macro", "weighted", "samples", None]
 RANKING = ["coverage", "ranking_loss", "average_precision", "one_error"]
+EVERY_KEY = [
+    metric.key
+    for name, definition in DEFINITIONS.items()
+    if name not in INDICATORS and definition.requires in (None, "inverse_propensity")
+    for metric in variants(name, [1, 3])
+]
 # Around every vector width, and the 64 bits of a word.
 LENGTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 40, 63, 64, 65, 96, 127, 128, 129, 257]
 
@@ -30,6 +37,12 @@ def problem(n_rows, n_labels, *, seed=0, dtype=np.float32, unknown=False, unstor
         y_score[rng.random(shape) < 0.4] = np.nan
         y_score[4:5] = np.nan
     return y_true, y_score.astype(dtype)
+
+
+def probabilities(n_rows, n_labels, *, unstored=False):
+    """Return truth with unknown cells, and scores in [0, 1] of which many are tied."""
+    y_true, y_score = problem(n_rows, n_labels, dtype=np.float64, unknown=True, unstored=unstored)
+    return y_true, (1 + np.tanh((y_score + (y_true == 1)) / 2)) / 2
 
 
 def plain(n_rows, n_labels, seed=0, density=0.3):

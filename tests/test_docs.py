@@ -1,9 +1,10 @@
 """Every example in a docstring, the README or the manual is run."""
 
 import doctest
-import importlib
 import pkgutil
 import re
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -19,15 +20,27 @@ MODULES = [
 ]
 
 
+def examples():
+    """Return each docstring that holds an example, once."""
+    finder, found = doctest.DocTestFinder(), {}
+    for name in MODULES:
+        with suppress(ImportError):  # it needs a package that is not installed
+            found |= {test.docstring: test for test in finder.find(import_module(name), globs={})}
+    for name in mlfast.__all__:  # public classes name the package as their module
+        tests = finder.find(getattr(mlfast, name), name, module=False, globs={})
+        found |= {test.docstring: test for test in tests}
+    return [pytest.param(test, id=test.name) for test in found.values() if test.examples]
+
+
 def run(tests):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     assert not sum(runner.run(test).failed for test in tests)
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_docstrings(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("docstring", examples())
+def test_docstrings(docstring, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run(doctest.DocTestFinder().find(importlib.import_module(name)))
+    run([docstring])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
