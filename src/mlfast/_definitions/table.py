@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 AVERAGES = ("micro", "macro", "weighted", "samples")
 PER_LABEL = "labels"  # the internal name of average=None
+
+
+class Parameter(NamedTuple):
+    """A decimal number that a key holds where the name of its row has an X."""
+
+    meaning: str
+    example: str
+    most: float = float("inf")  # the least is 0
 
 
 class Definition(NamedTuple):
@@ -17,10 +26,15 @@ class Definition(NamedTuple):
     summary: str
     undefined_when: str  # said of a row or a label
     higher_is_better: bool | None = True
-    averaged: bool = False
+    averages: tuple[str, ...] = ()  # one of which ends each of its keys
     at_k: bool = False
     over_labels: bool = False  # a mean over labels, although its key names no average
     requires: str | None = None  # the option without which it cannot be computed
+    parameter: Parameter | None = None
+
+    @property
+    def averaged(self) -> bool:
+        return bool(self.averages)
 
 
 class FamilyEntry(NamedTuple):
@@ -68,13 +82,13 @@ DEFAULT = {
         "tail", "share of labels ever hit in a top k", _EMPTY, at_k=True, over_labels=True),
     "hamming_loss": Definition("sets", "share of cells predicted wrongly", _UNKNOWN, False),
     "subset_accuracy": Definition("sets", "share of rows predicted exactly", _UNKNOWN),
-    "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averaged=True),
-    "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averaged=True),
-    "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averaged=True),
-    "jaccard": Definition("sets", "tp / (tp + fp + fn)", _SILENT, averaged=True),
-    "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averaged=True),
-    "roc_auc": Definition("auc", "area under the ROC curve", _ONE_SIDED, averaged=True),
-    "pr_auc": Definition("auc", "area under the precision-recall steps", _EMPTY, averaged=True),
+    "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averages=AVERAGES),
+    "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averages=AVERAGES),
+    "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averages=AVERAGES),
+    "jaccard": Definition("sets", "tp / (tp + fp + fn)", _SILENT, averages=AVERAGES),
+    "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averages=AVERAGES),
+    "roc_auc": Definition("auc", "area under the ROC curve", _ONE_SIDED, averages=AVERAGES),
+    "pr_auc": Definition("auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES),
 }
 INDICATORS = {
     "n_samples": Definition("indicators", "rows, or their total weight", _UNKNOWN, None),
@@ -117,11 +131,12 @@ FAMILY_TITLES = {name: entry.title for name, entry in FAMILIES.items()}
 
 
 class Metric(NamedTuple):
-    """A row of the table, with its average or its k."""
+    """A row of the table, with its average, its k or its parameter."""
 
     name: str
     average: str | None = None
     k: int = 0
+    parameter: str = ""  # as it was typed, so that a report has the key that was asked for
 
     @property
     def definition(self) -> Definition:
@@ -134,31 +149,44 @@ class Metric(NamedTuple):
 
     @property
     def key(self) -> str:
-        if self.average in AVERAGES:
-            return f"{self.name}_{self.average}"
-        return f"{self.name}{self.k or ''}"
+        name = self.name.replace("X", self.parameter)
+        return f"{name}_{self.average}" if self.average in AVERAGES else f"{name}{self.k or ''}"
 
 
 def variants(name: str, ks: Iterable[int]) -> Iterator[Metric]:
-    """Yield the metrics of a report that one row of the table stands for."""
-    if DEFINITIONS[name].at_k:
-        yield from (Metric(name, k=k) for k in ks)
-    elif DEFINITIONS[name].averaged:
-        yield from (Metric(name, average) for average in AVERAGES)
-    else:
-        yield Metric(name)
+    """Yield the metrics that one row of the table stands for, with an example of any parameter."""
+    row = DEFINITIONS[name]
+    example = row.parameter.example if row.parameter else ""
+    for k in ks if row.at_k else [0]:
+        yield from (Metric(name, average, k, example) for average in row.averages or [None])
 
 
+@cache
+def _pattern(name: str) -> re.Pattern[str]:
+    row = DEFINITIONS[name]
+    return re.compile(
+        name.replace("X", r"(?P<parameter>[0-9]{1,18}(?:\.[0-9]{1,18})?)")
+        + f"_(?P<average>{'|'.join(row.averages)})" * row.averaged
+        + "(?P<k>[1-9][0-9]{0,17})" * row.at_k
+    )
+
+
+def _match(key: str) -> Metric | None:
+    """Return the first row that fits, so "f1_macro" is F1 whatever rows with a parameter follow."""
+    for name in DEFINITIONS:
+        if key.startswith(name.partition("X")[0]) and (found := _pattern(name).fullmatch(key)):
+            parts = found.groupdict()
+            k, parameter = int(parts.get("k", 0)), parts.get("parameter", "")
+            return Metric(name, parts.get("average"), k, parameter)
+    return None
+
+
+@lru_cache(1024)
 def lookup(key: str) -> Metric | None:
     """Return the metric that a key stands for, if any."""
-    if at_k := re.fullmatch(r"(\w+@)([1-9][0-9]{0,17})", key):
-        return Metric(at_k[1], k=int(at_k[2])) if at_k[1] in DEFINITIONS else None
-    name, _, average = key.rpartition("_")
-    if average in AVERAGES and name in DEFINITIONS and DEFINITIONS[name].averaged:
-        return Metric(name, average)
-    if key in DEFINITIONS and not (DEFINITIONS[key].averaged or DEFINITIONS[key].at_k):
-        return Metric(key)
-    return None
+    if (metric := _match(key)) and (parameter := metric.definition.parameter):
+        return metric if float(metric.parameter) <= parameter.most else None
+    return metric
 
 
 def parse(key: object) -> Metric:
@@ -170,6 +198,11 @@ def parse(key: object) -> Metric:
         raise ValueError(f"{key!r} describes the truth alone. Get it from describe.")
     if metric:
         return metric
+    if (near := _match(key)) and (parameter := near.definition.parameter):
+        raise ValueError(
+            f"In {key!r}, {parameter.meaning} must be from 0 to {parameter.most:g}, "
+            f"as in {near._replace(parameter=parameter.example).key}."
+        )
     from difflib import get_close_matches
 
     k = int(found[0]) if (found := re.search(r"(?<=[@_])[1-9][0-9]{0,17}$", key)) else 5
