@@ -37,7 +37,7 @@ def count_by_label(
     longest = max(offsets[slab.stop] - offsets[slab.start] for slab in _slabs(blocks))
     # An odd number of cache lines per column keeps the columns out of each other's cache sets.
     padded = longest if longest < 256 else (longest | 31) + 17
-    columns = np.empty((blocks.n_labels, padded), ladders.levels.dtype)
+    columns = np.empty((blocks.n_labels, padded), ladders.thresholds.dtype)
 
     def count_slab(slab: range) -> None:
         first, n_rows = offsets[slab.start], offsets[slab.stop] - offsets[slab.start]
@@ -91,7 +91,7 @@ def _ranges(levels: Reals) -> tuple[Array, list[int]]:
 def count_pooled(
     ladders: ThresholdIndex, blocks: Blocks, counts: Counts, workers: int | None
 ) -> None:
-    levels = ladders.levels
+    levels = ladders.thresholds
     groups, firsts = _ranges(levels)
     lasts = [*firsts[1:], len(levels) - 1]
     shape = (len(next(_slabs(blocks))), max(blocks.sizes) * blocks.n_labels)

@@ -41,14 +41,16 @@ class Positives(NamedTuple):
 class Curves(NamedTuple):
     """The weight of the positives and negatives at each step of each curve."""
 
-    ladders: ThresholdIndex
+    threshold_index: ThresholdIndex
     positives: Floats  # by level
     negatives: Floats  # by slot: 2 * level for those just below it, + 1 for those at it
     unstored: Floats  # (2, n_curves): the positives and the negatives below every score
 
     def areas(self) -> Floats:
         """Return each curve's ROC area, PR area and support, as three lines."""
-        return kernel.areas(self.ladders.starts, self.positives, self.negatives, self.unstored)
+        return kernel.areas(
+            self.threshold_index.starts, self.positives, self.negatives, self.unstored
+        )
 
 
 def positives_of(block: Block) -> tuple[ListCells, Reals]:
@@ -92,7 +94,7 @@ def unstored_by_label(totals: Totals) -> Floats:
     return np.stack((totals.weights("unstored_positives"), negatives), axis=-2)
 
 
-def build_ladders(
+def build_index(
     parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
 ) -> Built:
     """Return the ladders, and the weight of the positives at each level."""
@@ -160,7 +162,7 @@ def flag_relevant(block: Block) -> Flags:
 
 def locate(ladders: ThresholdIndex, block: Block, pooled: bool) -> Ints:
     """Return the slot of each of a block's scores, or -1 if its cell is unknown."""
-    scores = block.scores.values.astype(ladders.levels.dtype, copy=False)
+    scores = block.scores.values.astype(ladders.thresholds.dtype, copy=False)
     return ladders.locate(scores, None if pooled else labels_of(block))
 
 
@@ -173,7 +175,7 @@ def count_negatives(
         (dense.count_pooled if pooled else dense.count_by_label)(ladders, blocks, running, workers)
         return running.close()
 
-    counts = np.zeros(2 * len(ladders.levels))
+    counts = np.zeros(2 * len(ladders.thresholds))
 
     def negatives(index: int) -> tuple[Ints, Floats | None]:
         block = blocks.read(index)

@@ -64,7 +64,7 @@ class CurvePass(SecondPass):
     ) -> Thresholds:
         subset = self.subset(totals.n_labels) if self.pooled else totals.labels.active
         parts = retained if subset is None else [_within(part, subset) for part in retained]
-        built = exact.build_ladders(parts, totals.labels.width, self.pooled, workers)
+        built = exact.build_index(parts, totals.labels.width, self.pooled, workers)
         return Thresholds(*built, subset)
 
     def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Floats:
@@ -102,7 +102,7 @@ class AreaPass(CurvePass):
 
     def resampler(self, prepared: Any, blocks: Blocks, population: Population) -> PassResampler:
         index, blocks, weights = prepared.by_curve, prepared.blocks(blocks), population.weights
-        n_lists = 3 * len(index.levels)
+        n_lists = 3 * len(index.thresholds)
         # A power of two changes no ratio, and keeps products of weights in range.
         exponent = 0 if weights is None else int(np.frexp(weights.max())[1])
 

@@ -14,7 +14,7 @@ class Counts:
 @final
 class ThresholdIndex:
     starts: Ints
-    levels: Reals
+    thresholds: Reals
     def __init__(self, starts: Ints, levels: Reals) -> None: ...
     def locate(self, scores: Reals, which: Ints | None) -> Ints: ...
     def count(

@@ -158,7 +158,7 @@ cdef class ThresholdIndex:
     A score's slot is 2 * i if it lies just below level i, 2 * i + 1 if at it, and -1 if NaN.
     """
 
-    cdef readonly object starts, levels
+    cdef readonly object starts, thresholds
     cdef object memory
     cdef int64_t itemsize
     cdef const mlf_ladder *ladders
@@ -170,7 +170,7 @@ cdef class ThresholdIndex:
         padded = levels  # `distinct` leaves the slack that searches need
         if len(levels) < starts[len(starts) - 1] + MLF_SLACK:
             padded = np.concatenate((levels, np.full(MLF_SLACK, np.nan, levels.dtype)))
-        self.starts, self.levels = starts, padded[:starts[len(starts) - 1]]
+        self.starts, self.thresholds = starts, padded[:starts[len(starts) - 1]]
         cdef const int64_t[::1] first = starts
         cdef const unsigned char[::1] data = padded.view(np.uint8)
         cdef int64_t n = first.shape[0] - 1, i, size = 0
@@ -194,7 +194,7 @@ cdef class ThresholdIndex:
                 self.simd.index(ladders + i, self.data, &tables[0])
 
     def __reduce__(self):
-        return ThresholdIndex, (self.starts, self.levels)
+        return ThresholdIndex, (self.starts, self.thresholds)
 
     def locate(self, const real[::1] scores, const int64_t[::1] which):
         """Return each score's slot in ladder `which[i]`, or in the first if `which` is None."""

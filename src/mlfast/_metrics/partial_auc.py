@@ -41,7 +41,7 @@ class _PartialAreaPass(AreaPass):
 def _areas(curves: exact.Curves, max_fpr: float) -> Floats:
     """Return `curves.areas()`, with the partial area wherever the whole one is defined."""
     areas = curves.areas()
-    for curve, (start, stop) in enumerate(pairwise(curves.ladders.starts.tolist())):
+    for curve, (start, stop) in enumerate(pairwise(curves.threshold_index.starts.tolist())):
         if not np.isnan(areas[0, curve]):
             negatives = curves.negatives[2 * start : 2 * stop]
             areas[0, curve] = _area(curves.positives[start:stop], negatives, max_fpr)
@@ -63,7 +63,7 @@ def _row_curves(block: Block) -> exact.Curves:
     """Return a curve for each row of a block."""
     truth, scores = exact.positives_of(block)
     rows = truth.rows()
-    ladders, positives = exact.build_ladders(
+    ladders, positives = exact.build_index(
         [exact.Positives(rows, scores, None)], block.n_rows, False, 1
     )
     slots = ladders.locate(block.scores.values, np.arange(block.n_rows).repeat(block.n_labels))

@@ -30,7 +30,7 @@ class Maps(NamedTuple):
 
     def apply(self, values: Reals, labels: Ints) -> Floats:
         """Return the probability for each score of these labels. Beyond its knots a map is flat."""
-        scores, knots = values.astype(np.float64, copy=False), self.knots.levels
+        scores, knots = values.astype(np.float64, copy=False), self.knots.thresholds
         slots = self.knots.locate(scores, labels)
         upper, lower = slots >> 1, (slots - 1) >> 1  # the same, at a knot
         lower = np.where(np.isnan(knots[lower]), upper, lower)
@@ -69,7 +69,11 @@ def _plateaus(curves: Curves) -> tuple[Ints, Reals, Floats]:
     """
     from scipy.optimize import isotonic_regression
 
-    starts, levels, positives = curves.ladders.starts, curves.ladders.levels, curves.positives
+    starts, levels, positives = (
+        curves.threshold_index.starts,
+        curves.threshold_index.thresholds,
+        curves.positives,
+    )
     weights = positives + curves.negatives[1::2] + np.roll(curves.negatives[::2], -1)
     is_level = levels == levels
     heights = np.divide(positives, weights, out=np.zeros_like(weights), where=is_level)

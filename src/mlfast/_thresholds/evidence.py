@@ -125,7 +125,7 @@ class ValidationData:
     def ladder(self) -> ThresholdIndex:
         """The distinct scores of all positives."""
         parts = [part._replace(weights=None) for part in self._first_pass[1][CurvePass.retain]]
-        return exact.build_ladders(parts, self.n_labels, True, self.workers)[0]
+        return exact.build_index(parts, self.n_labels, True, self.workers)[0]
 
     def curves(self, pooled: bool) -> exact.Curves:
         if pooled not in self._curves:
@@ -136,8 +136,8 @@ class ValidationData:
 
     def steps(self, pooled: bool) -> Steps:
         ladders, positives, negatives, unstored = self.curves(pooled)
-        tp, fp, stored = kernel.descend(ladders.starts, ladders.levels, positives, negatives)
-        return Steps(ladders.starts, ladders.levels, tp, fp, stored + unstored[0])
+        tp, fp, stored = kernel.descend(ladders.starts, ladders.thresholds, positives, negatives)
+        return Steps(ladders.starts, ladders.thresholds, tp, fp, stored + unstored[0])
 
     def window(self, low: Floats, high: Floats, pooled: bool = False) -> Entries:
         """Return by label, or pooled, the cells that pass the cuts `low` and not `high`."""

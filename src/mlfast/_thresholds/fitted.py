@@ -67,7 +67,7 @@ def _spelled(numbers: Reals) -> list[float | str]:
 
 
 def _spelled_maps(maps: Maps) -> list[dict[str, Any]]:
-    knots, chances = _spelled(maps.knots.levels), maps.chances.tolist()
+    knots, chances = _spelled(maps.knots.thresholds), maps.chances.tolist()
     return [
         {"scores": knots[start : stop - 1], "probabilities": chances[start : stop - 1]}
         for start, stop in pairwise(maps.knots.starts.tolist())

@@ -101,7 +101,7 @@ def _candidates(evidence: ValidationData, scores: Reals) -> Ints:
 
 def best_over_rows(evidence: ValidationData) -> Reals:
     """Return the lowest score to predict for the best mean over rows, or NaN for none."""
-    levels, settings = evidence.ladder.levels, evidence.settings
+    levels, settings = evidence.ladder.thresholds, evidence.settings
     sweep = Sweep(len(levels), settings.undefined)
 
     def work(block: Block) -> tuple[Ints, Changes, float]:
@@ -114,7 +114,7 @@ def best_over_rows(evidence: ValidationData) -> Reals:
 
 def best_over_labels(evidence: ValidationData) -> Reals:
     """Return the lowest score to predict for the best mean over labels, or NaN for none."""
-    levels, support, beta = evidence.ladder.levels, evidence.support, evidence.settings.beta
+    levels, support, beta = evidence.ladder.thresholds, evidence.support, evidence.settings.beta
     first, last = _contenders(evidence)
     if first == last:
         return levels[[first]]
@@ -149,7 +149,7 @@ def _contenders(evidence: ValidationData) -> tuple[int, int]:
 
     def bound(fp: Floats, spoiled: int) -> Floats:
         scores = _f_or_zero(steps.tp, fp, support, settings.beta)
-        gains = np.zeros(len(evidence.ladder.levels))
+        gains = np.zeros(len(evidence.ladder.thresholds))
         add_at(gains, places, -np.diff(scores, append=0.0))
         return _merit(np.cumsum(gains[::-1])[::-1], spoiled, defined, settings.undefined)
 

@@ -238,7 +238,7 @@ def threshold_curve(
 
 def even_thresholds(data: Data) -> Floats:
     """Return thresholds across the range in which labels are found and lost."""
-    scores = data.as_given(data.evidence.ladder.levels)
+    scores = data.as_given(data.evidence.ladder.thresholds)
     scores = scores[np.abs(scores) < 1e300]  # Matplotlib cannot scale an axis to more
     low, high = 0.0, 1.0
     if len(scores):

@@ -19,7 +19,7 @@ def corners(curves: Curves, which: int) -> ConfusionCounts:
 
     Corners come in pairs: just above the score of some positives, and with that score included.
     """
-    start, stop = curves.ladders.starts[which : which + 2]
+    start, stop = curves.threshold_index.starts[which : which + 2]
     true, false = np.zeros((2, 2 * (stop - start) + 1))
     # The ladder's last level is NaN and holds nothing, which gives the corner at the origin.
     true[:-1:2] = curves.positives[start:stop][::-1]
