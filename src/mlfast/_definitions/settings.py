@@ -92,6 +92,12 @@ def check_beta(beta: Any) -> float:
     return float(beta)
 
 
+def check_seed(seed: Any) -> int:
+    if isinstance(seed, bool) or not hasattr(seed, "__index__") or np.ndim(seed) or seed < 0:
+        raise ValueError(f"seed must be a whole number of at least 0; got {seed!r}.")
+    return int(seed)
+
+
 def is_single(k: Any) -> bool:
     return not isinstance(k, Iterable) or getattr(k, "ndim", 1) == 0
 

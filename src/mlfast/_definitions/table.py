@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 AVERAGES = ("micro", "macro", "weighted", "samples")
@@ -31,6 +31,8 @@ class Definition(NamedTuple):
     over_labels: bool = False  # a mean over labels, although its key names no average
     requires: str | None = None  # the option without which it cannot be computed
     parameter: Parameter | None = None
+    title: str = ""  # its name in a paper, where the words of the key would not do
+    share: bool = True  # whether it is on the scale of 0 to 1, and so can be shown as a percentage
 
     @property
     def averaged(self) -> bool:
@@ -53,29 +55,34 @@ _FULL = "nothing is irrelevant"
 
 _GAINS = "inverse_propensity"
 
+_indicator = partial(Definition, "indicators", higher_is_better=None, share=False)
+
 # fmt: off
 # What `metrics=None` stands for. Programs rely on these keys, so none is added here.
 DEFAULT = {
     "coverage": Definition(
-        "ranking", "steps down the ranking to the last relevant label", _EMPTY, False),
+        "ranking", "steps down the ranking to the last relevant label", _EMPTY, False, share=False),
     "ranking_loss": Definition(
         "ranking", "share of label pairs in the wrong order", _ONE_SIDED, False),
     "average_precision": Definition(
         "ranking", "mean precision at a row's relevant labels", _ONE_SIDED),
     "one_error": Definition(
-        "ranking", "share of rows whose top label is irrelevant", _ONE_SIDED, False),
+        "ranking", "share of rows whose top label is irrelevant", _ONE_SIDED, False,
+        title="one-error"),
     "reciprocal_rank": Definition("retrieval", "1 / rank of the first relevant label", _EMPTY),
-    "r_precision": Definition("retrieval", "precision at the number of relevant labels", _EMPTY),
+    "r_precision": Definition(
+        "retrieval", "precision at the number of relevant labels", _EMPTY, title="R-precision"),
     "precision@": Definition("retrieval", "hits in the top k / k", _UNKNOWN, at_k=True),
     "recall@": Definition("retrieval", "hits in the top k / relevant labels", _EMPTY, at_k=True),
-    "ndcg@": Definition("retrieval", "discounted hits / the best possible", _EMPTY, at_k=True),
+    "ndcg@": Definition(
+        "retrieval", "discounted hits / the best possible", _EMPTY, at_k=True, title="nDCG"),
     "hit_rate@": Definition("retrieval", "share of rows with a hit", _EMPTY, at_k=True),
     "ps_precision@": Definition(
         "retrieval", "propensity-scored precision", _UNKNOWN, at_k=True, requires=_GAINS),
     "ps_recall@": Definition(
         "retrieval", "propensity-scored recall", _EMPTY, at_k=True, requires=_GAINS),
     "ps_ndcg@": Definition(
-        "retrieval", "propensity-scored nDCG", _EMPTY, at_k=True, requires=_GAINS),
+        "retrieval", "propensity-scored nDCG", _EMPTY, at_k=True, requires=_GAINS, title="PS nDCG"),
     "f1_macro@": Definition(
         "tail", "macro F1 of predicting the top k", _SILENT, at_k=True, over_labels=True),
     "labels_hit@": Definition(
@@ -85,24 +92,26 @@ DEFAULT = {
     "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averages=AVERAGES),
     "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averages=AVERAGES),
     "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averages=AVERAGES),
-    "jaccard": Definition("sets", "tp / (tp + fp + fn)", _SILENT, averages=AVERAGES),
+    "jaccard": Definition(
+        "sets", "tp / (tp + fp + fn)", _SILENT, averages=AVERAGES, title="Jaccard"),
     "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averages=AVERAGES),
-    "roc_auc": Definition("auc", "area under the ROC curve", _ONE_SIDED, averages=AVERAGES),
-    "pr_auc": Definition("auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES),
+    "roc_auc": Definition(
+        "auc", "area under the ROC curve", _ONE_SIDED, averages=AVERAGES, title="ROC AUC"),
+    "pr_auc": Definition(
+        "auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES, title="PR AUC"),
 }
 INDICATORS = {
-    "n_samples": Definition("indicators", "rows, or their total weight", _UNKNOWN, None),
-    "n_labels": Definition("indicators", "labels", _UNKNOWN, None),
-    "cardinality": Definition("indicators", "relevant labels per row", _UNKNOWN, None),
-    "density": Definition("indicators", "share of cells that are relevant", _UNKNOWN, None),
-    "diversity": Definition("indicators", "distinct label sets", _UNKNOWN, None),
-    "diversity_density": Definition("indicators", "distinct label sets per row", _UNKNOWN, None),
-    "mean_ir": Definition("indicators", "mean imbalance ratio", _EMPTY, None),
-    "max_ir": Definition("indicators", "largest imbalance ratio", _EMPTY, None),
-    "cvir": Definition(
-        "indicators", "variation of the imbalance ratios", "under two labels occur", None),
-    "scumble": Definition(
-        "indicators", "how much rare labels occur beside common ones", _UNKNOWN, None),
+    "n_samples": _indicator("rows, or their total weight", _UNKNOWN, title="rows"),
+    "n_labels": _indicator("labels", _UNKNOWN, title="labels"),
+    "cardinality": _indicator("relevant labels per row", _UNKNOWN),
+    "density": _indicator("share of cells that are relevant", _UNKNOWN, share=True),
+    "diversity": _indicator("distinct label sets", _UNKNOWN),
+    "diversity_density": _indicator("distinct label sets per row", _UNKNOWN, share=True),
+    "mean_ir": _indicator("mean imbalance ratio", _EMPTY, title="MeanIR"),
+    "max_ir": _indicator("largest imbalance ratio", _EMPTY, title="MaxIR"),
+    "cvir": _indicator("variation of the imbalance ratios", "under two labels occur", title="CVIR"),
+    "scumble": _indicator(
+        "how much rare labels occur beside common ones", _UNKNOWN, title="SCUMBLE"),
 }
 # fmt: on
 DEFINITIONS = DEFAULT | INDICATORS
@@ -151,6 +160,18 @@ class Metric(NamedTuple):
     def key(self) -> str:
         name = self.name.replace("X", self.parameter)
         return f"{name}_{self.average}" if self.average in AVERAGES else f"{name}{self.k or ''}"
+
+    @property
+    def title(self) -> str:
+        """Its name in a paper: "Macro F1@5" for f1_macro@5."""
+        stem, at, depth = self.key.partition("@")
+        if title := self.definition.title:
+            own = self.name.partition("@")[0].replace("X", self.parameter)
+            stem = title.replace("X", self.parameter) + stem.removeprefix(own)
+        # A word without a vowel is an abbreviation.
+        words = [w.upper() if re.fullmatch("[^aeiouyA-Z]+", w) else w for w in stem.split("_")]
+        first, *rest = sorted(words, key=lambda word: word not in AVERAGES)
+        return " ".join([first.capitalize() if first.islower() else first, *rest]) + at + depth
 
 
 def variants(name: str, ks: Iterable[int]) -> Iterator[Metric]:
