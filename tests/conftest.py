@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from mlfast._curves import dense
+from mlfast._curves import dense, sweep
 from mlfast._inputs import dataset
 from mlfast._kernels import dispatch, ranks
-from mlfast._thresholds import entries
 
 os.environ["MPLBACKEND"] = "agg"  # the examples that draw must open no window
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
@@ -46,4 +45,4 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(dense, "SLAB_CELLS", 200)
     monkeypatch.setattr(dense, "TASK_CELLS", 40)
     monkeypatch.setattr(dense, "RANGE_LEVELS", 5)
-    monkeypatch.setattr(entries, "SPAN_ITEMS", 10)
+    monkeypatch.setattr(sweep, "CHUNK_ITEMS", 10)

@@ -39,7 +39,7 @@ _LATER = {
     "Evaluator": "_evaluation.evaluator",
     "Report": "_reporting.report",
     "Rule": "_thresholds.rule",
-    "calibrate": "_thresholds.calibrate",
+    "calibrate": "_thresholds.fit",
     "compare": "_evaluation.compare",
     "describe": "_evaluation.describe",
     "evaluate": "_evaluation.evaluate",
@@ -53,7 +53,7 @@ if _typing.TYPE_CHECKING:
     from mlfast._evaluation.evaluator import Evaluator
     from mlfast._reporting.comparison import Comparison
     from mlfast._reporting.report import Report
-    from mlfast._thresholds.calibrate import calibrate
+    from mlfast._thresholds.fit import calibrate
     from mlfast._thresholds.rule import Rule, load_rule
 else:
 

@@ -15,7 +15,7 @@ import mlfast
 import reference
 from awkward import close
 from mlfast import plot
-from mlfast.plot import _steps
+from mlfast.plot import _curves
 
 matplotlib = pytest.importorskip("matplotlib")
 Figure = pytest.importorskip("matplotlib.figure").Figure
@@ -95,7 +95,7 @@ def test_the_area_under_each_line_is_the_metric(unstored, small_blocks):
 def test_a_long_curve_keeps_its_own_points_and_its_extremes(monkeypatch):
     y_true, y_score = awkward.plain(1000, 10)
     whole = plot.pr_curve(y_true, y_score, ax=axes()).lines[0].get_xydata()
-    monkeypatch.setattr(_steps, "STRIPS", 16)
+    monkeypatch.setattr(_curves, "STRIPS", 16)
     thin = plot.pr_curve(y_true, y_score, ax=axes()).lines[0].get_xydata()
     assert len(thin) <= 64 < len(whole)
     assert set(map(tuple, thin)) < set(map(tuple, whole))

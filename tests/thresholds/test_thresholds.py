@@ -55,7 +55,7 @@ class Case:
         cells = (relevant & predicted, ~relevant & predicted, relevant & ~predicted)
         return [float((part * self.weights[:, None])[:, label].sum()) for part in cells]
 
-    def merit(self, predicted, metric, beta=1, undefined="skip"):
+    def metric_value(self, predicted, metric, beta=1, undefined="skip"):
         """The metric from its definition, negated if it is a loss."""
         if metric == "hamming_loss":
             return -sum(self.counts(predicted)[1:]) / (self.known.sum(axis=1) @ self.weights)
@@ -76,8 +76,8 @@ class Case:
 
     def top(self, k):
         scores = np.where(self.known, self.scores, np.nan)
-        depths = (scores[:, None, :] >= scores[:, :, None]).sum(axis=2)
-        return (depths <= k) & (scores > -np.inf)
+        ranks = (scores[:, None, :] >= scores[:, :, None]).sum(axis=2)
+        return (ranks <= k) & (scores > -np.inf)
 
 
 def objective(seed, metric):
@@ -90,11 +90,11 @@ def objective(seed, metric):
 @pytest.mark.parametrize("metric", ["f1_macro", "f1_micro", "hamming_loss"])
 def test_per_label_equals_exhaustive_search(metric, small_blocks):
     for seed in SEEDS:
-        case, goal = Case(seed), objective(seed, metric)
-        rule = case.fit(**goal)
+        case, options = Case(seed), objective(seed, metric)
+        rule = case.fit(**options)
         every = itertools.product(*map(case.cuts, range(3)))
-        best = max(case.merit(case.scores > cuts, **goal) for cuts in every)
-        close(case.merit(case.predicted(rule), **goal), best)
+        best = max(case.metric_value(case.scores > cuts, **options) for cuts in every)
+        close(case.metric_value(case.predicted(rule), **options), best)
         close(rule.value, abs(best))
 
 
@@ -102,33 +102,33 @@ def test_per_label_equals_exhaustive_search(metric, small_blocks):
 @pytest.mark.parametrize("metric", METRICS)
 def test_global_is_the_highest_of_the_best_cuts(metric, shape, small_blocks):
     for seed in SEEDS:
-        case, goal = Case(seed, shape), objective(seed, metric)
-        merits = {cut: case.merit(case.scores > cut, **goal) for cut in case.cuts()}
-        cut = next(cut for cut in merits if merits[cut] > max(merits.values()) - 1e-12)
-        rule = case.fit(method="global", **goal)
+        case, options = Case(seed, shape), objective(seed, metric)
+        values = {cut: case.metric_value(case.scores > cut, **options) for cut in case.cuts()}
+        cut = next(cut for cut in values if values[cut] > max(values.values()) - 1e-12)
+        rule = case.fit(method="global", **options)
         counted = case.known & (case.weights > 0)[:, None]
         assert (case.predicted(rule) == (case.scores > cut))[counted].all(), seed
-        close(rule.value, abs(merits[cut]))
+        close(rule.value, abs(values[cut]))
 
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_global_on_untied_scores_with_rare_labels(metric, small_blocks):
     for seed in range(8):
-        case, goal = Case(seed, (25, 12)), objective(seed, metric)
+        case, options = Case(seed, (25, 12)), objective(seed, metric)
         case.scores += np.random.default_rng(seed).normal(0, 0.2, case.scores.shape)
-        best = max(case.merit(case.scores > cut, **goal) for cut in case.cuts())
-        close(case.fit(method="global", **goal).value, abs(best))
+        best = max(case.metric_value(case.scores > cut, **options) for cut in case.cuts())
+        close(case.fit(method="global", **options).value, abs(best))
 
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_tuned_k_is_the_smallest_of_the_best(metric, small_blocks):
     for seed in SEEDS:
-        case, goal = Case(seed, (40, 6)), objective(seed, metric)
-        merits = np.array([case.merit(case.top(k), **goal) for k in range(1, 7)])
-        rule = case.fit(method="top_k", **goal)
-        assert rule.k == 1 + np.argmax(merits > merits.max() - 1e-12), seed
+        case, options = Case(seed, (40, 6)), objective(seed, metric)
+        values = np.array([case.metric_value(case.top(k), **options) for k in range(1, 7)])
+        rule = case.fit(method="top_k", **options)
+        assert rule.k == 1 + np.argmax(values > values.max() - 1e-12), seed
         assert (case.predicted(rule) == case.top(rule.k)).all()
-        close(rule.value, abs(merits.max()))
+        close(rule.value, abs(values.max()))
 
 
 @pytest.mark.parametrize("method", ["cardinality", "proportion"])
@@ -151,22 +151,26 @@ def rates(tp, fp, fn):
 
 
 @pytest.mark.parametrize("method", ["per_label", "global"])
-@pytest.mark.parametrize(("held", "sought"), [("precision", "recall"), ("recall", "precision")])
-def test_floors(method, held, sought, small_blocks):
+@pytest.mark.parametrize(
+    ("bounded_rate", "maximized"), [("precision", "recall"), ("recall", "precision")]
+)
+def test_constraints(method, bounded_rate, maximized, small_blocks):
     outcomes = set()
     for seed in SEEDS:
-        case, floor = Case(seed, (14, 4)), [0.3, 0.5, 0.75, 1][seed // 3 % 4]
-        rule = case.fit(method=method, **{f"min_{held}": floor})
+        case, minimum = Case(seed, (14, 4)), [0.3, 0.5, 0.75, 1][seed // 3 % 4]
+        rule = case.fit(method=method, **{f"min_{bounded_rate}": minimum})
         for column in range(4):
             label = column if method == "per_label" else slice(None)
             every = [rates(*case.counts(case.scores > cut, label)) for cut in case.cuts(label)]
-            allowed = [(one[sought], one[held]) for one in every if one[held] >= floor]
+            allowed = [
+                (one[maximized], one[bounded_rate]) for one in every if one[bounded_rate] >= minimum
+            ]
             got = rates(*case.counts(case.predicted(rule), label))
             assert (column in rule.unreachable_labels) == (not allowed)
             outcomes.add(not allowed)
             if allowed:
-                assert (got[sought], got[held]) == max(allowed)
-            elif held == "precision":
+                assert (got[maximized], got[bounded_rate]) == max(allowed)
+            elif bounded_rate == "precision":
                 assert rule.cuts[column] == np.inf
             else:
                 close(got["recall"], every[-1]["recall"])
@@ -195,10 +199,10 @@ def test_micro_f_is_best_given_the_labels_that_fell_back():
         rule = case.fit(metric="f1_micro", min_support=4)
         choices = [[rule.cuts[j]] if j in rule.fallback_labels else case.cuts(j) for j in range(3)]
         every = itertools.product(*choices)
-        close(rule.value, max(case.merit(case.scores > cuts, "f1_micro") for cuts in every))
+        close(rule.value, max(case.metric_value(case.scores > cuts, "f1_micro") for cuts in every))
 
 
-def test_a_label_that_falls_back_is_listed_if_it_misses_the_floor():
+def test_a_label_that_falls_back_is_listed_if_it_misses_the_constraint():
     y_true = [[1, 0, 1], [1, 0, 0], [1, 1, 0], [0, 0, 0]]
     y_score = [[0.9, 0.8, 0.9], [0.8, 0.1, 0.1], [0.7, 0.2, 0.1], [0.3, 0.3, 0.3]]
     rule = mlfast.calibrate(y_true, y_score, min_precision=0.8, min_support=2)
@@ -242,7 +246,7 @@ def test_row_bounds(method, least, most):
         rows = np.where(case.known, case.scores, np.nan)
         expected = np.array([bounded(*pair, least, most) for pair in zip(rows, free, strict=True)])
         assert (case.predicted(rule) == expected).all()
-        close(rule.value, case.merit(expected, "f1_macro"))
+        close(rule.value, case.metric_value(expected, "f1_macro"))
 
 
 def test_max_gap_takes_the_highest_of_the_widest_gaps():
@@ -260,16 +264,16 @@ def least_squares(case):
     scores = case.scores.astype(float)
     beyond = np.ptp(scores[counted]) / (2 * scores.shape[1])
     means = np.average(scores, axis=0, weights=case.known * case.weights[:, None])
-    lines, targets = [], []
+    equations, targets = [], []
     for row, truth, known, weight in zip(scores, case.truth, case.known, case.weights, strict=True):
         if known.any():
-            levels = sorted(set(row[known]), reverse=True)
-            middles = [(a + b) / 2 for a, b in itertools.pairwise(levels)]
-            cuts = [levels[0] + beyond, *middles, levels[-1] - beyond]
+            distinct = sorted(set(row[known]), reverse=True)
+            middles = [(a + b) / 2 for a, b in itertools.pairwise(distinct)]
+            cuts = [distinct[0] + beyond, *middles, distinct[-1] - beyond]
             cut = min(cuts, key=lambda cut: ((row > cut) != truth)[known].sum())
-            lines.append(np.append(np.where(known, row, means), 1) * weight**0.5)
+            equations.append(np.append(np.where(known, row, means), 1) * weight**0.5)
             targets.append(cut * weight**0.5)
-    return np.linalg.lstsq(lines, targets)[0]
+    return np.linalg.lstsq(equations, targets)[0]
 
 
 def test_linear_is_the_least_squares_fit_to_the_best_cut_of_each_row(small_blocks):
@@ -373,15 +377,18 @@ def test_confidence_with_infinite_scores_and_a_label_without_any():
 
 def test_confidence_lowers_the_held_out_brier_score():
     rng = np.random.default_rng(0)
-    chance = rng.beta(0.5, 2, (4000, 6))
-    y_true, y_score = rng.random(chance.shape) < chance, chance ** np.array([0.2, 0.4, 3] * 2)
+    probability = rng.beta(0.5, 2, (4000, 6))
+    y_true, y_score = (
+        rng.random(probability.shape) < probability,
+        probability ** np.array([0.2, 0.4, 3] * 2),
+    )
     rule = mlfast.calibrate(y_true[:2000], y_score[:2000], confidence=True)
 
     def brier(guess):
         return ((guess - y_true[2000:]) ** 2).mean(axis=0)
 
     assert (brier(rule.confidence(y_score[2000:])) < 0.9 * brier(y_score[2000:])).all()
-    assert (brier(rule.confidence(y_score[2000:])) < 1.05 * brier(chance[2000:])).all()
+    assert (brier(rule.confidence(y_score[2000:])) < 1.05 * brier(probability[2000:])).all()
 
 
 @pytest.mark.parametrize(

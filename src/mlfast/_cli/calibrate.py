@@ -13,7 +13,7 @@ from mlfast._cli.console import Console, is_stdout, show
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._reporting.tables import printable
-from mlfast._thresholds.goal import METHODS, METRICS, MIN_SUPPORT
+from mlfast._thresholds.options import METHODS, METRICS, MIN_SUPPORT
 
 SUMMARY = "fit a rule that turns scores into label sets"
 EPILOG = """\

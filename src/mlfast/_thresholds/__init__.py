@@ -1,1 +1,1 @@
-"""Fitting thresholds, and the rules that it yields."""
+"""Threshold rules: fitting, applying and storing them."""

@@ -1,22 +1,19 @@
-"""The public face of a fit."""
+"""The public `Rule`, and `load_rule`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mlfast import _parallel
 from mlfast._engine.decide import Decide, Decider
 from mlfast._files import PathLike, dump_json, load_json, write_text
 from mlfast._inputs.dataset import Dataset
-from mlfast._inputs.scores import Scores
-from mlfast._kernels import Array, Floats, Ints
-from mlfast._thresholds import summary
-from mlfast._thresholds.binding import Binding
-from mlfast._thresholds.fitted import FORMAT_VERSION, Fitted, from_document, to_document
+from mlfast._kernels import Floats
+from mlfast._thresholds.parameters import RuleParameters
+from mlfast._thresholds.predict import Predictor, apply
+from mlfast._thresholds.serialize import FORMAT_VERSION, from_document, to_document
 
 
 class Rule(Decider):
@@ -43,7 +40,7 @@ class Rule(Decider):
     intercept : float or None
         For "linear", whose cut is ``weights @ scores + intercept``.
     fallback_labels : list
-        The labels that took the global cut for want of positives: names, or else column numbers.
+        The labels that took the global cut for too few positives: names, or else column numbers.
     unreachable_labels : list
         The labels whose cut misses `min_precision` or `min_recall` on the data of the fit.
     notes : list of str
@@ -52,22 +49,22 @@ class Rule(Decider):
 
     __module__ = "mlfast"  # which pickles name
 
-    def __init__(self, fitted: Fitted) -> None:
-        if not isinstance(fitted, Fitted):
+    def __init__(self, fitted: RuleParameters) -> None:
+        if not isinstance(fitted, RuleParameters):
             raise TypeError("A Rule comes from mlfast.calibrate or mlfast.load_rule.")
         self._fitted = fitted
 
     @property
     def method(self) -> str:
-        return self._fitted.goal.method
+        return self._fitted.options.method
 
     @property
     def metric(self) -> str:
-        return self._fitted.goal.metric
+        return self._fitted.options.metric
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {**self._fitted.goal._asdict(), "confidence": self._fitted.maps is not None}
+        return {**self._fitted.options._asdict(), "confidence": self._fitted.confidence is not None}
 
     @property
     def value(self) -> float:
@@ -99,15 +96,15 @@ class Rule(Decider):
 
     @property
     def fallback_labels(self) -> list[str | int]:
-        return summary.named(self._fitted, self._fitted.fallback)
+        return self._fitted.names(self._fitted.fallback)
 
     @property
     def unreachable_labels(self) -> list[str | int]:
-        return summary.named(self._fitted, self._fitted.unreachable)
+        return self._fitted.names(self._fitted.unreachable)
 
     @property
     def notes(self) -> list[str]:
-        return list(summary.notes(self._fitted))
+        return list(self._fitted.notes())
 
     def predict(self, y_score: Any, *, workers: int | None = None) -> Any:
         """Return which labels are predicted.
@@ -124,7 +121,7 @@ class Rule(Decider):
         ndarray or scipy.sparse.csr_array of bool, shape (n_samples, n_labels)
             Sparse for sparse scores, with the columns in the order of `y_score`.
         """
-        return self._apply(Binding.passed, bool, y_score, workers)
+        return apply(self._fitted, Predictor.passed, bool, y_score, workers)
 
     def margin(self, y_score: Any, *, workers: int | None = None) -> Any:
         """Return each score minus the cut that applies to it: above 0 exactly where predicted.
@@ -133,7 +130,7 @@ class Rule(Decider):
         cut gives 0, even if infinite, and a masked one NaN. Sparse scores give one margin for
         each stored score.
         """
-        return self._apply(Binding.margins, float, y_score, workers)
+        return apply(self._fitted, Predictor.margins, float, y_score, workers)
 
     def confidence(self, y_score: Any, *, workers: int | None = None) -> Any:
         """Return the probability that each label is relevant, if fitted with ``confidence=True``.
@@ -141,52 +138,16 @@ class Rule(Decider):
         Takes what `predict` takes, and returns float64 in the same form. A masked score gives NaN.
         Sparse scores give one probability for each stored score.
         """
-        if self._fitted.maps is None:
+        if self._fitted.confidence is None:
             raise ValueError("This rule has no confidence. Fit it again with confidence=True.")
-        return self._apply(Binding.chances, float, y_score, workers)
+        return apply(self._fitted, Predictor.probabilities, float, y_score, workers)
 
     def save(self, path: PathLike) -> None:
         """Write the rule as JSON for `load_rule`. The file is replaced whole or not at all."""
         write_text(path, dump_json(self._document()))
 
-    def _apply(
-        self, compute: Callable[[Binding, Scores], Array], dtype: type, y_score: Any, workers: Any
-    ) -> Any:
-        workers = _parallel.check_workers(workers)
-        dataset = Dataset(None, y_score, needs_truth=False)
-        binding, blocks = Binding(self._fitted, dataset), dataset.blocks()
-        shape = (dataset.n_rows, dataset.n_labels)
-        if blocks.dense:
-            out: Array = np.empty(shape, dtype)
-
-            def fill(index: int) -> None:
-                block = blocks.read(index)
-                out[block.rows.numbers] = compute(binding, block.scores)
-
-            _parallel.run(len(blocks.sizes), fill, None, workers)
-            return out
-
-        from scipy.sparse import csr_array
-
-        def entries(index: int) -> tuple[Array, Ints, Ints]:
-            scores = blocks.read(index).scores
-            values, cells = compute(binding, scores), scores.stored
-            assert cells is not None
-            if dtype is bool:
-                values, cells = values[values], cells.select(values)
-            return values, cells.columns, np.diff(cells.starts)
-
-        parts: list[tuple[Array, Ints, Ints]] = []
-        _parallel.run(len(blocks.sizes), entries, parts.append, workers)
-        values, columns, sizes = map(np.concatenate, zip(*parts, strict=True))
-        starts = np.append(0, np.cumsum(sizes))
-        index = np.int32 if max(len(columns), *shape) < 2**31 else np.int64  # as SciPy chooses
-        matrix = csr_array((values, columns.astype(index), starts.astype(index)), shape=shape)
-        matrix.sort_indices()
-        return matrix
-
     def _bind(self, dataset: Dataset) -> Decide:
-        return Binding(self._fitted, dataset).decide
+        return Predictor(self._fitted, dataset).decide
 
     def _document(self) -> dict[str, Any]:
         return to_document(self._fitted)
@@ -201,10 +162,10 @@ class Rule(Decider):
         return self._document() == other._document() if isinstance(other, Rule) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash((self._fitted.goal, self.n_labels))
+        return hash((self._fitted.options, self.n_labels))
 
     def __repr__(self) -> str:
-        return "\n  ".join((summary.headline(self._fitted), *self.notes))
+        return "\n  ".join((self._fitted.headline(), *self.notes))
 
 
 def _read_only(array: Floats) -> Floats:

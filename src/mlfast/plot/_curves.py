@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from mlfast._curves.exact import Curves
 from mlfast._curves.passes import AREAS
+from mlfast._curves.sweep import corners
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined
 from mlfast._definitions.table import DEFINITIONS, parse
@@ -18,11 +20,11 @@ from mlfast._kernels import Floats
 from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
 from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
 from mlfast.plot._data import Data
-from mlfast.plot._steps import corners, thinned
 from mlfast.plot._sweep import sweep
 
 SWEPT = ("f1_micro", "f1_macro", "precision_micro", "recall_micro")
 _N_THRESHOLDS = 51
+STRIPS = 2048  # that a long curve is cut into, each far narrower than a pixel
 
 
 @documented
@@ -135,7 +137,7 @@ def _trace_and_draw(area: str, data: Data, labels: Any, name: str | None, ax: Ax
     else:
         prefix = "" if name is None else f"{plain(name)}, "
         names = {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
-    return draw_curves(area, data, data.evidence.curves(labels is None), names, given_or_new(ax))
+    return draw_curves(area, data, data.validation.curves(labels is None), names, given_or_new(ax))
 
 
 def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax: Axes) -> Axes:
@@ -146,10 +148,11 @@ def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax
         if np.isnan(areas[which]):
             warn(f"There is no curve for {name}: {DEFINITIONS[area].undefined_when}.")
             continue
-        points = (_roc_points if is_roc else _pr_points)(corners(curves, which), data)
+        counts = ConfusionCounts(*corners(curves, which))
+        points = (_roc_points if is_roc else _pr_points)(counts, data)
         # The area leads, since Matplotlib keeps names that start with "_" out of a legend.
         label = f"{areas[which]:.3f}  {name}"
-        ax.plot(*thinned(*points), drawstyle="default" if is_roc else "steps-pre", label=label)
+        ax.plot(*_thinned(*points), drawstyle="default" if is_roc else "steps-pre", label=label)
     if ax.get_legend_handles_labels()[0]:
         title, place = ("ROC AUC", "lower right") if is_roc else ("PR AUC", "lower left")
         ax.legend(title=title, loc=place, alignment="left")
@@ -158,6 +161,20 @@ def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax
     )
     ax.set(xlabel=across, ylabel=up, xlim=UNIT, ylim=UNIT)
     return ax
+
+
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Keep the first, last, lowest and highest point in each strip of an ascending x in [0, 1]."""
+    if len(x) <= 4 * STRIPS:
+        return x, y
+    edges = np.unique([*x.searchsorted(np.arange(STRIPS) / STRIPS), len(x)]).tolist()
+    kept = np.unique(
+        [
+            (start, stop - 1, start + y[start:stop].argmin(), start + y[start:stop].argmax())
+            for start, stop in pairwise(edges)
+        ]
+    )
+    return x[kept], y[kept]
 
 
 def _roc_points(counts: ConfusionCounts, data: Data) -> tuple[Floats, Floats]:
@@ -238,7 +255,7 @@ def threshold_curve(
 
 def even_thresholds(data: Data) -> Floats:
     """Return thresholds across the range in which labels are found and lost."""
-    scores = data.as_given(data.evidence.ladder.thresholds)
+    scores = data.as_given(data.validation.thresholds)
     scores = scores[np.abs(scores) < 1e300]  # Matplotlib cannot scale an axis to more
     low, high = 0.0, 1.0
     if len(scores):

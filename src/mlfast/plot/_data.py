@@ -24,7 +24,7 @@ from mlfast._inputs.groups import label_columns
 from mlfast._kernels import Array, Floats, Ints
 from mlfast._metrics.confusion import f_beta
 from mlfast._metrics.indicators import Indicators
-from mlfast._thresholds.evidence import ValidationData
+from mlfast._thresholds.validation import ValidationData
 
 
 class Data:
@@ -100,8 +100,8 @@ class Data:
         return np.argsort(-self.support, kind="stable")
 
     @cached_property
-    def evidence(self) -> ValidationData:
-        """The exact curves, and the steps on them that thresholds are fitted to."""
+    def validation(self) -> ValidationData:
+        """The exact curves, and their operating points."""
         self._require_rows()
         return ValidationData(self.dataset, self.settings, self.workers)
 
@@ -110,9 +110,9 @@ class Data:
 
         Both are NaN for a label without relevant rows.
         """
-        steps = self.evidence.steps(pooled=False)
-        best = steps.at(steps.best(lambda part: f_beta(part.tp, part.fp, part.fn())))
-        return f_beta(best.tp, best.fp, best.fn()), self.as_given(best.levels)
+        points = self.validation.points(pooled=False)
+        best = points.at(points.argmax(lambda at: f_beta(at.tp, at.fp, at.fn())))
+        return f_beta(best.tp, best.fp, best.fn()), self.as_given(best.thresholds)
 
     def as_given(self, scores: Array) -> Floats:
         """Undo the blocks' stand-ins for scores that float64 would merge."""

@@ -63,7 +63,7 @@ def _svg(ax: Axes) -> bytes:
 def _of_scores(data: Data, threshold: float | None) -> Iterator[tuple[str, Axes]]:
     if not data.has_scores:
         return
-    curves = data.evidence.curves(pooled=True)
+    curves = data.validation.curves(pooled=True)
     roc_auc, pr_auc, _ = curves.areas()[:, 0]
     for caption, key, area in (
         ("Precision and recall", "pr_auc", pr_auc),

@@ -67,7 +67,7 @@ def examine(report: Report, data: Data, threshold: Any) -> Labels:
         own = data.per_label_at(threshold) | own
     columns |= {name: column for name, column in own.items() if name not in columns}
     if data.has_scores:
-        roc_auc, pr_auc, _ = data.evidence.curves(pooled=False).areas()
+        roc_auc, pr_auc, _ = data.validation.curves(pooled=False).areas()
         if "pr_auc" in own and not report.bounds:
             used = weight > 0
             if not np.allclose(own["pr_auc"][used], pr_auc[used], rtol=0, atol=1e-6):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from mlfast._curves import exact
 from mlfast._curves.passes import CurvePass
+from mlfast._curves.sweep import OperatingPoints
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.accumulate import accumulate, compute_totals
@@ -19,61 +20,18 @@ from mlfast._engine.family import BlockView, Family
 from mlfast._engine.passes import Retained, run_passes
 from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import BlockStatistic, LabelCounts
-from mlfast._engine.totals import Totals, ratio
+from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import without
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats, Ints, Reals
-from mlfast._kernels import cuts as kernel
 from mlfast._kernels.curves import ThresholdIndex
+from mlfast._kernels.cuts import next_lower_in_columns
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
-from mlfast._thresholds import rows
-from mlfast._thresholds.entries import Entries, spans_of
+from mlfast._thresholds.cells import ScoredCells
+from mlfast._thresholds.cuts import between
 
 T = TypeVar("T")
-
-
-class Steps(NamedTuple):
-    """The cuts worth trying on each curve: one just below each level, in ascending order.
-
-    Between two levels, a lower cut gains false positives alone. Each curve ends with a NaN level,
-    for predicting nothing.
-    """
-
-    starts: Ints
-    levels: Reals
-    tp: Floats  # NaN for a level of -inf, which no cut is below
-    fp: Floats
-    support: Floats  # by curve
-
-    def spread(self, per_curve: Floats) -> Floats:
-        return np.repeat(per_curve, np.diff(self.starts))
-
-    def fn(self) -> Floats:
-        return self.spread(self.support) - self.tp
-
-    def rate(self, name: str) -> Floats:
-        """Return the precision or the recall at each step."""
-        total = self.tp + self.fp if name == "precision" else self.spread(self.support)
-        return np.asarray(ratio(self.tp, total))
-
-    def best(self, merits: Callable[[Steps], Floats], lowest: bool = False) -> Ints:
-        """Return each curve's best step: the highest of equals, and silence if all are NaN."""
-        places = self.starts[1:] - 1
-        for span in spans_of(self.starts):
-            starts = self.starts[span.start : span.stop + 1]
-            own = slice(starts[0], starts[-1])
-            part = Steps(
-                starts - own.start, self.levels[own], self.tp[own], self.fp[own], self.support[span]
-            )
-            found = kernel.best(part.starts, merits(part), lowest)
-            np.add(found, own.start, out=places[span], where=found >= 0)
-        return places
-
-    def at(self, places: Ints) -> Steps:
-        """Return one step of each curve."""
-        starts = np.arange(len(places) + 1)
-        return Steps(starts, self.levels[places], self.tp[places], self.fp[places], self.support)
 
 
 class _CurveInputs(Family):
@@ -85,7 +43,7 @@ class _CurveInputs(Family):
 
 
 class ValidationData:
-    """Truth and scores, with what has been learned from them so far."""
+    """Truth and scores, with the results of the passes made so far."""
 
     def __init__(self, dataset: Dataset, settings: Settings, workers: int | None) -> None:
         self.dataset = dataset
@@ -117,15 +75,19 @@ class ValidationData:
         return int(np.count_nonzero(self.support))
 
     @property
-    def positives(self) -> Floats:
+    def n_positives(self) -> Floats:
         """Each label's support, or its number of positives if that is more."""
         return np.asarray(self._first_pass[0].sums["support"].max(axis=0))
 
     @cached_property
-    def ladder(self) -> ThresholdIndex:
-        """The distinct scores of all positives."""
+    def pooled_index(self) -> ThresholdIndex:
         parts = [part._replace(weights=None) for part in self._first_pass[1][CurvePass.retain]]
         return exact.build_index(parts, self.n_labels, True, self.workers)[0]
+
+    @property
+    def thresholds(self) -> Reals:
+        """The distinct scores of all positives, ascending, and then NaN."""
+        return self.pooled_index.thresholds
 
     def curves(self, pooled: bool) -> exact.Curves:
         if pooled not in self._curves:
@@ -134,41 +96,39 @@ class ValidationData:
             self._curves[pooled] = found[one.name]
         return self._curves[pooled]
 
-    def steps(self, pooled: bool) -> Steps:
-        ladders, positives, negatives, unstored = self.curves(pooled)
-        tp, fp, stored = kernel.descend(ladders.starts, ladders.thresholds, positives, negatives)
-        return Steps(ladders.starts, ladders.thresholds, tp, fp, stored + unstored[0])
+    def points(self, pooled: bool) -> OperatingPoints:
+        return OperatingPoints.of(self.curves(pooled))
 
-    def window(self, low: Floats, high: Floats, pooled: bool = False) -> Entries:
+    def cells_between(self, low: Floats, high: Floats, pooled: bool = False) -> ScoredCells:
         """Return by label, or pooled, the cells that pass the cuts `low` and not `high`."""
 
         def work(block: Block) -> tuple[Ints, Reals, Floats]:
             scores = block.scores.in_column_order()
             inside = without(scores.above(low), scores.above(high)).as_lists()
-            _, values, weights = Entries.of(block, inside)
+            _, values, weights = ScoredCells.of(block, inside)
             return np.zeros_like(inside.columns) if pooled else inside.columns, values, weights
 
         parts: list[tuple[Ints, Reals, Floats]] = []
         self.each(work, parts.append)
-        return Entries.gather(parts, 1 if pooled else self.n_labels)
+        return ScoredCells.gather(parts, 1 if pooled else self.n_labels)
 
-    def cuts_below(self, lowest: Reals) -> Floats:
-        """Return the cuts between each label's `lowest` score to predict and the next below.
+    def cuts_below(self, thresholds: Reals) -> Floats:
+        """Return the cuts between each label's threshold and its next lower score.
 
-        One score stands for all labels and gives one cut. NaN means none, and gives inf.
+        One threshold stands for all labels and gives one cut. NaN gives inf.
         """
-        tops = np.broadcast_to(lowest, self.n_labels).copy()
-        lower = np.full_like(tops, -np.inf)
+        limits = np.broadcast_to(thresholds, self.n_labels).copy()
+        lower = np.full_like(limits, -np.inf)
 
         def work(block: Block) -> tuple[Ints, Reals]:
             scores = block.scores
             if scores.stored is None:
-                return np.arange(len(tops)), kernel.next_lower_in_columns(scores.matrix, tops)
-            is_below = scores.values < tops[scores.stored.columns]
+                return np.arange(len(limits)), next_lower_in_columns(scores.matrix, limits)
+            is_below = scores.values < limits[scores.stored.columns]
             return scores.stored.columns.compress(is_below), scores.values.compress(is_below)
 
         self.each(work, lambda found: np.maximum.at(lower, *found))
-        return rows.between(lower.max(keepdims=True) if len(lowest) == 1 else lower, lowest)
+        return between(lower.max(keepdims=True) if len(thresholds) == 1 else lower, thresholds)
 
     def counts(self, cuts: Floats) -> ConfusionCounts:
         """Return the counts by label that one cut, or one per label, gives."""

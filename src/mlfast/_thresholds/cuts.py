@@ -1,9 +1,11 @@
-"""Cuts that each row finds in its own scores, and the bounds on its number of labels.
+"""Cuts computed from scores: between two of them, by row, and under bounds on a row's labels.
 
-An array "by cell" broadcasts against `grid(scores)`, whether the scores are dense or sparse.
+An array "by cell" broadcasts against `cell_scores(scores)`, whether the scores are dense or sparse.
 """
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +30,7 @@ def between(lower: Reals, upper: Reals) -> Floats:
     return np.where(lower == -np.inf, just_below(upper), cuts) + 0.0  # not -0.0
 
 
-def grid(scores: Scores) -> Reals:
+def cell_scores(scores: Scores) -> Reals:
     return scores.matrix if scores.stored is None else scores.values
 
 
@@ -60,19 +62,36 @@ def max_gap(scores: Scores) -> Floats:
     return between(ranked[rows, widest + 1], ranked[rows, widest])
 
 
+class LinearCut(NamedTuple):
+    """The cut is `weights @ scores + intercept`, with its label's mean for an unknown score."""
+
+    weights: Floats
+    intercept: float
+    means: Floats
+
+    def apply(self, matrix: Reals) -> Floats:
+        # Not a matrix product, whose bits would depend on the other rows of the block.
+        with np.errstate(all="ignore"):
+            terms = np.where(matrix == matrix, matrix, self.means) * self.weights
+            cuts = terms.sum(axis=1) + self.intercept
+        if not np.isfinite(cuts).all():
+            raise ValueError("y_score is too large for a linear cut to be computed. Scale it down.")
+        return np.asarray(cuts)
+
+
 def at_least(scores: Scores, cuts: Floats, count: int) -> Floats:
     """Lower cuts by cell until `count` labels pass in each row, the highest scores first."""
-    passed = grid(scores) > cuts
+    passed = cell_scores(scores) > cuts
     is_short = as_cells(scores, passed).row_counts() < count
-    ranked = np.where(passed, np.inf, grid(scores)).ravel()
+    ranked = np.where(passed, np.inf, cell_scores(scores)).ravel()
     last = np.fmax(_kth(scores, ranked, count), -np.inf)
-    ceilings = between(next_lower_in_rows(ranked, scores.starts, scores.width, last), last)
-    return np.fmin(cuts, by_row(scores, np.where(is_short, ceilings, np.inf)))
+    limits = between(next_lower_in_rows(ranked, scores.starts, scores.width, last), last)
+    return np.fmin(cuts, by_row(scores, np.where(is_short, limits, np.inf)))
 
 
 def at_most(scores: Scores, cuts: Floats, count: int) -> Floats:
     """Raise cuts by cell until at most `count` labels pass in each row, the highest scores."""
-    ranked = np.where(grid(scores) > cuts, grid(scores), np.nan).ravel()
+    ranked = np.where(cell_scores(scores) > cuts, cell_scores(scores), np.nan).ravel()
     first_out = _kth(scores, ranked, count + 1)  # NaN where the row is within the bound
     return np.fmax(cuts, by_row(scores, _cut_above(scores, ranked, first_out)))
 

@@ -1,47 +1,30 @@
-"""What a fit found, and its stored form."""
+"""A rule's parameters as a JSON document, and back."""
 
 from __future__ import annotations
 
 import math
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mlfast._files import check_version, reading, spell_number
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Floats, Reals
-from mlfast._thresholds.confidence import Maps
-from mlfast._thresholds.goal import ThresholdOptions, check_goal
-from mlfast._thresholds.linear import Linear
+from mlfast._thresholds.confidence import IsotonicMaps
+from mlfast._thresholds.cuts import LinearCut
+from mlfast._thresholds.options import FIXED_CUTS, SINGLE_CUT, ThresholdOptions
+from mlfast._thresholds.parameters import RuleParameters
 
 FORMAT_VERSION = 1
 KIND = "threshold_rule"
-FIXED = ("per_label", "global", "cardinality", "proportion")  # the methods that have `cuts`
-SINGLE = ("global", "cardinality")
 
 
-class Fitted(NamedTuple):
-    """All that a rule knows."""
-
-    goal: ThresholdOptions
-    n_labels: int
-    label_names: tuple[str, ...] | None
-    score_names: tuple[str, ...] | None  # where the scores called their columns otherwise
-    value: float = math.nan
-    cuts: Floats | None = None
-    k: int | None = None
-    linear: Linear | None = None
-    fallback: tuple[int, ...] = ()
-    unreachable: tuple[int, ...] = ()
-    maps: Maps | None = None
-
-
-def to_document(fitted: Fitted) -> dict[str, Any]:
+def to_document(fitted: RuleParameters) -> dict[str, Any]:
     document: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "kind": KIND,
-        "settings": fitted.goal._asdict(),
+        "settings": fitted.options._asdict(),
         "n_labels": fitted.n_labels,
         "label_names": fitted.label_names and list(fitted.label_names),
         "score_names": fitted.score_names and list(fitted.score_names),
@@ -50,57 +33,62 @@ def to_document(fitted: Fitted) -> dict[str, Any]:
         "unreachable": list(fitted.unreachable),
     }
     if fitted.cuts is not None:
-        document["cuts"] = _spelled(
-            fitted.cuts[:1] if fitted.goal.method in SINGLE else fitted.cuts
+        document["cuts"] = _encode(
+            fitted.cuts[:1] if fitted.options.method in SINGLE_CUT else fitted.cuts
         )
     if fitted.k is not None:
         document["k"] = fitted.k
     if fitted.linear is not None:
         weights, intercept, means = fitted.linear
         document.update(weights=weights.tolist(), intercept=intercept, means=means.tolist())
-    document["confidence"] = None if fitted.maps is None else _spelled_maps(fitted.maps)
+    document["confidence"] = (
+        None if fitted.confidence is None else _encode_isotonic(fitted.confidence)
+    )
     return document
 
 
-def _spelled(numbers: Reals) -> list[float | str]:
+def _encode(numbers: Reals) -> list[float | str]:
     return list(map(spell_number, numbers.tolist()))
 
 
-def _spelled_maps(maps: Maps) -> list[dict[str, Any]]:
-    knots, chances = _spelled(maps.knots.thresholds), maps.chances.tolist()
+def _encode_isotonic(maps: IsotonicMaps) -> list[dict[str, Any]]:
+    knots, probabilities = _encode(maps.knots.thresholds), maps.probabilities.tolist()
     return [
-        {"scores": knots[start : stop - 1], "probabilities": chances[start : stop - 1]}
+        {"scores": knots[start : stop - 1], "probabilities": probabilities[start : stop - 1]}
         for start, stop in pairwise(maps.knots.starts.tolist())
     ]
 
 
-def from_document(document: Any, what: str) -> Fitted:
+def from_document(document: Any, what: str) -> RuleParameters:
     check_version(document, what, FORMAT_VERSION)
     if document.get("kind") != KIND:
         raise ValueError(f"{what} is not a threshold rule. Make one with calibrate, and save it.")
     with reading(what):
-        goal = check_goal(**{name: document["settings"][name] for name in ThresholdOptions._fields})
+        stored = (document["settings"][name] for name in ThresholdOptions._fields)
+        options = ThresholdOptions(*stored).checked()
         n_labels = as_count(document["n_labels"], "n_labels")
         value, maps = document["value"], document["confidence"]
-        fitted = Fitted(
-            goal,
+        fitted = RuleParameters(
+            options,
             n_labels,
             _names(document, "label_names", n_labels),
             _names(document, "score_names", n_labels),
             math.nan if value is None else float(_numbers([value], "value", 1)[0]),
             fallback=_labels(document, "fallback", n_labels),
             unreachable=_labels(document, "unreachable", n_labels),
-            maps=None if maps is None else _maps(_list(maps, "confidence", n_labels)),
+            confidence=None if maps is None else _isotonic(_list(maps, "confidence", n_labels)),
         )
-        if fitted.unreachable and not goal.floor:
-            raise ValueError("it lists unreachable labels and has no floor")
-        if goal.method in FIXED:
-            cuts = _numbers(document["cuts"], "cuts", 1 if goal.method in SINGLE else n_labels)
+        if fitted.unreachable and not options.constraint:
+            raise ValueError("it lists unreachable labels and has no min_precision or min_recall")
+        if options.method in FIXED_CUTS:
+            cuts = _numbers(
+                document["cuts"], "cuts", 1 if options.method in SINGLE_CUT else n_labels
+            )
             return fitted._replace(cuts=np.broadcast_to(cuts, n_labels))
-        if goal.method == "top_k":
+        if options.method == "top_k":
             return fitted._replace(k=as_count(document["k"], "k"))
         return fitted._replace(
-            linear=_linear(document, n_labels) if goal.method == "linear" else None
+            linear=_linear(document, n_labels) if options.method == "linear" else None
         )
 
 
@@ -133,23 +121,23 @@ def _labels(document: Any, name: str, n_labels: int) -> tuple[int, ...]:
     return tuple(document[name])
 
 
-def _linear(document: Any, n_labels: int) -> Linear:
+def _linear(document: Any, n_labels: int) -> LinearCut:
     weights, means = (_numbers(document[name], name, n_labels) for name in ("weights", "means"))
     intercept = _numbers([document["intercept"]], "intercept")
     if not np.isfinite(np.concatenate((weights, intercept, means))).all():
         raise ValueError("its linear cut holds an infinity")
-    return Linear(weights, float(intercept[0]), means)
+    return LinearCut(weights, float(intercept[0]), means)
 
 
-def _maps(stored: list[Any]) -> Maps:
+def _isotonic(stored: list[Any]) -> IsotonicMaps:
     knots: list[Any] = []
-    chances: list[Any] = []
+    probabilities: list[Any] = []
     for own in stored:
         knots += _list(own["scores"], "confidence")
-        chances += _list(own["probabilities"], "confidence", len(own["scores"]))
+        probabilities += _list(own["probabilities"], "confidence", len(own["scores"]))
     sizes = np.array([len(own["scores"]) for own in stored])
-    x, y = _numbers(knots, "confidence"), _numbers(chances, "confidence")
+    x, y = _numbers(knots, "confidence"), _numbers(probabilities, "confidence")
     same_label = np.diff(np.repeat(np.arange(len(sizes)), sizes)) == 0
     if (same_label & ((x[1:] <= x[:-1]) | (y[1:] < y[:-1]))).any() or ((y < 0) | (y > 1)).any():
         raise ValueError("confidence is not a rising map to probabilities")
-    return Maps.of(sizes, x + 0.0, y)
+    return IsotonicMaps.of(sizes, x + 0.0, y)

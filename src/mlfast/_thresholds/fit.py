@@ -1,4 +1,4 @@
-"""From validation scores to a rule."""
+"""Fit a rule to validation scores."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined, settings
 from mlfast._definitions.table import parse
 from mlfast._inputs.dataset import Dataset
-from mlfast._thresholds import binding, columns, depth, linear
+from mlfast._thresholds import predict
 from mlfast._thresholds.confidence import fit as fit_confidence
-from mlfast._thresholds.evidence import ValidationData
-from mlfast._thresholds.fitted import FIXED, Fitted
-from mlfast._thresholds.goal import MIN_SUPPORT, Method, Objective, ThresholdOptions, check_goal
+from mlfast._thresholds.options import FIXED_CUTS, MIN_SUPPORT, Method, Objective, ThresholdOptions
+from mlfast._thresholds.parameters import RuleParameters
 from mlfast._thresholds.rule import Rule
+from mlfast._thresholds.search import fixed, linear, top_k
+from mlfast._thresholds.validation import ValidationData
 
 
 @documented
@@ -43,8 +44,8 @@ def calibrate(
 ) -> Rule:
     """Fit a rule that turns scores into label sets. Use data that the model was not trained on.
 
-    A cut lies between two distinct scores, so equal scores share their fate. Of equally good cuts
-    the highest is taken. A score of -inf, or one that is not stored, never passes.
+    A cut lies between two distinct scores, so tied scores get the same prediction. Of equally
+    good cuts the highest is taken. A score of -inf, or one that is not stored, never passes.
 
     Parameters
     ----------
@@ -103,7 +104,7 @@ def calibrate(
     >>> rule.predict([[0.65, 0.35]])
     array([[False,  True]])
     """
-    goal = check_goal(
+    options = ThresholdOptions(
         method=method,
         metric=metric,
         beta=beta,
@@ -114,42 +115,44 @@ def calibrate(
         min_recall=min_recall,
         min_labels=min_labels,
         max_labels=max_labels,
-    )
+    ).checked()
     if not isinstance(confidence, bool | np.bool_):
         raise TypeError(f"confidence must be True or False, not {confidence!r:.80}.")
     if y_score is None:
         raise TypeError("calibrate needs y_score, a matrix of scores, not None.")
     workers = _parallel.check_workers(workers)
-    chosen = settings(undefined=undefined, ignore=ignore)._replace(beta=goal.beta)
+    chosen = settings(undefined=undefined, ignore=ignore)._replace(beta=options.beta)
     dataset = Dataset(
         y_true, y_score, sample_weight=sample_weight, ignore=chosen.ignore, label_names=label_names
     )
-    binding.check_scores(dataset, goal.method)
-    if goal.min_labels > dataset.n_labels:
+    predict.check_scores(dataset, options.method)
+    if options.min_labels > dataset.n_labels:
         raise ValueError(
             f"min_labels is {min_labels}, and there are only {dataset.n_labels} labels. Lower it."
         )
 
-    evidence = ValidationData(dataset, chosen, workers)
-    fitted = _fit(evidence, goal)
-    value = evidence.measure(parse(goal.metric), binding.Binding(fitted, dataset).decide)
-    return Rule(fitted._replace(value=value, maps=fit_confidence(evidence) if confidence else None))
+    data = ValidationData(dataset, chosen, workers)
+    fitted = _fit(data, options)
+    value = data.measure(parse(options.metric), predict.Predictor(fitted, dataset).decide)
+    return Rule(
+        fitted._replace(value=value, confidence=fit_confidence(data) if confidence else None)
+    )
 
 
-def _fit(evidence: ValidationData, goal: ThresholdOptions) -> Fitted:
-    dataset = evidence.dataset
+def _fit(data: ValidationData, options: ThresholdOptions) -> RuleParameters:
+    dataset = data.dataset
     assert dataset.scores is not None
     score_names = dataset.scores.source.label_names
-    if score_names == dataset.label_names or not binding.is_named(score_names):
+    if score_names == dataset.label_names or not predict.is_named(score_names):
         score_names = None
-    fitted = Fitted(goal, dataset.n_labels, dataset.label_names, score_names)
-    if goal.method in FIXED:
-        cuts, *flags = columns.fit(evidence, goal)
+    fitted = RuleParameters(options, dataset.n_labels, dataset.label_names, score_names)
+    if options.method in FIXED_CUTS:
+        cuts, *flags = fixed.fit(data, options)
         fallback, unreachable = (tuple(np.flatnonzero(flag).tolist()) for flag in flags)
         return fitted._replace(cuts=cuts, fallback=fallback, unreachable=unreachable)
-    if goal.method == "top_k":
-        return fitted._replace(k=goal.k or depth.tune(evidence, goal))
-    if goal.method == "linear":
-        binding.check_finite(dataset, goal.method)
-        return fitted._replace(linear=linear.fit(evidence))
+    if options.method == "top_k":
+        return fitted._replace(k=options.k or top_k.best_k(data, options))
+    if options.method == "linear":
+        predict.check_finite(dataset, options.method)
+        return fitted._replace(linear=linear.fit(data))
     return fitted
