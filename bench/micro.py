@@ -22,7 +22,7 @@ def test_match(benchmark):
 
 def test_exceed(benchmark):
     _, y_score = workload(10_000, 100, 5)
-    words, *_ = benchmark(bits.exceed, y_score, np.full(100 + bits.SLACK, 0.5, np.float32), None)
+    words, *_ = benchmark(bits.exceed, y_score, np.array([0.5]), None)
     assert bits.count_rows(words).sum() == (y_score > 0.5).sum()
 
 

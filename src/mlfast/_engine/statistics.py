@@ -236,17 +236,17 @@ class LabelShares(BlockStatistic):
 
     def _listed(self) -> list[LabelAmounts]:
         listed = [(cells.as_lists(keep=False), share) for cells, share in self.shares]
+        if len(listed) == 1 and isinstance(share := listed[0][1], float) and share == 1:
+            return [LabelAmounts(listed[0][0], None)]
         return [LabelAmounts(cells, cells.spread(share)) for cells, share in listed]
 
     def _sum_bits(
         self, weights: Floats | None, by_label: Callable[[BitCells, Floats | None], Floats]
     ) -> Floats:
         parts = [
-            by_label(cells.as_bits(), None) * share
-            if weights is None and isinstance(share, float)
-            else by_label(
-                cells.as_bits(), np.asarray(share if weights is None else share * weights)
-            )
+            by_label(cells.as_bits(), weights) * share
+            if isinstance(share, float)
+            else by_label(cells.as_bits(), share if weights is None else share * weights)
             for cells, share in self.shares
         ]
         return sum(parts[1:], parts[0])

@@ -42,6 +42,8 @@ class Scatter(NamedTuple):
                 return None
             return np.concatenate([np.ones(n) if a is None else a for a, n in pairs])
 
+        if len(parts) == 1:
+            return parts[0]
         amounts = tuple(map(component, range(len(parts[0].amounts))))
         return Scatter(parts[0].shape, np.concatenate([part.places for part in parts]), amounts)
 

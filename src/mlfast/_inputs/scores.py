@@ -55,9 +55,8 @@ class Scores:
         if self.stored is not None:
             own_cuts = cuts[self.stored.columns] if cuts.ndim else cuts
             return self.stored.select(np.greater(self.values, own_cuts, signature="dd->?"))
-        padded = np.zeros(self.width + bits.SLACK, self.values.dtype)
-        padded[: self.width] = cuts if self.values.itemsize == 8 else _floor_to_float32(cuts)
-        words, total, self.found = bits.exceed(self.matrix, padded, self.found)
+        by_label = np.asarray(cuts, np.float64).reshape(-1)
+        words, total, self.found = bits.exceed(self.matrix, by_label, self.found)
         return BitCells(words, self.width, total)
 
     def only_zero_and_one(self) -> bool:
@@ -66,13 +65,6 @@ class Scores:
                 return False
         values = self.values
         return not np.any((values != 0) & (values != 1) & (values == values))
-
-
-def _floor_to_float32(cuts: Floats) -> Reals:
-    """Round down, so that the same float32 scores are above each cut."""
-    with np.errstate(over="ignore", under="ignore"):
-        nearest = cuts.astype(np.float32)
-        return np.where(nearest > cuts, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 def _check_row_length(source: Source) -> None:

@@ -195,7 +195,7 @@ cdef inline int64_t next_tied(const int32_t *tied, int64_t cell, int64_t total) 
 
 
 def look_up(const double[:, ::1] table, const int32_t[::1] patterns):
-    """Return `METRICS` by row from a table with a line per pattern, and the rows that have none."""
+    """Return `METRICS` by row from a table of them by pattern, and the rows that have none."""
     out, left = np.empty((4, patterns.shape[0])), np.empty(patterns.shape[0], np.int64)
     cdef double[:, ::1] values = out
     cdef int64_t[::1] rows = left

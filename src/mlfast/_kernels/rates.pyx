@@ -27,7 +27,7 @@ cdef enum:
 
 cdef void fill(
     int64_t rate, const double *tp, const double *fp, const double *fn, const double *tn, int64_t n,
-    double beta, double silence, double *out,
+    double beta, double zero_if_no_predictions, double *out,
 ) noexcept nogil:
     cdef int64_t i
     cdef double errors, weighed
@@ -35,7 +35,8 @@ cdef void fill(
     cdef double of_fn = 1 - of_fp if beta >= 1 else beta * beta * of_fp
     if rate == PRECISION or (rate == F and beta == 0):
         for i in range(n):
-            out[i] = tp[i] / (tp[i] + fp[i] + fn[i] * (silence if tp[i] + fp[i] == 0 else 0))
+            errors = fn[i] * (zero_if_no_predictions if tp[i] + fp[i] == 0 else 0)
+            out[i] = tp[i] / (tp[i] + fp[i] + errors)
     elif rate == RECALL or (rate == F and beta == INFINITY):
         for i in range(n):
             out[i] = tp[i] / (tp[i] + fn[i])
@@ -73,20 +74,20 @@ def rates(
     double beta,
     bint zero_if_no_predictions,
 ):
-    """Return a line of values for each wanted place in `RATES`.
+    """Return the values of each wanted index into `RATES`, with shape (n_wanted, n).
 
     With `zero_if_no_predictions`, precision is 0 where labels were missed and none was predicted.
     """
     out = np.empty((wanted.shape[0], tp.shape[0]))
     cdef double[:, ::1] values = out
-    cdef int64_t batch, line, at
+    cdef int64_t batch, rate, at
     with nogil:
         for batch in range((tp.shape[0] + BATCH - 1) // BATCH):
             at = batch * BATCH
-            for line in range(wanted.shape[0]):
+            for rate in range(wanted.shape[0]):
                 fill(
-                    wanted[line], &tp[at], &fp[at], &fn[at], &tn[at],
+                    wanted[rate], &tp[at], &fp[at], &fn[at], &tn[at],
                     min(<int64_t>BATCH, tp.shape[0] - at), beta, zero_if_no_predictions,
-                    &values[line, at],
+                    &values[rate, at],
                 )
     return out

@@ -4,7 +4,7 @@ A label without a stored score is never retrieved.
 """
 
 from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
@@ -220,6 +220,9 @@ cdef enum:
     TIED_BIT = 56   # above the sum of that many bits at KEY_CELLS
     BATCH = 64      # rows
 
+# Quicker than a shift by a variable, which the baseline of x86-64 does slowly.
+cdef uint64_t[64] POWERS = [1 << <object>bit for bit in range(64)]
+
 
 cdef inline uint64_t count_bits(uint64_t word) noexcept nogil:
     word -= word >> 1 & 0x5555555555555555ULL
@@ -235,22 +238,28 @@ cdef void make_keys(
     cdef int64_t i, base = starts[0], n_cells = starts[n_rows] - base
     cdef const int32_t *above = r.above + base
     cdef const int32_t *tied = r.tied + base
-    cdef uint64_t[BATCH * KEY_CELLS + 1] sums
-    cdef uint64_t relevant, ahead, key, places = 0, one = 1, to_r = task.to_r
+    cdef uint64_t[BATCH * KEY_CELLS + 2] sums
+    cdef uint8_t[BATCH * KEY_CELLS + 1] shifts
+    cdef int32_t shift, cap = KEY_CELLS, tied_bit = TIED_BIT
+    cdef uint64_t relevant, ahead, key, places = 0, to_r = -<uint64_t>task.to_r
     if task.cell_gains or task.deepest > KEY_DEPTH or n_cells > BATCH * KEY_CELLS:
         memset(keys, NO_KEY, n_rows * sizeof(uint64_t))
         return
-    cdef uint64_t top = (one << task.deepest) - 1
+    cdef uint64_t top = POWERS[task.deepest] - 1
     sums[0] = 0
     for i in range(n_cells):
-        places += one << (min(above[i], <int32_t>KEY_CELLS) if tied[i] == 1 else <int32_t>TIED_BIT)
-        sums[i + 1] = places
+        shift = min(above[i], cap)
+        shifts[i] = <uint8_t>(shift if tied[i] == 1 else tied_bit)
+    shifts[n_cells] = 0
+    for i in range(0, n_cells, 2):
+        sums[i + 1] = places = places + POWERS[shifts[i]]
+        sums[i + 2] = places = places + POWERS[shifts[i + 1]]
     for i in range(n_rows):
         relevant = starts[i + 1] - starts[i]
         places = sums[starts[i + 1] - base] - sums[starts[i] - base]
         ahead = above[starts[i] - base] if relevant else 0
         key = (places & top) << 32 | ahead << 13 | relevant << 1 | 1
-        keys[i] = key | count_bits(places & (to_r << (relevant & 63)) - to_r) << 7
+        keys[i] = key | count_bits(places & to_r & POWERS[relevant & 63] - 1) << 7
         if places >> TIED_BIT or relevant > KEY_CELLS or ahead >> 19 or not known_in(r, start + i):
             keys[i] = NO_KEY
 
@@ -290,9 +299,9 @@ def retrieval_rows(
     int64_t width,
     const double[::1] cell_gains,
 ):
-    """Return a line of values (NaN where undefined) for each (place in `MEASURES`, k) wanted.
+    """Return a table of values (NaN where undefined) for each (place in `MEASURES`, k) wanted.
 
-    Rows may share their values, so each row's place in the lines is returned next.
+    Rows may share a column of the table, so each row's column is returned next.
     Pairs of equal k should be adjacent; k is 0 where it has no meaning. `width` is the longest row
     of scores. `cell_gains` weights the relevant cells, in column order, or is None.
     Also returns the two counts of rows that `ranking_rows` does.
@@ -309,8 +318,11 @@ def retrieval_rows(
         task.deepest = max(task.deepest, wanted[i, 1])
         task.to_r |= wanted[i, 0] == R_PRECISION
 
-    by_place = 1 / np.log2(np.arange(min(task.deepest, max(width, longest)) + 1) + 2.0)
-    cdef const double[::1] discounts = by_place, ideals = np.append(0, by_place.cumsum())
+    n = min(task.deepest, max(width, longest)) + 1
+    cdef const double[::1] discounts = 1 / np.log2(np.arange(2.0, n + 2))
+    cdef double[::1] ideals = np.zeros(n + 1)
+    for i in range(n):
+        ideals[i + 1] = ideals[i] + discounts[i]
     cdef double[::1] gains = np.empty(longest)
     cdef unsigned char[::1] spans = np.empty(2 * longest * sizeof(Span), np.uint8)
     task.discounts, task.ideals = &discounts[0], &ideals[0]

@@ -31,10 +31,10 @@ cdef partition(matrix, ks, out):
     out[len(inside):] = -INFINITY
     for row in range(0, len(matrix) if len(inside) else 0, step):
         negated = np.fmin(-matrix[row:row + step], INFINITY)
-        for line in reversed(range(len(inside))):
-            negated.partition(inside[line])
-            out[line, row:row + step] = -negated[:, inside[line]]
-            negated = negated[:, :inside[line] + 1]
+        for which in reversed(range(len(inside))):
+            negated.partition(inside[which])
+            out[which, row:row + step] = -negated[:, inside[which]]
+            negated = negated[:, :inside[which] + 1]
 
 
 cdef int64_t pad_rows(
@@ -60,7 +60,7 @@ cdef int64_t pad_rows(
 def find_cuts(
     const real[::1] scores, const int64_t[::1] starts, int64_t width, const int64_t[::1] ks
 ):
-    """Return a line of cuts by row for each of the ascending `ks`."""
+    """Return the cuts for the ascending `ks`, with shape (len(ks), n_rows)."""
     dtype = np.float32 if real is float else np.float64
     cdef bint ragged = starts is not None
     cdef int64_t n_rows = starts.shape[0] - 1 if ragged else scores.shape[0] // width
@@ -104,20 +104,22 @@ def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width,
     return out
 
 
-def top_bits(const real[:, ::1] scores, const int64_t[::1] ks, found):
-    """Return, by k, the cuts of dense rows, the bits above them and their number; and `found`.
-
-    That is what `inspect` finds, and is looked for if None.
+def top_bits(const real[:, ::1] scores, const uint64_t[:, ::1] truth, const int64_t[::1] ks, found):
+    """Return, by k: the cuts of dense rows; the bits above them, and those of them in `truth`; and
+    the number above. Last comes `found`, which is what `inspect` finds, and is looked for if None.
     """
-    cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, line
+    cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, which, i
     cdef int64_t step = LANES * (IN_CACHE // (LANES * width * <int64_t>sizeof(real)) + 1)
     cdef bint by_networks = suits_networks(n_rows, ks), inspects = found is None
     cdef int flags = found or 0
     cdef int64_t[::1] totals = np.zeros(ks.shape[0], np.int64)
     new_cuts = np.empty((ks.shape[0], n_rows), np.float32 if real is float else np.float64)
-    new_bits = np.empty((ks.shape[0], n_rows, (width + 63) // 64), np.uint64)
+    new_bits = np.empty((ks.shape[0], 2, n_rows, truth.shape[1]), np.uint64)
     cdef real[:, ::1] cuts = new_cuts
-    cdef uint64_t[:, :, ::1] bits = new_bits
+    cdef uint64_t[:, :, :, ::1] bits = new_bits
+    cdef const uint64_t *relevant
+    cdef uint64_t *above
+    cdef uint64_t *hits
     if not by_networks:
         partition(np.asarray(scores), np.asarray(ks), new_cuts)
     with nogil:
@@ -128,10 +130,14 @@ def top_bits(const real[:, ::1] scores, const int64_t[::1] ks, found):
                 simd_for(sizeof(real)).highest(
                     &scores[row, 0], n, width, &ks[0], ks.shape[0], &cuts[0, row], n_rows
                 )
-            for line in range(ks.shape[0]):
-                totals[line] += simd_for(sizeof(real)).cut(
-                    &scores[row, 0], n, width, &cuts[line, row], MLF_ABOVE_ROW, &bits[line, row, 0]
+            for which in range(ks.shape[0]):
+                relevant = &truth[row, 0]
+                above, hits = &bits[which, 0, row, 0], &bits[which, 1, row, 0]
+                totals[which] += simd_for(sizeof(real)).cut(
+                    &scores[row, 0], n, width, &cuts[which, row], MLF_ABOVE_ROW, above
                 )
+                for i in range(n * truth.shape[1]):
+                    hits[i] = above[i] & relevant[i]
             if inspects:
                 flags |= simd_for(sizeof(real)).inspect(&scores[row, 0], n * width)
     return new_cuts, new_bits, list(totals), flags

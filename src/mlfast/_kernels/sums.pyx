@@ -9,7 +9,7 @@ import numpy as np
 
 
 def sum_rows(const double[:, ::1] values, const double[::1] weights):
-    """Summarise each line of per-row values, in which NaN means undefined.
+    """Summarise each metric's values by row, in which NaN means undefined.
 
     Returns for each: the weighted sum, the weight of the defined rows, the weight of the
     undefined rows, and their number.
@@ -17,39 +17,42 @@ def sum_rows(const double[:, ::1] values, const double[::1] weights):
     out = np.empty((values.shape[0], 4))
     cdef double[:, ::1] sums = out
     cdef const double *row_weights = first_or_null(weights)
-    cdef int64_t line
+    cdef int64_t metric
     with nogil:
-        for line in range(values.shape[0]):
-            simd().sum_defined(&values[line, 0], row_weights, values.shape[1], &sums[line, 0])
+        for metric in range(values.shape[0]):
+            simd().sum_defined(&values[metric, 0], row_weights, values.shape[1], &sums[metric, 0])
     return out
 
 
 def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
     """Return the bits that `sum_rows(table[:, places], None)` would, without those values."""
-    cdef int64_t n_lines = table.shape[0], n_rows = places.shape[0], row, place, line
-    out = np.zeros((n_lines, 4))
-    cdef double[:, ::1] sums = out, lanes = np.zeros((4, n_lines))
-    cdef double[:, ::1] defined = np.empty((table.shape[1], n_lines))
+    cdef int64_t n_metrics = table.shape[0], n_rows = places.shape[0], row, place, metric
+    out = np.zeros((n_metrics, 4))
+    cdef double[:, ::1] sums = out, lanes = np.zeros((4, n_metrics))
+    cdef double[:, ::1] defined = np.empty((table.shape[1], n_metrics))
     cdef int64_t[::1] counts = np.zeros(table.shape[1], np.int64)
     cdef const double *values
     cdef double *lane
+    cdef double value
     cdef int64_t n_undefined
     with nogil:
         for place in range(table.shape[1]):
-            for line in range(n_lines):
-                defined[place, line] = 0 if isnan(table[line, place]) else table[line, place]
+            for metric in range(n_metrics):
+                value = table[metric, place]
+                defined[place, metric] = 0 if isnan(value) else value
         for row in range(n_rows):
             counts[places[row]] += 1
             values, lane = &defined[places[row], 0], &lanes[row & 3, 0]
-            for line in range(n_lines):
-                lane[line] += values[line]
-        for line in range(n_lines):
+            for metric in range(n_metrics):
+                lane[metric] += values[metric]
+        for metric in range(n_metrics):
             n_undefined = 0
             for place in range(table.shape[1]):
-                n_undefined += counts[place] if isnan(table[line, place]) else 0
-            sums[line, 0] = (lanes[0, line] + lanes[1, line]) + (lanes[2, line] + lanes[3, line])
-            sums[line, 1] = n_rows - n_undefined
-            sums[line, 2] = sums[line, 3] = n_undefined
+                n_undefined += counts[place] if isnan(table[metric, place]) else 0
+            sums[metric, 0] = lanes[0, metric] + lanes[1, metric]
+            sums[metric, 0] += lanes[2, metric] + lanes[3, metric]
+            sums[metric, 1] = n_rows - n_undefined
+            sums[metric, 2] = sums[metric, 3] = n_undefined
     return out
 
 

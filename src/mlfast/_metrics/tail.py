@@ -19,13 +19,11 @@ from mlfast._metrics.top_cells import top_cells
 _SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn into NaN
 
 
-def _log_missed(share: Floats | float, weights: Floats | None) -> Floats | float:
+def _log_missed(share: Floats | float, sure: Floats | float) -> Floats | float:
     """Return the log of the chance that a relevant cell with this share of a place is missed."""
-    # A sure hit stays sure, however light its row.
-    sure = _SURE if weights is None else _SURE / np.clip(weights, 1e-303, 1)
     if isinstance(share, float):
         return sure
-    return np.log1p(-share, where=share < 1, out=np.full(len(share), sure))
+    return np.log1p(-share, where=(share > 0) & (share < 1), out=np.where(share < 1, 0, sure))
 
 
 class Tail(Family):
@@ -43,13 +41,15 @@ class Tail(Family):
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
         statistics: dict[str, BlockStatistic] = {"support": LabelCounts(block.truth)}
+        # A sure hit stays sure, however light its row.
+        sure = _SURE if block.weights is None else _SURE / np.clip(block.weights, 1e-303, 1)
         for top in block.scan(lambda scores: top_cells(scores, block.truth, self.ks)):
             k, (hits, taken) = top.k, top.shares(self.settings.ties)
             if ("f1_macro@", k) in self.wanted:
                 statistics[f"hits@{k}"] = LabelShares(hits)
                 statistics[f"taken@{k}"] = LabelShares(taken)
             if ("labels_hit@", k) in self.wanted:
-                missed = [(cells, _log_missed(share, block.weights)) for cells, share in hits]
+                missed = [(cells, _log_missed(share, sure)) for cells, share in hits]
                 statistics[f"log_missed@{k}"] = LabelShares(missed)
         return statistics
 

@@ -66,12 +66,13 @@ def top_cells(scores: Scores, truth: Cells, ks: Ints) -> list[TopCells]:
 
 
 def _dense(scores: Scores, truth: BitCells, ks: Ints) -> Iterator[TopCells]:
-    all_cuts, all_words, totals, scores.found = selection.top_bits(scores.matrix, ks, scores.found)
-    for k, cuts, words, total in zip(ks.tolist(), all_cuts, all_words, totals, strict=True):
+    matrix = scores.matrix
+    all_cuts, bits, totals, scores.found = selection.top_bits(matrix, truth.words, ks, scores.found)
+    for k, cuts, (words, hits), total in zip(ks.tolist(), all_cuts, bits, totals, strict=True):
         inside, tied = BitCells(words, scores.width, total), None
         if (contested := _contested(inside, k, cuts)) is not None:
-            tied = BitCells(selection.equal_bits(scores.matrix, contested), scores.width)
-        yield TopCells(k, truth, inside, BitCells(words & truth.words, scores.width), tied)
+            tied = BitCells(selection.equal_bits(matrix, contested), scores.width)
+        yield TopCells(k, truth, inside, BitCells(hits, scores.width), tied)
 
 
 def _sparse(scores: Scores, stored: ListCells, truth: ListCells, ks: Ints) -> Iterator[TopCells]:

@@ -79,14 +79,29 @@ INLINE uint32_t greater_f32(const float *scores, const float *cuts)
     return signs_in_order(over);
 }
 
+INLINE uint32_t greater_4_f64(const double *scores, const double *cuts)
+{
+    return signs64(_mm256_cmp_pd(_mm256_loadu_pd(scores), _mm256_loadu_pd(cuts), _CMP_GT_OQ));
+}
+
 INLINE uint32_t greater_f64(const double *scores, const double *cuts)
 {
     uint32_t bits = 0;
-    for (int i = 0; i < 32; i += 4) {
-        __m256d cut = _mm256_loadu_pd(cuts + i);
-        bits |= signs64(_mm256_cmp_pd(_mm256_loadu_pd(scores + i), cut, _CMP_GT_OQ)) << i;
-    }
+    for (int i = 0; i < 32; i += 4)
+        bits |= greater_4_f64(scores + i, cuts + i) << i;
     return bits;
+}
+
+#define HAS_GREATER_8
+
+INLINE uint32_t greater_8_f32(const float *scores, const float *cuts)
+{
+    return signs32(_mm256_cmp_ps(_mm256_loadu_ps(scores), _mm256_loadu_ps(cuts), _CMP_GT_OQ));
+}
+
+INLINE uint32_t greater_8_f64(const double *scores, const double *cuts)
+{
+    return greater_4_f64(scores, cuts) | greater_4_f64(scores + 4, cuts + 4) << 4;
 }
 
 /* One subtraction answers both questions: pivot - score is negative above the pivot and zero at

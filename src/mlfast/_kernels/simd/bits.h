@@ -160,6 +160,8 @@ static inline void count_column_word(const uint64_t *bits, int64_t n_rows, int64
     int n = 0;
     for (; n_rows > 0; n_rows -= 15, n++) {
         uint64_t some[4] = {0};
+        for (int line = 0; line < 4; line++)
+            prefetch((uintptr_t)bits + AHEAD + 64 * line);
         if (n_rows >= 15) {
             UNROLL_FULLY
             for (int row = 0; row < 15; row++, bits += n_words)
@@ -194,8 +196,16 @@ static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64
 {
     for (int shift = 0; shift < 64; shift += 32) {
         double part[8][4] = {{0}};
+        /* Top k, errors and ties leave most halves empty. The others are listed without a branch. */
+        uint8_t rows[256];
+        int64_t n = 0;
+        UNROLL
         for (int64_t row = 0; row < n_rows; row++) {
-            uint64_t word = bits[row * n_words] >> shift;
+            rows[n] = (uint8_t)row;
+            n += (uint32_t)(bits[row * n_words] >> shift) != 0;
+        }
+        for (int64_t j = 0; j < n; j++) {
+            uint64_t row = rows[j], word = bits[row * n_words] >> shift;
             UNROLL_FULLY
             for (int i = 0; i < 8; i++)
                 add_scaled(part[i], BYTE_BITS[word >> i / 2 * 8 & 255] + i % 2 * 4, weights[row]);

@@ -74,6 +74,22 @@ INLINE uint64_t TYPED(test_32)(const REAL *row, int64_t first, const REAL *cuts,
     return test == MLF_EQUAL_ROW ? equal_word(flags, 32, 1, 1) : TYPED(greater)(row + first, same);
 }
 
+/* The same for the last 32 scores of a row, of which those past a multiple of 32 are needed.
+ * An instruction set whose vectors make it worthwhile defines `greater_8`, for 8 items. */
+INLINE uint64_t TYPED(test_last)(const REAL *row, int64_t width, const REAL *cuts, int test)
+{
+#ifdef HAS_GREATER_8
+    if (test != MLF_EQUAL_ROW && (width - 1) % 32 < 8) {
+        REAL same[8];
+        for (int i = 0; i < 8; i++)
+            same[i] = *cuts;
+        cuts = test == MLF_ABOVE_ROW ? same : cuts + width - 8;
+        return (uint64_t)TYPED(greater_8)(row + width - 8, cuts) << 24;
+    }
+#endif
+    return TYPED(test_32)(row, width - 32, cuts, test);
+}
+
 INLINE int64_t TYPED(test_rows)(const REAL *scores, int64_t n_rows, int64_t width, const REAL *cuts,
                                 int test, uint64_t *restrict bits)
 {
@@ -89,11 +105,16 @@ INLINE int64_t TYPED(test_rows)(const REAL *scores, int64_t n_rows, int64_t widt
         return total;
     }
     for (int64_t row = 0; row < n_rows; row++, scores += width, cuts += step) {
+        prefetch((uintptr_t)bits + 1024);
+        if (test == MLF_EQUAL_ROW && isnan(*cuts)) { /* as most are, where ties are rare */
+            for (int64_t i = 0; i < width; i += 64)
+                *bits++ = 0;
+            continue;
+        }
         for (int64_t i = 0; i < whole; i += 64)
             total += popcount(*bits++ = TYPED(test_32)(scores, i, cuts, test) |
                                         TYPED(test_32)(scores, i + 32, cuts, test) << 32);
-        /* The last 32 overlap those before. */
-        uint64_t last = TYPED(test_32)(scores, width - 32, cuts, test) << 32 >> (64 - rest);
+        uint64_t last = TYPED(test_last)(scores, width, cuts, test) << 32 >> (64 - rest);
         last |= rest > 32 ? TYPED(test_32)(scores, whole, cuts, test) : 0;
         total += popcount(*bits++ = last);
     }
