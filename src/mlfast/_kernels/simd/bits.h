@@ -196,7 +196,7 @@ static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64
 {
     for (int shift = 0; shift < 64; shift += 32) {
         double part[8][4] = {{0}};
-        /* Top k, errors and ties leave most halves empty. The others are listed without a branch. */
+        /* Most halves of sparse bits are empty. The others are listed without a branch. */
         uint8_t rows[256];
         int64_t n = 0;
         UNROLL
@@ -218,7 +218,7 @@ static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64
 static void sum_columns(const uint64_t *bits, int64_t n_rows, int64_t n_words,
                         const double *weights, double *sums)
 {
-    /* Counts are exact in any order, so narrow rows are counted longer before they are converted. */
+    /* Counts are exact in any order, so those of narrow rows are converted less often. */
     int64_t step = weights || n_words > 8 ? 255 : 8 * 255;
     for (int64_t first = 0; first < n_rows; first += step) {
         int64_t n = least(step, n_rows - first);
