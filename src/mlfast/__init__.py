@@ -35,15 +35,20 @@ from mlfast._metrics.sets import (
 
 # These load when first used, which keeps `import mlfast` close to `import numpy`.
 _LATER = {
+    "Check": "_reporting.gate",
     "Comparison": "_reporting.comparison",
     "Evaluator": "_evaluation.evaluator",
+    "IterativeKFold": "_folds",
     "Report": "_reporting.report",
     "Rule": "_thresholds.rule",
+    "Study": "_studies.study",
     "calibrate": "_thresholds.fit",
+    "check": "_reporting.gate",
     "compare": "_evaluation.compare",
     "describe": "_evaluation.describe",
     "evaluate": "_evaluation.evaluate",
     "load_rule": "_thresholds.rule",
+    "summarize": "_studies.study",
 }
 
 if _typing.TYPE_CHECKING:
@@ -51,8 +56,11 @@ if _typing.TYPE_CHECKING:
     from mlfast._evaluation.describe import describe
     from mlfast._evaluation.evaluate import evaluate
     from mlfast._evaluation.evaluator import Evaluator
+    from mlfast._folds import IterativeKFold
     from mlfast._reporting.comparison import Comparison
+    from mlfast._reporting.gate import Check, check
     from mlfast._reporting.report import Report
+    from mlfast._studies.study import Study, summarize
     from mlfast._thresholds.fit import calibrate
     from mlfast._thresholds.rule import Rule, load_rule
 else:
@@ -72,15 +80,19 @@ else:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Check",
     "Comparison",
     "ConfusionCounts",
     "Evaluator",
+    "IterativeKFold",
     "LabelSets",
     "Report",
     "Rule",
+    "Study",
     "TopK",
     "average_precision",
     "calibrate",
+    "check",
     "compare",
     "confusion_counts",
     "coverage",
@@ -109,4 +121,5 @@ __all__ = [
     "roc_auc",
     "specificity",
     "subset_accuracy",
+    "summarize",
 ]

@@ -123,7 +123,7 @@ def test_ecg_areas():
 
 def test_boomer_rankings():
     line = "evaluate boomer-scores/truth.csv boomer-scores/scores.csv"
-    printed = [row.split()[:2] for row in output(line).splitlines()]
+    printed = [row.split()[:2] for row in output(f"{line} --digits 6").splitlines()]
     assert ["coverage", "1.693878"] in printed
     assert ["average_precision", "0.831831"] in printed
     assert ["ranking_loss", "0.137132"] in printed

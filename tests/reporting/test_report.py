@@ -161,7 +161,7 @@ def test_tables_are_grouped_and_give_the_direction():
         "Label",
         "f1_micro",
     ]
-    assert lines[2] == ["coverage", f"{report['coverage']:.6f}", "lower"]
+    assert lines[2] == ["coverage", f"{report['coverage']:.4f}", "lower"]
     assert report.to_frame().loc["f1_micro"].tolist() == [report["f1_micro"], "higher"]
     assert report.to_frame(per_label=True)["support"].tolist() == Y.sum(axis=0).tolist()
     assert report._repr_html_() == report.to_html()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from functools import partial
 
 import mlfast
 from mlfast._cli import options, thresholds
-from mlfast._cli.console import Console, form_for
+from mlfast._cli.console import Console, form_for, say
 from mlfast._cli.inputs import Inputs
-from mlfast._cli.parser import LEVEL
+from mlfast._cli.parser import LEVEL, items
 from mlfast._cli.reading import add_reading
+from mlfast._definitions.table import parse
 from mlfast._inputs.align import some
 from mlfast.io._source import split_name
 
@@ -20,6 +22,7 @@ EXAMPLES = """\
 examples:
   mlfast compare truth.csv forest.csv network.npy --metrics f1_macro,ranking_loss
   mlfast compare truth.csv old=run1/scores.npy new=run2/scores.npy -o table.tex
+  mlfast compare truth.csv new.npy old.npy --fail-if-worse f1_macro
   mlfast compare truth.csv svm.csv network.npy --threshold svm=0 --threshold network=rule.json
 """
 
@@ -42,15 +45,24 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         help=f"{options.THRESHOLD_HELP}. With NAME=, or given once per model, it is for one model",
     )
+    parser.add_argument(
+        "--fail-if-worse",
+        metavar="KEY,...",
+        type=items,
+        action="extend",
+        help="exit with status 3 if the paired test finds the first model worse than the second",
+    )
     options.add_running(parser)
     options.add_metrics(parser)
     options.add_resampling(parser, default=LEVEL)
     options.add_rows(parser)
-    options.add_output(parser)
+    options.add_style(options.add_output(parser))
     add_reading(parser, ["truth", "scores", "train"])
 
 
 def run(args: Namespace, console: Console) -> None:
+    style = options.style(args)
+    gated = [parse(key).key for key in args.fail_if_worse or ()]
     models = _models(args.scores)
     cuts = _cuts(args.threshold, list(models))
     paths = {"truth": args.truth, "scores": list(models.values()), "train": args.train}
@@ -83,7 +95,13 @@ def run(args: Namespace, console: Console) -> None:
     comparison.notes[:0] = [note for matrix in inputs.matrices for note in matrix.notes]
     console.reword(comparison.notes)
     form = form_for(args.format, args.output)
-    console.result(comparison, comparison._render, comparison._table(), form, args.output)
+    result = None if args.fail_if_worse is None else comparison.check(gated)
+    render = partial(comparison._render, style=style)
+    console.result(comparison, render, comparison._table(), form, args.output)
+    if result is not None:
+        console.regressed = not result.passed
+        for line in str(result).splitlines():
+            say(line)
 
 
 def _named(text: str) -> tuple[str | None, str]:

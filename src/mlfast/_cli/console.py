@@ -8,11 +8,10 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, Protocol, cast
 
 from mlfast import _files
 from mlfast._cli.wording import Wording
-from mlfast._reporting.comparison import Comparison
 from mlfast._reporting.report import Report
 from mlfast._reporting.tables import Table, printable
 from mlfast.io._matrix import FileMatrix
@@ -116,11 +115,20 @@ def form_for(form: str | None, path: str | None) -> str:
     return form or _SUFFIXES.get(os.path.splitext(path or "")[1].lower(), "table")
 
 
+class Result(Protocol):
+    """A report, a comparison or the like."""
+
+    notes: list[str]
+
+    def to_json(self) -> str: ...
+
+
 class Console:
     """The output of one run. It says each thing once, in the terms of the command line."""
 
     def __init__(self) -> None:
         self.wording = Wording()
+        self.regressed = False  # whether a check failed, which the exit status tells
         self._shown: list[str] = []
         self._read: list[str] = []
         self._reading_notes: list[str] = []
@@ -155,15 +163,16 @@ class Console:
 
     def result(
         self,
-        result: Report | Comparison,
+        result: Result,
         render: Callable[[str], str],
         flat: Table,
         form: str,
         path: str | None,
+        **json_options: Any,
     ) -> None:
         """Write a result. CSV has room for one `flat` table only, so its notes go to the side."""
         if form == "json":
-            text = result.to_json()
+            text = result.to_json(**json_options)
         elif form == "html":
             text = (
                 f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>mlfast</title>\n{render(form)}\n'

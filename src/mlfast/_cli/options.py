@@ -11,9 +11,10 @@ from itertools import groupby
 from typing import Any
 
 from mlfast._cli import parser as kinds
-from mlfast._cli.console import FORMS
+from mlfast._cli.console import FORMS, form_for
 from mlfast._definitions.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 from mlfast._kernels.ranks import TIES
+from mlfast._reporting.style import Style
 
 DEPTHS = (1, 3, 5)
 THRESHOLD_HELP = (
@@ -108,8 +109,38 @@ def add_output(
     return group
 
 
+def add_style(group: argparse._ArgumentGroup, readable_names: bool = False) -> None:
+    group.add_argument("--digits", metavar="N", type=kinds.whole, help="the decimals to show")
+    group.add_argument("--percent", action="store_true", help="show shares as percentages")
+    group.add_argument(
+        "--readable-names",
+        action=argparse.BooleanOptionalAction,
+        default=readable_names,
+        help=f"write 'Macro F1' for f1_macro (default: {'yes' if readable_names else 'no'})",
+    )
+
+
+def style(args: Namespace) -> Style:
+    is_data = form_for(args.format, args.output) in ("json", "csv")
+    if is_data and (args.digits is not None or args.percent):
+        raise ValueError("JSON and CSV hold every digit. Leave out --digits and --percent.")
+    return Style(args.digits, args.percent, args.readable_names)
+
+
+def add_better(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--better",
+        metavar="KEY=WAY,...",
+        type=kinds.directions,
+        action="extend",
+        default=[],
+        help="whether higher or lower is better, for keys of your own",
+    )
+
+
 def add_report(parser: ArgumentParser) -> None:
     group = add_output(parser)
+    add_style(group)
     group.add_argument(
         "--per-label",
         action="store_true",

@@ -95,6 +95,18 @@ def _value(convert: Callable[[str], T], expected: str) -> Callable[[str], T]:
     return checked
 
 
+def _tolerance(item: str) -> tuple[str, float]:
+    key, _, amount = item.rpartition("=")
+    return key, float(amount)
+
+
+def _direction(item: str) -> tuple[str, str]:
+    key, way = item.rsplit("=", 1)
+    return key, way
+
+
+tolerances = _value(lambda text: list(map(_tolerance, text.split(","))), "KEY=AMOUNT or a number")
+directions = _value(lambda text: list(map(_direction, text.split(","))), "KEY=higher or KEY=lower")
 number = _value(float, "a number")
 whole = _value(int, "a whole number")
 numbers = _value(lambda text: [float(item) for item in items(text)], "numbers")

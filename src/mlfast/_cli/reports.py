@@ -6,14 +6,15 @@ from argparse import Namespace
 from functools import partial
 from typing import Any
 
+from mlfast._cli import options
 from mlfast._cli.console import Console, form_for, is_stdout
 from mlfast._extras import require
 from mlfast._reporting.report import Report
-from mlfast._reporting.tables import with_notes
 
 
 def check(args: Namespace) -> None:
     """Refuse before the work what could not be written after it."""
+    options.style(args)
     if form_for(args.format, args.output) == "html":
         raise ValueError(f"-o writes text. For a page, use --html {args.output}.")
     if args.html is not None and is_stdout(args.html):
@@ -27,13 +28,11 @@ def write(args: Namespace, console: Console, report: Report, **page: Any) -> Non
     console.add_reading(report)
     console.reword(report.notes)
     form = form_for(args.format, args.output)
-    tables = [report._table()]
-    if args.per_label:
-        tables.append(report._table(per_label=True))
+    flat = report._table(args.per_label)
     # The page comes first, so that it is there even if a reader of the report stops early.
     if args.html is not None:
         from mlfast.plot import write_html
 
         write_html(args.html, report, **page)
-    render = partial(with_notes, tables, report.notes)
-    console.result(report, render, tables[-1], form, args.output)
+    render = partial(report._render, style=options.style(args), with_labels=args.per_label)
+    console.result(report, render, flat, form, args.output)

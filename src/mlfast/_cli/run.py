@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import mlfast
-from mlfast._cli import calibrate, compare, describe, evaluate, predict
+from mlfast._cli import calibrate, check, compare, describe, evaluate, predict, summarize
 from mlfast._cli.console import Console, say
 from mlfast._cli.parser import Parser, flags_of, joined
 from mlfast._kernels import dispatch
@@ -22,9 +22,11 @@ COMMANDS = {
     "calibrate": calibrate,
     "predict": predict,
     "compare": compare,
+    "summarize": summarize,
+    "check": check,
 }
 
-FAILURE, MISTAKE = 1, 2
+FAILURE, MISTAKE, REGRESSION = 1, 2, 3
 INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
 EXAMPLES = """\
@@ -34,6 +36,8 @@ examples:
   mlfast calibrate valid.csv valid_scores.csv -o rule.json
   mlfast predict scores.csv --threshold rule.json -o predictions.csv
   mlfast compare truth.csv forest.csv network.npy
+  mlfast summarize results -o table.tex
+  mlfast check new.json --baseline old.json --tolerance f1_macro=0.01
 
 'mlfast COMMAND --help' lists a command's options.
 """
@@ -64,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ImportError, TypeError, ValueError) as error:
         say(f"error: {console.wording.reword(error)}")
         return MISTAKE
-    return 0
+    return REGRESSION if console.regressed else 0
 
 
 def _run(argv: list[str], console: Console) -> None:

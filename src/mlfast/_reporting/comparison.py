@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mlfast import _files
+from mlfast._reporting.gate import Check, Outcome, describe_change, without_value
 from mlfast._reporting.report import (
     Report,
     direction,
@@ -14,7 +15,8 @@ from mlfast._reporting.report import (
     in_groups,
     or_null,
 )
-from mlfast._reporting.tables import Strong, Table, number, with_notes
+from mlfast._reporting.style import PLAIN, Style
+from mlfast._reporting.tables import Table, best, with_notes
 
 FORMAT_VERSION = 1
 
@@ -96,14 +98,14 @@ class Comparison:
             ]
         )
 
-    def _values(self) -> Table:
+    def _values(self, style: Style = PLAIN) -> Table:
         rows = []
         for key in self._keys():
             values = [report[key] for report in self.reports.values()]
             pick = max if higher_is_better(key) else min
-            best = pick((value for value in values if value == value), default=None)
-            cells = (Strong(number(value)) if value == best else value for value in values)
-            rows.append((key, *cells, direction(key)))
+            top = pick((value for value in values if value == value), default=None)
+            cells = (best(style.cell(v, key)) if v == top else style.cell(v, key) for v in values)
+            rows.append((style.name(key), *cells, direction(key)))
         return Table(
             ("metric", *self.reports, "better"), rows, list(map(family_title, self._keys()))
         )
@@ -117,11 +119,15 @@ class Comparison:
         ]
         return Table(("a", "b", "metric", "difference", "low", "high", "p_value"), rows)
 
-    def _render(self, form: str) -> str:
+    def _render(self, form: str, style: Style = PLAIN) -> str:
         header, rows, _ = self._table()
         pairs = [f"{a} minus {b}" for a, b, *_ in rows]
-        grouped = Table(header[2:], [row[2:] for row in rows], pairs)
-        return with_notes([self._values(), grouped], self.notes, form)
+        cells = [
+            (style.name(key), *(style.cell(value, key) for value in values), style.p_value(p))
+            for _, _, key, *values, p in rows
+        ]
+        grouped = Table([*header[2:-1], "p" if style.readable_names else "p_value"], cells, pairs)
+        return with_notes([self._values(style), grouped], self.notes, form)
 
     def __repr__(self) -> str:
         return self._render("text")
@@ -129,17 +135,67 @@ class Comparison:
     def _repr_html_(self) -> str:
         return self.to_html()
 
-    def to_markdown(self) -> str:
-        """Return the tables and notes as Markdown, with each metric's best value in bold."""
-        return self._render("markdown")
+    def check(self, metrics: str | Iterable[str]) -> Check:
+        """Tell whether the first model is worse than the second, by the paired test.
 
-    def to_latex(self) -> str:
-        """Return the tables as two ``tabular`` environments; notes become comments."""
-        return self._render("latex")
+        A metric fails if it is worse with a p-value below 1 - `ci`, or is NaN or was not compared.
 
-    def to_html(self) -> str:
-        """Return the tables and notes as an HTML fragment."""
-        return self._render("html")
+        Examples
+        --------
+        >>> import mlfast
+        >>> y_true, y_pred = [[1, 0], [0, 1]] * 20, [[1, 0], [1, 0]] * 20
+        >>> result = mlfast.compare(y_true, {"new": y_pred, "old": y_true}, metrics=["f1_micro"])
+        >>> result.check("f1_micro")
+        FAILED: f1_micro fell by 0.5, from 1 to 0.5 ('new' against 'old', p = 0.002).
+        """
+        if not (keys := [metrics] if isinstance(metrics, str) else list(metrics)):
+            raise ValueError("There is no metric to check. Name one.")
+        (first, new), (second, old), *_ = self.reports.items()
+        level, n_pairs = round(1 - new.settings["ci"], 12), len(self.differences)
+        n_resamples = new.settings.get("n_resamples")
+        if n_resamples and 2 * n_pairs / (n_resamples + 1) >= level:
+            raise ValueError(
+                f"With n_resamples={n_resamples} no p-value can fall below {level:g}, so the check "
+                "could never fail. Use more."
+            )
+
+        def outcome(key: str) -> Outcome:
+            if lack := without_value(key, {repr(first): new, repr(second): old}):
+                return lack
+            change, _, _, p = self.differences[first, second][key]
+            is_worse = change < 0 if higher_is_better(key) else change > 0
+            test = f"({first!r} against {second!r}, p = {p:.2g})"
+            message = f"{describe_change(key, new[key], old[key])} {test}."
+            return Outcome(p >= level or (p < level and not is_worse), change, message)  # not NaN
+
+        return Check({key: outcome(key) for key in keys})
+
+    def to_markdown(
+        self, *, digits: int | None = None, percent: bool = False, readable_names: bool = False
+    ) -> str:
+        """Return the tables and notes as Markdown, with each metric's best value in bold.
+
+        The options are those of `Report.to_markdown`. P-values keep three decimals or more.
+        """
+        return self._render("markdown", Style(digits, percent, readable_names))
+
+    def to_latex(
+        self, *, digits: int | None = None, percent: bool = False, readable_names: bool = False
+    ) -> str:
+        """Return what `to_markdown` does as ``tabular`` environments; notes become comments."""
+        return self._render("latex", Style(digits, percent, readable_names))
+
+    def to_text(
+        self, *, digits: int | None = None, percent: bool = False, readable_names: bool = False
+    ) -> str:
+        """Return what `print` shows, with the options of `to_markdown`."""
+        return self._render("text", Style(digits, percent, readable_names))
+
+    def to_html(
+        self, *, digits: int | None = None, percent: bool = False, readable_names: bool = False
+    ) -> str:
+        """Return what `to_markdown` does as an HTML fragment."""
+        return self._render("html", Style(digits, percent, readable_names))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the whole comparison as JSON data, with None for NaN."""

@@ -20,7 +20,7 @@ _SUMMARY_KEYS = 8
 _SUMMARY_ROWS = 200
 
 
-def _summary_keys(keys: list[str]) -> list[str]:
+def summary_keys(keys: list[str]) -> list[str]:
     if len(keys) <= _SUMMARY_KEYS:
         return keys
     return [key for key in _HEADLINE if key in keys] or keys[:_SUMMARY_KEYS]
@@ -34,7 +34,7 @@ def group_table(report: Report, kind: str, in_full: bool) -> Table:
     columns: dict[str, Any] = {}
     rows = []
     for name, own in islice(reports.items(), None if in_full else _SUMMARY_ROWS):
-        keys = list(own) if in_full else _summary_keys(list(own))
+        keys = list(own) if in_full else summary_keys(list(own))
         row = {kind[:-1]: str(name), size: own.settings[setting]}
         if covered := {own.labels_averaged[key] for key in keys if key in own.labels_averaged}:
             fewest, most = min(covered), max(covered)
@@ -55,7 +55,7 @@ def on_summaries(report: Report) -> Iterator[str]:
     for kind in GROUP_KINDS:
         if reports := getattr(report, kind):
             keys = list(next(iter(reports.values())))
-            n_keys, n_rows = len(_summary_keys(keys)), min(len(reports), _SUMMARY_ROWS)
+            n_keys, n_rows = len(summary_keys(keys)), min(len(reports), _SUMMARY_ROWS)
             cuts = [f"{n_keys} of {len(keys)} metrics"] * (n_keys < len(keys))
             cuts += [f"the first {n_rows} of {len(reports):,}"] * (n_rows < len(reports))
             if cuts:

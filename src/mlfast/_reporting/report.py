@@ -13,10 +13,12 @@ from mlfast import _files
 from mlfast._definitions.table import FAMILY_TITLES, lookup
 from mlfast._extras import require
 from mlfast._kernels import Array
-from mlfast._reporting.groups import GROUP_KINDS, group_table, on_summaries, read_group, spell_group
+from mlfast._reporting import screen
+from mlfast._reporting.flat import flatten
+from mlfast._reporting.groups import GROUP_KINDS, group_table, on_summaries, spell_group
+from mlfast._reporting.saved import FORMAT_VERSION, read_report
+from mlfast._reporting.style import PLAIN, Style
 from mlfast._reporting.tables import Table, with_notes
-
-FORMAT_VERSION = 1
 
 
 def family_title(key: str) -> str:
@@ -147,8 +149,10 @@ class Report(Mapping[str, float]):
                 )
             columns = (column.tolist() for column in self.per_label.values())
             return Table(list(self.per_label), list(zip(*columns, strict=True)))
-        keys = in_groups(list(self))
-        table: dict[str, list[Any]] = {"metric": keys, "value": [self[key] for key in keys]}
+        return self._list(in_groups(list(self)))
+
+    def _list(self, keys: Sequence[str]) -> Table:
+        table: dict[str, Sequence[Any]] = {"metric": keys, "value": [self[key] for key in keys]}
         for headings, ranges in (("low", "high"), self.intervals), (("min", "max"), self.bounds):
             for end, heading in enumerate(headings if ranges else ()):
                 table[heading] = [ranges[key][end] if key in ranges else "" for key in keys]
@@ -157,10 +161,15 @@ class Report(Mapping[str, float]):
         rows = list(zip(*table.values(), strict=True))
         return Table(list(table), rows, [family_title(key) for key in keys])
 
-    def _tables(self) -> list[Table]:
+    def _tables(self, form: str = "html", style: Style = PLAIN) -> list[Table]:
         """Return the metrics, and a summary of each kind of group that there is."""
+        if form == "text" and len(self) > screen.LONGEST_LIST:
+            single, grids = screen.grids(self, in_groups(list(self)), style)
+            tables = [style.by_row(self._list(single)._replace(groups=None))] * bool(single) + grids
+        else:
+            tables = [style.by_row(self._table())]
         kinds = [kind for kind in GROUP_KINDS if getattr(self, kind)]
-        return [self._table(), *(group_table(self, kind, in_full=False) for kind in kinds)]
+        return tables + [style.by_column(group_table(self, kind, in_full=False)) for kind in kinds]
 
     def _chosen_table(self, **choices: bool) -> Table | None:
         chosen = [name for name, wanted in choices.items() if wanted]
@@ -170,27 +179,77 @@ class Report(Mapping[str, float]):
             return group_table(self, chosen[0], in_full=True)
         return self._table(per_label=True) if chosen else None
 
-    def _render(self, form: str, **choices: bool) -> str:
+    def _render(
+        self, form: str, style: Style = PLAIN, with_labels: bool = False, **choices: bool
+    ) -> str:
+        """Render the chosen table, or else the usual ones and perhaps that of the labels."""
+        style = style.usually(screen.DIGITS) if form == "text" else style
         if table := self._chosen_table(**choices):
-            return with_notes([table], self.notes, form)
-        return with_notes(self._tables(), [*self.notes, *on_summaries(self)], form)
+            return with_notes([style.by_column(table)], self.notes, form)
+        tables = self._tables(form, style)
+        if with_labels:
+            tables.append(style.by_column(self._table(per_label=True)))
+        return with_notes(tables, [*self.notes, *on_summaries(self)], form)
 
     def to_markdown(
-        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+        self,
+        *,
+        per_label: bool = False,
+        groups: bool = False,
+        label_groups: bool = False,
+        digits: int | None = None,
+        percent: bool = False,
+        readable_names: bool = False,
     ) -> str:
         """Return the tables and the notes as Markdown.
 
-        Each option gives one table instead, in full: a row per label, group or label group.
+        Parameters
+        ----------
+        per_label, groups, label_groups : bool
+            Give one table instead, in full: a row per label, group or label group.
+        digits : int, optional
+            The decimals to show. By default 6, and 4 for percentages.
+        percent : bool
+            Show shares as percentages, and mark their names with "(%)".
+        readable_names : bool
+            Write "Macro F1" for ``f1_macro``.
         """
+        style = Style(digits, percent, readable_names)
         return self._render(
-            "markdown", per_label=per_label, groups=groups, label_groups=label_groups
+            "markdown", style, per_label=per_label, groups=groups, label_groups=label_groups
         )
 
     def to_latex(
-        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
+        self,
+        *,
+        per_label: bool = False,
+        groups: bool = False,
+        label_groups: bool = False,
+        digits: int | None = None,
+        percent: bool = False,
+        readable_names: bool = False,
     ) -> str:
         """Return what `to_markdown` does as ``tabular`` environments; notes become comments."""
-        return self._render("latex", per_label=per_label, groups=groups, label_groups=label_groups)
+        style = Style(digits, percent, readable_names)
+        return self._render(
+            "latex", style, per_label=per_label, groups=groups, label_groups=label_groups
+        )
+
+    def to_text(
+        self,
+        *,
+        per_label: bool = False,
+        groups: bool = False,
+        label_groups: bool = False,
+        digits: int | None = None,
+        percent: bool = False,
+        readable_names: bool = False,
+    ) -> str:
+        """Return what `print` shows, which has 4 decimals, with the options of `to_markdown`."""
+        style = Style(digits, percent, readable_names)
+        return self._render(
+            "text", style, per_label=per_label, groups=groups, label_groups=label_groups
+        )
 
     def to_html(
         self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
@@ -211,8 +270,28 @@ class Report(Mapping[str, float]):
             frame.index = pandas.Index(list(self.groups), name=header[0], tupleize_cols=False)
         return frame
 
+    def flat(self, prefix: str = "") -> dict[str, float]:
+        """Return every value under a key that MLflow, TensorBoard and Weights & Biases accept.
+
+        ``precision@1`` becomes ``precision_at_1``. An interval adds ``_low`` and ``_high``, and
+        bounds add ``_min`` and ``_max``. A group's keys start with ``groups/NAME/`` or
+        ``label_groups/NAME/``. A name with other characters than ASCII letters, digits and
+        underscores gets underscores for them, and a digest that keeps it apart from others.
+
+        Examples
+        --------
+        >>> import mlfast
+        >>> y_true, y_score = [[1, 0], [0, 1]], [[0.9, 0.2], [0.6, 0.4]]
+        >>> report = mlfast.evaluate(y_true, y_score, metrics=["precision@1"], groups=["de", "en"])
+        >>> report.flat("val/")
+        {'val/precision_at_1': 0.5,
+         'val/groups/de/precision_at_1': 1.0,
+         'val/groups/en/precision_at_1': 0.0}
+        """
+        return flatten(self, prefix)
+
     def to_dict(self) -> dict[str, Any]:
-        """Return the whole report as JSON data, with None for NaN. ``dict(report)`` is flat."""
+        """Return the whole report as JSON data, with None for NaN."""
         return {
             "format_version": FORMAT_VERSION,
             "metrics": {key: or_null(value) for key, value in self.items()},
@@ -240,36 +319,7 @@ class Report(Mapping[str, float]):
     @classmethod
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Report:
         """Read a report from JSON text, or from the file at a path."""
-        what = "The report"
-        if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
-            what = os.fspath(source)
-            with open(source, "rb") as stream:
-                source = stream.read()
-        document = _files.load_json(source, what, FORMAT_VERSION)
-        with _files.reading(what):
-            return cls._from_dict(document)
-
-    @classmethod
-    def _from_dict(cls, document: Mapping[str, Any]) -> Report:
-        per_label = {name: _column(cells) for name, cells in document["per_label"].items()}
-        if len({len(column) for column in per_label.values()}) > 1:
-            raise ValueError("its per-label columns differ in length")
-        if not isinstance(document["notes"], list):
-            raise TypeError("its notes are not a list")
-        report = cls(
-            {key: _number(value) for key, value in document["metrics"].items()},
-            per_label=per_label,
-            notes=[str(note) for note in document["notes"]],
-            intervals=_ranges(document["intervals"]),
-            bounds=_ranges(document["bounds"]),
-            settings=dict(document["settings"]),
-        )
-        report.labels_averaged = dict(document.get("labels_averaged", ()))
-        report.groups, report.label_groups = (
-            {read_group(own["name"]): cls._from_dict(own) for own in document.get(kind, ())}
-            for kind in GROUP_KINDS
-        )
-        return report
+        return read_report(cls, source)
 
 
 class ReportsOnDemand(Mapping[Hashable, Report]):
@@ -293,24 +343,3 @@ class ReportsOnDemand(Mapping[Hashable, Report]):
 
     def __repr__(self) -> str:
         return f"<the reports of {len(self):,} groups>"
-
-
-def _is_path(text: str) -> bool:
-    """Tell a file's name from JSON text, even if that is damaged."""
-    return os.path.isfile(text) or text.endswith(".json") or text.lstrip()[:1] not in ("{", "[", "")
-
-
-def _number(value: Any) -> Any:
-    if value is not None and type(value) not in (int, float):
-        raise TypeError(f"{value!r:.40} is not a number")
-    return float("nan") if value is None else value
-
-
-def _ranges(ranges: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
-    return {key: (_number(low), _number(high)) for key, (low, high) in ranges.items()}
-
-
-def _column(cells: list[Any]) -> Array:
-    if all(isinstance(cell, str) for cell in cells):
-        return np.array(cells, dtype=object)
-    return np.array([_number(cell) for cell in cells])

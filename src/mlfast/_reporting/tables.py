@@ -10,9 +10,25 @@ from typing import Any, NamedTuple
 
 
 class Strong(str):
-    """A cell to be marked as the best of its row."""
+    """A cell to be shown in bold."""
 
     __slots__ = ()
+
+
+class Figure(str):
+    """A cell of formatted numbers. It is aligned to the right, and LaTeX sets its signs as math."""
+
+    __slots__ = ()
+
+
+class Best(Strong, Figure):
+    """The best figure of its row."""
+
+    __slots__ = ()
+
+
+def best(cell: Any) -> Strong:
+    return Best(cell) if isinstance(cell, Figure) else Strong(number(cell))
 
 
 def number(value: Any) -> str:
@@ -24,11 +40,13 @@ def number(value: Any) -> str:
     return f"{value:.6f}" if value == 0 or 1e-4 <= abs(value) < 1e12 else f"{value:.3e}"
 
 
+# Control characters, line breaks, what reorders text, and surrogates, which cannot be encoded.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer a terminal or break a row."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def escape_html(text: str) -> str:
@@ -54,10 +72,11 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
     }
 )
+_LATEX_SIGNS = _LATEX | str.maketrans({"-": "$-$", "<": "$<$", "±": r"$\pm$"})
 
 
 def escape_latex(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    return printable(text).translate(_LATEX_SIGNS if isinstance(text, Figure) else _LATEX)
 
 
 def escape_spreadsheet(text: str) -> str:
@@ -82,7 +101,11 @@ class Table(NamedTuple):
         """Tell which columns are aligned to the right: all but the first and those of words."""
         first = self.rows[0] if self.rows else self.header
         return [
-            (i > 0 and not str(cell)[:1].isalpha()) or cell != cell for i, cell in enumerate(first)
+            isinstance(heading, Figure)
+            or isinstance(cell, Figure)
+            or (i > 0 and not str(cell)[:1].isalpha())
+            or cell != cell
+            for i, (heading, cell) in enumerate(zip(self.header, first, strict=True))
         ]
 
     def text(self) -> str:

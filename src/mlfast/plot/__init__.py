@@ -8,9 +8,11 @@ from mlfast.plot._curves import pr_curve, roc_curve, threshold_curve
 from mlfast.plot._differences import differences
 from mlfast.plot._labels import cooccurrence, f1_against_support, label_frequencies
 from mlfast.plot._page import write_html
+from mlfast.plot._ranks import critical_difference
 
 __all__ = [
     "cooccurrence",
+    "critical_difference",
     "differences",
     "f1_against_support",
     "label_frequencies",
