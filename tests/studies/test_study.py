@@ -78,6 +78,17 @@ def test_against_scipy_and_the_definitions(key, sign, seed):
     assert len(test.pairs) == 6
 
 
+@pytest.mark.parametrize(
+    "differences",
+    [[2, 2, -1, 3, 0, 2], [1, -1, 0], [-4, -4, -4, 1, 0, 0], [0, 2, 2, *range(-3, 9)]],
+)
+def test_tied_differences_get_scipys_p_value(differences):
+    pytest.importorskip("scipy", minversion="1.15")  # exact with ties from here on
+    study = study_of([[0.5 + i / 7 + d / 100, 0.5 + i / 7] for i, d in enumerate(differences)])
+    expected = stats.wilcoxon(differences).pvalue
+    assert study.test("f1_macro").pairs["a", "b"] == pytest.approx(expected)
+
+
 def test_rounding_error_breaks_no_tie():
     study = study_of([[[0.1, 0.7], [0.4, 0.4]], [[0.2, 0.1], [0.15, 0.15]]])
     assert np.ptp(study.mean("f1_macro"), axis=1).all()
@@ -246,6 +257,14 @@ def test_the_diagram_joins_what_is_not_shown_to_differ():
     assert joined(demsar(), "roc_auc_macro") == [set(DEMSAR)]
     assert joined(demsar(), "roc_auc_macro", alpha=0.1) == [{"m+cf", "m", "cf"}, {"cf", "C4.5"}]
     assert joined(study_of([[3, 2, 1]] * 12), "f1_macro") == []
+    # Nemenyi's test alone would part the first from the last, but Friedman's finds nothing.
+    middle = [2, 3, 4, 5, 6, 7]
+    rows = [[9, *middle, 0], [9, *middle[::-1], 0]] * 2 + [[9, *middle, 0], [0, *middle[::-1], 9]]
+    study = study_of(rows * 2)
+    test = study.test("f1_macro", 0.0001)
+    assert test.p_value > 0.0001
+    assert test.ranks["h"] - test.ranks["a"] > test.critical_difference
+    assert joined(study, "f1_macro", alpha=0.0001) == [set("abcdefgh")]
 
 
 def test_the_example_runs(tmp_path, monkeypatch, capsys):

@@ -13,6 +13,7 @@ from mlfast._evaluation.compare import holm
 from mlfast._kernels import Floats
 
 _DIGITS = 12  # means that agree this far are tied, whatever rounding their sums met
+_MOST_ENUMERATED = 13  # data sets, as in SciPy
 
 
 class RankTest(NamedTuple):
@@ -51,6 +52,20 @@ def rounded(values: Floats, beside: Floats) -> Floats:
     return values.round(_DIGITS - math.ceil(math.log10(largest)))
 
 
+def _wilcoxon(differences: Floats) -> float:
+    """Return the two-sided p-value that `scipy.stats.wilcoxon` gives, and 1 for no difference."""
+    from scipy import stats
+
+    if len(differences) > _MOST_ENUMERATED and differences.any():
+        return float(stats.wilcoxon(differences).pvalue)
+    # SciPy tries every choice of signs too if there are ties, but takes seconds over it.
+    differences = differences[differences != 0]
+    ranks, sums = stats.rankdata(np.abs(differences)), np.zeros(1)
+    for rank in ranks:
+        sums = np.append(sums - rank, sums + rank)
+    return float(np.mean(np.abs(sums) >= abs(ranks @ np.sign(differences))))
+
+
 def rank_test(losses: Floats, models: Sequence[str], alpha: float) -> RankTest:
     """Test values of data sets by models, of which the lowest is the best."""
     from scipy import stats
@@ -68,7 +83,7 @@ def rank_test(losses: Floats, models: Sequence[str], alpha: float) -> RankTest:
     quantile = stats.studentized_range.ppf(1 - alpha, k, math.inf)
 
     differences = [rounded(a - b, np.append(a, b)) for a, b in combinations(losses.T, 2)]
-    p_values = [stats.wilcoxon(gap).pvalue if gap.any() else 1.0 for gap in differences]
+    p_values = list(map(_wilcoxon, differences))
     pairs = zip(combinations(models, 2), holm(np.array(p_values)).tolist(), strict=True)
     return RankTest(
         dict(zip(models, (sums / n).tolist(), strict=True)),
