@@ -12,7 +12,11 @@ INLINE void TYPED(put_in_order)(REAL *first, REAL *second)
     *second = a < b ? a : b;
 }
 
-/* Merges eight scores of each lane into its `depth` highest, which descend. */
+/* Merges eight scores of each lane into its `depth` highest, which descend. It is only a network
+ * once inlined, where `depth` is a constant. */
+#ifdef __GNUC__
+__attribute__((always_inline))
+#endif
 INLINE void TYPED(merge_eight)(REAL (*restrict best)[ROWS], REAL (*restrict eight)[ROWS], int depth,
                                REAL lowest)
 {
