@@ -97,6 +97,18 @@ def test_dask(data):
     same_groups(report, evaluate(*data, groups=GROUPS))
 
 
+@pytest.mark.parametrize("method", ["bootstrap", "jackknife"])
+def test_intervals_lie_about_the_value(method):
+    y_true, y_score = probabilities(N_ROWS, N_LABELS, unstored=method == "jackknife")
+    report = evaluate(y_true, y_score, weights(N_ROWS), ci=0.99, ci_method=method, n_resamples=40)
+    for key, (low, high) in report.intervals.items():
+        if key.startswith("labels_hit@"):
+            assert np.isnan((low, high)).all()
+        else:  # a percentile interval need not hold its value
+            slack = (high - low) * (method == "bootstrap")
+            assert low - slack <= report[key] <= high + slack, key
+
+
 def test_a_group_is_its_rows_alone(data):
     report = evaluate(*data, groups=GROUPS)
     assert report == evaluate(*data)

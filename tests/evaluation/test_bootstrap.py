@@ -11,7 +11,7 @@ from awkward import close, given, plain, problem, weights
 from mlfast._evaluation.compare import holm
 
 Y, S = plain(150, 5)
-KEYS = ["ranking_loss", "f1_macro", "roc_auc_macro"]
+KEYS = ["ranking_loss", "f1_macro", "roc_auc_micro"]
 
 
 def drawn(n_rows, seed, n_resamples):
@@ -24,8 +24,8 @@ def drawn(n_rows, seed, n_resamples):
 @pytest.mark.parametrize("unstored", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_intervals_equal_literal_resampling(small_blocks, weighted, unstored, undefined):
-    y_true, y_score = problem(150, 5, unknown=True, unstored=unstored)
-    w = 3 * weights(150) if weighted else np.ones(150)
+    y_true, y_score = problem(250, 5, unknown=True, unstored=unstored)
+    w = 3 * weights(250) if weighted else np.ones(250)
     options = {"ignore": -100, "inverse_propensity": [1, 2, 3, 4, 5], "k": [1, 3], "threshold": 0}
     options |= {"undefined": undefined, "ties": "expected"}
     report = mlfast.evaluate(
@@ -45,7 +45,12 @@ def test_intervals_equal_literal_resampling(small_blocks, weighted, unstored, un
             for rows in (present[draw] for draw in drawn(len(present), 3, 70))
         ]
     assert list(report.intervals) == list(report)
+    assert np.isnan(
+        report.intervals.pop("labels_hit@1") + report.intervals.pop("labels_hit@3")
+    ).all()
     for key, interval in report.intervals.items():
+        if key.endswith(("auc_macro", "auc_weighted")):  # those come from the jackknife
+            continue
         expected = np.quantile([resample[key] for resample in literal], (0.1, 0.9))
         np.testing.assert_allclose(interval, expected, rtol=1e-11, err_msg=key)
 
@@ -55,20 +60,6 @@ def test_one_seed_gives_one_result_for_any_workers(small_blocks):
         return mlfast.evaluate(Y, S, ci=0.95, n_resamples=200, **options).intervals
 
     assert intervals(workers=1) == intervals(workers=3) != intervals(seed=1)
-
-
-def test_a_label_that_loses_its_positives_keeps_its_value():
-    y_true = Y.copy()
-    y_true[:, 0] = np.arange(150) == S[:, 0].argmax()
-    report = mlfast.evaluate(y_true, S, metrics=["f1_macro"], ci=0.9, n_resamples=100)
-    means, lost = [], 0
-    for rows in drawn(150, 0, 100):
-        values = mlfast.f_score(y_true[rows], S[rows] > 0.5, average=None)
-        if not y_true[rows, 0].any():
-            values[0], lost = report.per_label["f1"][0], lost + 1
-        means.append(values.mean())
-    close(report.intervals["f1_macro"], np.quantile(means, (0.05, 0.95)))
-    assert any(f"In {lost} of 100 resamples a rare label" in note for note in report.notes)
 
 
 def test_differences_equal_literal_paired_resampling():

@@ -10,6 +10,7 @@ import numpy as np
 
 from mlfast._curves import exact
 from mlfast._curves.histogram import Histograms
+from mlfast._curves.influence import InfluencePass
 from mlfast._engine.passes import PassResampler, SecondPass, Sketch
 from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.totals import Totals
@@ -73,14 +74,19 @@ class CurvePass(SecondPass):
 
     def finish(self, prepared: Thresholds, mapped: Floats, totals: Totals) -> dict[str, Any]:
         curves = exact.Curves(prepared.by_curve, prepared.positives, mapped, self.unstored(totals))
-        return {self.name: self.summarize(curves)}
+        entries = {self.name: self.summarize(curves)}
+        if totals.folds and self.follow_up():
+            entries[f"{self.name} curves"] = curves, prepared.subset
+        return entries
 
     def summarize(self, curves: exact.Curves) -> Any:
         return curves
 
     def unstored(self, totals: Totals) -> Floats:
         """Return the weight of the positives and of the negatives without a score, by curve."""
-        by_label = exact.unstored_by_label(totals)
+        return self.by_curve(exact.unstored_by_label(totals), totals)
+
+    def by_curve(self, by_label: Floats, totals: Totals) -> Floats:
         labels = totals.labels if self.labels is None else totals.labels.only(self.labels)
         return labels.total(by_label)[..., None] if self.pooled else by_label
 
@@ -96,6 +102,14 @@ class AreaPass(CurvePass):
     """Yields each curve's ROC AUC, PR AUC and support, with shape (3, n_curves)."""
 
     kind = "areas"
+
+    def __init__(self, average: CurveAverage) -> None:
+        super().__init__(average)
+        # A resample repeats or loses a rare label's positives, and so shifts its areas.
+        self.resamples_poorly = not self.pooled
+
+    def follow_up(self) -> SecondPass:
+        return InfluencePass(self)
 
     def summarize(self, curves: exact.Curves) -> Floats:
         return curves.areas()

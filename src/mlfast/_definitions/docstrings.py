@@ -53,11 +53,14 @@ _SHARED = {
         the micro, macro and weighted averages over its labels. "frequency" stands for "head",
         "middle" and "tail": thirds of the labels, from the commonest down.""",
     "resampling": """ci : float, optional
-        The level, such as 0.95, of bootstrap confidence intervals over the rows.
+        The level, such as 0.95, of confidence intervals over the rows.
+    ci_method : {"bootstrap", "jackknife"}, default "bootstrap"
+        The jackknife costs a few evaluations and works on Dask arrays. It suits 10,000 rows or
+        more.
     n_resamples : int, default 1000
-        How many resamples the intervals rest on.
+        How many resamples the bootstrap rests on.
     seed : int, default 0
-        The same seed gives the same resamples, whatever `workers` is.
+        The same seed gives the same intervals, whatever `workers` is.
     progress : bool, default False
         Show a progress bar on standard error.""",
     "curves": """labels : str, int or a sequence of them, optional

@@ -33,6 +33,17 @@ class Definition(NamedTuple):
     parameter: Parameter | None = None
     title: str = ""  # its name in a paper, where the words of the key would not do
     share: bool = True  # whether it is on the scale of 0 to 1, and so can be shown as a percentage
+    least: float = 0.0  # that it can be
+    has_interval: bool = True  # false if its value depends on the number of rows
+
+    @property
+    def counts_predicted_labels(self) -> bool:
+        """Whether a label that is never relevant has a value just when it is predicted."""
+        return self.undefined_when in (_SILENT, _UNPREDICTED)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.least, 1.0 if self.share else float("inf")
 
     @property
     def averaged(self) -> bool:
@@ -51,6 +62,7 @@ _EMPTY = "nothing is relevant"
 _ONE_SIDED = "nothing or everything is relevant"
 _UNKNOWN = "every cell is unknown"
 _SILENT = "nothing is relevant or predicted"
+_UNPREDICTED = "nothing is predicted"
 _FULL = "nothing is irrelevant"
 
 _GAINS = "inverse_propensity"
@@ -86,10 +98,11 @@ DEFAULT = {
     "f1_macro@": Definition(
         "tail", "macro F1 of predicting the top k", _SILENT, at_k=True, over_labels=True),
     "labels_hit@": Definition(
-        "tail", "share of labels ever hit in a top k", _EMPTY, at_k=True, over_labels=True),
+        "tail", "share of labels ever hit in a top k", _EMPTY, at_k=True, over_labels=True,
+        has_interval=False),
     "hamming_loss": Definition("sets", "share of cells predicted wrongly", _UNKNOWN, False),
     "subset_accuracy": Definition("sets", "share of rows predicted exactly", _UNKNOWN),
-    "precision": Definition("sets", "tp / (tp + fp)", "nothing is predicted", averages=AVERAGES),
+    "precision": Definition("sets", "tp / (tp + fp)", _UNPREDICTED, averages=AVERAGES),
     "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averages=AVERAGES),
     "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averages=AVERAGES),
     "jaccard": Definition(

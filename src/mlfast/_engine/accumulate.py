@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfast import _parallel
+from mlfast._engine.complement import Reweighted
 from mlfast._engine.diagnostics import DIAGNOSTICS, check_label_encoding, observe_input
 from mlfast._engine.family import BlockView
+from mlfast._engine.folds import N_FOLDS
 from mlfast._engine.passes import Retain, Retained, retain_all, run_passes, with_label_groups
 from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import BlockGroups, BlockStatistic, LabelCounts, RowCount
@@ -16,7 +19,7 @@ from mlfast._engine.sums import GroupArrays, GroupSums, Scatter, Sums
 from mlfast._engine.totals import Totals, refuse_undefined
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.source import Rows
-from mlfast._kernels import Floats
+from mlfast._kernels import Floats, Ints
 
 
 class Observation(NamedTuple):
@@ -31,6 +34,7 @@ class _Reduced(NamedTuple):
     first_row: int
     sums: dict[str, Floats | Scatter]
     group_sums: dict[str, GroupArrays | Scatter]
+    fold_sums: dict[str, GroupArrays | Scatter]
     retained: dict[Retain, Any]
     observation: Observation | None
 
@@ -38,11 +42,12 @@ class _Reduced(NamedTuple):
 class Accumulation:
     """What a first pass leaves."""
 
-    __slots__ = ("dense", "groups", "observations", "retained", "sums")
+    __slots__ = ("dense", "folds", "groups", "observations", "retained", "sums")
 
     def __init__(self) -> None:
         self.sums = Sums()
         self.groups: GroupSums | None = None
+        self.folds: GroupSums | None = None
         self.retained: Retained = {}
         self.observations: list[Observation] = []
         self.dense = False  # whether any block's scores were
@@ -57,15 +62,19 @@ class Accumulation:
         if other.groups is not None:
             self.groups = self.groups or GroupSums()
             self.groups.merge(other.groups)
+        if other.folds is not None:
+            self.folds = self.folds or GroupSums()
+            self.folds.merge(other.folds)
         for retain, items in other.retained.items():
             self.retained.setdefault(retain, []).extend(list(items))
 
     def _add(self, block: _Reduced) -> None:
         for name, part in block.sums.items():
             self.sums.add(name, part)
-        for name, by_group in block.group_sums.items():
-            assert self.groups is not None
-            self.groups.add(name, by_group)
+        for sums, parts in ((self.groups, block.group_sums), (self.folds, block.fold_sums)):
+            for name, by_group in parts.items():
+                assert sums is not None
+                sums.add(name, by_group)
         for retain, item in block.retained.items():
             self.retained.setdefault(retain, []).append(item)
         if block.observation:
@@ -89,36 +98,54 @@ def accumulate(
     result.dense = blocks.dense
     if blocks.group_values is not None:
         result.groups = GroupSums(blocks.group_values)
+    if plan.folds:
+        result.folds = GroupSums(range(N_FOLDS))
+    positions = blocks.positions()
 
-    def work(block: Block) -> _Reduced:
+    def work(index: int) -> _Reduced:
+        block = blocks.read(index)
         statistics, weights = _observe(plan, block), block.weights
         if plan.settings.undefined == "raise":
             _refuse_undefined_rows(plan, statistics, block.rows, blocks.first_row)
-        by_group = {}
-        if block.groups is not None and blocks.group_values is not None:
-            groups = BlockGroups(block.groups, len(blocks.group_values))
-            for name, statistic in statistics.items():
-                if part := statistic.reduce_groups(weights, groups):
-                    by_group[name] = part
+        folds = plan.folds and plan.folds.of(positions[index], block.n_rows)
         return _Reduced(
             blocks.first_row + block.rows.start,
             {name: statistic.reduce(weights) for name, statistic in statistics.items()},
-            by_group,
+            _by_group(statistics, weights, block.groups, len(blocks.group_values or ())),
+            _by_group(statistics, weights, folds, N_FOLDS),
             {keep: keep(block) for keep in retains},
             Observation(block.rows, weights, statistics) if keep_observations else None,
         )
 
-    blocks.each(work, result._add, workers)
+    _parallel.run(len(blocks.sizes), work, result._add, workers)
     return result
+
+
+def _by_group(
+    statistics: dict[str, BlockStatistic], weights: Floats | None, codes: Ints | None, n_groups: int
+) -> dict[str, GroupArrays | Scatter]:
+    if codes is None or not n_groups:
+        return {}
+    groups = BlockGroups(codes, n_groups)
+    return {
+        name: part
+        for name, statistic in statistics.items()
+        if (part := statistic.reduce_groups(weights, groups))
+    }
 
 
 def _observe(plan: Plan, block: Block) -> dict[str, BlockStatistic]:
     view = BlockView(block, plan.settings, plan.decide)
     statistics: dict[str, BlockStatistic] = {"rows": RowCount(block.n_rows)}
-    if isinstance(plan.label_groups, str):  # they follow from the support
+    if plan.folds or isinstance(plan.label_groups, str):
         statistics["support"] = LabelCounts(block.truth)
     for family in plan.families:
         statistics.update(family.observe(view))
+    if plan.folds and block.weights is not None:  # for `Totals.cases`
+        with np.errstate(all="ignore"):
+            squares = np.minimum(block.weights**2, 1e290)
+        counts = {name: s for name, s in statistics.items() if isinstance(s, LabelCounts)}
+        statistics |= {f"{name} squared": Reweighted(s, squares) for name, s in counts.items()}
     statistics[DIAGNOSTICS] = observe_input(block)
     return statistics
 

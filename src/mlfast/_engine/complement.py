@@ -28,8 +28,8 @@ from mlfast._kernels import Floats
 _DIGIT_BITS = 24  # which leaves float64 room for the sum of 2**29 rows
 
 
-class _Reweighted(BlockStatistic):
-    """A statistic under weights of its own. Resamples do without it, and subtract."""
+class Reweighted(BlockStatistic):
+    """A statistic under weights of its own. Resamples do without it."""
 
     __slots__ = ("statistic", "weights")
 
@@ -71,10 +71,10 @@ class Complement(NamedTuple):
             return {}
         taken = reduce(union, filter(None, others))
         if isinstance(taken, BitCells):
-            return {self.name: _Reweighted(LabelCounts(taken.inverse()), weights)}
+            return {self.name: Reweighted(LabelCounts(taken.inverse()), weights)}
         rows, cells = RowCount(len(weights)), LabelCounts(taken)
         return {
-            f"{self.name} {part} {digit}": _Reweighted(statistic, amounts)
+            f"{self.name} {part} {digit}": Reweighted(statistic, amounts)
             for digit, amounts in (("count", None), *_digits(weights))
             for part, statistic in (("rows", rows), ("others", cells))
         }

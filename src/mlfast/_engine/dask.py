@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
 from mlfast._engine.accumulate import Accumulation, accumulate
-from mlfast._engine.groups import GroupedBlocks, read_in_full
-from mlfast._engine.passes import Retained, SecondPass, retain_all, with_label_groups
+from mlfast._engine.groups import GroupedBlocks
+from mlfast._engine.passes import SecondPass
 from mlfast._engine.plan import Plan
 from mlfast._engine.totals import Totals
-from mlfast._inputs.block import Blocks
+from mlfast._inputs.block import Block, Blocks
 from mlfast._kernels import Floats
 
 T = TypeVar("T")
@@ -28,10 +30,9 @@ class OpenChunk(NamedTuple, Generic[T]):
 
 
 class _FirstPass(Generic[T]):
-    def __init__(self, description: T, accumulation: Accumulation) -> None:
+    def __init__(self, description: T, by_rows: dict[Hashable, Accumulation]) -> None:
         self.description = description
-        self.accumulation = accumulation
-        self.retained: dict[Hashable, Retained] = {}  # for all rows, and for each group
+        self.by_rows = by_rows  # for all rows and, if sums by group will not do, for each group
 
 
 class _Steps:
@@ -51,35 +52,39 @@ class Tasks(Generic[T]):
     def _sets_of_rows(self, blocks: Blocks) -> Iterator[tuple[Hashable, Blocks]]:
         yield ALL_ROWS, blocks
         if values := blocks.group_values:
-            held = blocks.collect(read_in_full, self.workers)
+            held = blocks.collect(Block.read_in_full, self.workers)
             grouped = GroupedBlocks(held, len(values), blocks.n_labels)
-            yield from ((value, grouped.of(number)) for number, value in enumerate(values))
+            for number, value in enumerate(values):
+                yield value, grouped.of(number)._replace(first_row=blocks.first_row)
 
     def accumulate(self, **chunk: Any) -> _FirstPass[T]:
         plan, blocks, description = self.open_chunk(**chunk)
-        first = _FirstPass(description, accumulate(plan, blocks, self.workers))
-        shared, first.accumulation.retained = first.accumulation.retained, {}
-        for rows, own in self._sets_of_rows(blocks) if plan.passes else ():
-            is_all = rows is ALL_ROWS
-            first.retained[rows] = shared if is_all else retain_all(plan.passes, own, self.workers)
-        return first
+        needs_rows = plan.passes or plan.folds
+        sets = self._sets_of_rows(blocks) if needs_rows else [(ALL_ROWS, blocks)]
+        by_rows = {rows: accumulate(plan, own, self.workers) for rows, own in sets}
+        return _FirstPass(description, by_rows)
 
     def merge(self, *parts: _FirstPass[T]) -> _FirstPass[T]:
-        whole = _FirstPass(parts[0].description, Accumulation())
+        whole: dict[Hashable, Accumulation] = defaultdict(Accumulation)
         for part in parts:
-            whole.accumulation.merge(part.accumulation, "in different chunks")
-            for rows, retained in part.retained.items():
-                for retain, items in retained.items():
-                    whole.retained.setdefault(rows, {}).setdefault(retain, []).extend(items)
-        return whole
+            for rows, own in part.by_rows.items():
+                whole[rows].merge(own, "in different chunks")
+        return _FirstPass(parts[0].description, dict(whole))
 
-    def summarize(self, whole: _FirstPass[T]) -> tuple[T, Accumulation]:
-        return whole.description, whole.accumulation
+    def summarize(self, whole: _FirstPass[T]) -> tuple[T, dict[Hashable, Accumulation]]:
+        by_rows = {rows: copy.copy(own) for rows, own in whole.by_rows.items()}
+        for own in by_rows.values():
+            own.retained = {}
+        return whole.description, by_rows
 
     def prepare(self, whole: _FirstPass[T], planned: _Steps) -> _Steps:
         return _Steps(
             [
-                (rows, one, one.prepare(whole.retained[rows][one.retain], totals, self.workers))
+                (
+                    rows,
+                    one,
+                    one.prepare(whole.by_rows[rows].retained[one.retain], totals, self.workers),
+                )
                 for rows, one, totals in planned.steps
             ]
         )
@@ -113,22 +118,23 @@ class ChunkedPasses(Generic[T]):
         self.chunks = chunks
         self._first = self._map_reduce(tasks.accumulate, tasks.merge).persist()
 
-    def accumulate(self) -> tuple[T, Accumulation]:
+    def accumulate(self) -> tuple[T, dict[Hashable, Accumulation]]:
         """Return what the first pass found, less what it retained, which stays where it is."""
         from dask import delayed
 
-        summary: tuple[T, Accumulation] = delayed(self.tasks.summarize)(self._first).compute()
+        summary: tuple[T, dict[Hashable, Accumulation]] = delayed(self.tasks.summarize)(
+            self._first
+        ).compute()
         return summary
 
-    def complete(self, plan: Plan, totals: Mapping[Hashable, Totals]) -> None:
-        """Make the second passes for `ALL_ROWS` and each group, and add to their totals."""
+    def complete(
+        self, totals: Mapping[Hashable, Totals], passes: Callable[[Totals], Sequence[SecondPass]]
+    ) -> None:
+        """Make further passes for `ALL_ROWS` and each group, and add to their totals."""
         from dask import delayed
 
         steps = [
-            (rows, one, own)
-            for rows, own in totals.items()
-            if own.sums
-            for one in with_label_groups(plan.passes, own.label_groups)
+            (rows, one, own) for rows, own in totals.items() if own.sums for one in passes(own)
         ]
         if steps:
             planned = delayed(_Steps(steps), traverse=False)

@@ -101,6 +101,7 @@ class Family:
     # "predictions" are y_pred, or else such scores and a threshold.
     needs: ClassVar[Literal["truth", "ranking", "scores", "predictions"]]
     passes: Sequence[SecondPass] = ()
+    paired_columns: Sequence[str] = ()  # of the per-label table, with intervals in `compare`
     outputs = 0  # numbers per row, where that is enough to call for smaller blocks
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
@@ -130,4 +131,20 @@ class Family:
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         """Return the family's columns of the per-label table."""
+        return {}
+
+    def passes_of(self, metric: Metric) -> Sequence[SecondPass]:
+        """Return the second passes that one of the metrics needs."""
+        return () if metric in self.metric_index else self.passes
+
+    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+        """Return by label the cases behind a value, and the least and the most that it suggests.
+
+        Those differ from the value where it is biased, which widens the interval of its mean.
+        """
+        values = totals.by_label[metric].values
+        return totals.cases("support"), values, values
+
+    def label_intervals(self, totals: Totals, level: float) -> dict[str, Floats]:
+        """Return the ends, of shape (2, n_labels), for columns that have intervals of their own."""
         return {}

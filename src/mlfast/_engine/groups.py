@@ -49,10 +49,3 @@ def _is_dense(block: Block) -> bool:
 def copy_block(block: Block) -> Block:
     """Return a block that stays as it is when the user's arrays change."""
     return take_rows(block, np.arange(block.n_rows))
-
-
-def read_in_full(block: Block) -> Block:
-    """Return a block whose scores have been read, which may be a view of the user's."""
-    if block.has_scores:
-        block.scan(id)
-    return block

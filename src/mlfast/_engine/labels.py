@@ -44,6 +44,10 @@ class LabelAxis(NamedTuple):
         """Return the column of each label; -1 is the one that stands for the rest."""
         return labels if self.active is None else self.active.renumber(labels)
 
+    def labels_of(self, columns: Ints) -> Ints:
+        """Undo `renumber`, for columns that stand for one label each."""
+        return columns if self.active is None else self.active.columns[columns]
+
     def total(self, by_column: Array) -> Floats:
         """Sum over the labels."""
         counted = by_column if self.repeats is None else by_column * self.repeats

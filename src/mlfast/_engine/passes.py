@@ -11,11 +11,14 @@ from mlfast import _parallel
 from mlfast._engine.resampling import Draws, Population
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
-from mlfast._kernels import Floats, Ints
+from mlfast._inputs.subsets import take_rows
+from mlfast._kernels import Array, Floats, Ints
 
 Retain: TypeAlias = Callable[[Block], Any]
 Retained: TypeAlias = dict[Retain, list[Any]]  # what each function returned for each block
 PassResampler: TypeAlias = Callable[[Draws, Totals], dict[str, Any]]
+
+LEFT_OUT = "left out "
 
 
 class Sketch(Protocol):
@@ -42,6 +45,8 @@ class SecondPass:
     Dask may run it again. Passes that have the same `retain` share what it returns.
     """
 
+    resamples_poorly = False  # if so, intervals always come from the jackknife
+
     @staticmethod
     def retain(block: Block) -> Any:
         raise NotImplementedError
@@ -63,7 +68,14 @@ class SecondPass:
 
     def resampler(self, prepared: Any, blocks: Blocks, population: Population) -> PassResampler:
         """Return what gives the entries of `finish` with a leading axis of resamples."""
-        raise NotImplementedError
+        return lambda draws, totals: rerun(self, blocks, draws.counts[:, : draws.n], totals)
+
+    def follow_up(self) -> SecondPass | None:
+        """Return a pass that spares the jackknife a run of this one for each fold.
+
+        It yields each entry with a leading axis of folds left out, its name after `LEFT_OUT`.
+        """
+        return None
 
     def sketch(self, n_labels: int) -> Sketch:
         raise NotImplementedError
@@ -112,3 +124,23 @@ def run_passes(
     for one in reversed(passes):
         entries |= finish(one, prepared.pop())  # which frees each as soon as it is done
     return entries
+
+
+def rerun(one: SecondPass, blocks: Blocks, repeats: Array, totals: Totals) -> dict[str, Any]:
+    """Return a pass's entries for replicates in which each row occurs so often.
+
+    `repeats` has shape (n_rows, n_replicates), and the `totals` have that leading axis already.
+    """
+    held = blocks.collect(Block.read_in_full, 1)
+    found = []
+    for number, column in enumerate(repeats.T):
+        times = column if column.any() else ~column  # a fold that holds every row is kept
+        parts = []
+        for block, own in zip(held, np.split(times, np.cumsum(blocks.sizes)[:-1]), strict=True):
+            if len(rows := np.flatnonzero(own)):
+                parts.append(part := take_rows(block, rows))
+                part.weights = part.row_weights() * own[rows]
+        replicate = Blocks.of(parts, blocks.n_labels)
+        sums = totals.with_sums({name: entry[number] for name, entry in totals.sums.items()})
+        found.append(run_passes([one], retain_all([one], replicate, 1), sums, replicate, 1))
+    return {name: np.stack([entries[name] for entries in found]) for name in found[0]}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import PER_LABEL, Metric
 from mlfast._engine.decide import Decide
 from mlfast._engine.family import Family
+from mlfast._engine.folds import Folds
 from mlfast._engine.labels import LabelAxis
 from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import BlockStatistic, RowValues
@@ -30,6 +31,7 @@ class Plan(NamedTuple):
     decide: Decide | None = None  # predicts from the scores
     label_groups: dict[str, Ints] | Literal["frequency"] | None = None
     compact: bool = False  # whether the labels that never occur may share a column
+    folds: Folds | None = None  # for intervals
 
     @classmethod
     def of(cls, family: Family, dataset: Dataset, decide: Decide | None = None) -> Plan:
@@ -39,6 +41,9 @@ class Plan(NamedTuple):
     @property
     def passes(self) -> list[SecondPass]:
         return [one for family in self.families for one in family.passes]
+
+    def family_of(self, metric: Metric) -> Family:
+        return next(family for family in self.families if family.name == metric.definition.family)
 
     def blocks(self, dataset: Dataset) -> Blocks:
         for family in self.families:
@@ -51,24 +56,25 @@ class Plan(NamedTuple):
         if self.compact and not dense:
             labels = labels.compact(sums.active_labels(labels.n_labels))
         totals = Totals(sums.on(labels), self.settings, labels)
+        totals.folds = self.folds
         if isinstance(self.label_groups, dict):
             totals.label_groups = self.label_groups
         elif self.label_groups:
             totals.label_groups = _by_frequency(labels.expand(totals.weights("support")))
         return totals
 
-    def values(self, totals: Totals, over_labels: bool = False) -> dict[Metric, Any]:
-        """Return each metric's value, NaN if no row has any weight.
-
-        `over_labels` keeps to the metrics that a group of labels has.
-        """
+    def values(self, totals: Totals, only: Iterable[Metric] | None = None) -> dict[Metric, Any]:
+        """Return the value of each metric, or of some. It is NaN if no row has any weight."""
+        pairs = (
+            [(family, metric) for family in self.families for metric in family.metrics]
+            if only is None
+            else [(self.family_of(metric), metric) for metric in only]
+        )
         return {
             metric: family.value(metric, totals)
             if totals.sums
             else np.full(totals.n_labels if metric.average == PER_LABEL else (), np.nan)
-            for family in self.families
-            for metric in family.metrics
-            if metric.over_labels or not over_labels
+            for family, metric in pairs
         }
 
     def row_values(self, statistics: dict[str, BlockStatistic]) -> dict[Metric, Floats]:

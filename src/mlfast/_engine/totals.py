@@ -14,6 +14,7 @@ import numpy as np
 
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._engine.folds import Folds
 from mlfast._engine.labels import LabelAxis
 from mlfast._engine.statistics import DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WEIGHT
 from mlfast._kernels import Floats, Ints
@@ -61,6 +62,7 @@ class Totals:
         self.undefined = settings.undefined
         self.labels = labels
         self.label_groups: dict[str, Ints] = {}
+        self.folds: Folds | None = None  # set when intervals are to follow
         self.n_undefined: dict[Metric, tuple[int, str]] = {}
         self.by_label: dict[Metric, LabelValues] = {}
         self._shared: dict[Callable[[Totals], Any], Any] = {}
@@ -70,7 +72,9 @@ class Totals:
         return self.labels.n_labels
 
     def with_undefined(self, undefined: str | float) -> Totals:
-        return Totals(self.sums, self.settings._replace(undefined=undefined), self.labels)
+        totals = Totals(self.sums, self.settings._replace(undefined=undefined), self.labels)
+        totals.label_groups = self.label_groups
+        return totals
 
     def with_sums(self, sums: dict[str, Any], labels: LabelAxis | None = None) -> Totals:
         """Return the same options over other sums."""
@@ -78,8 +82,10 @@ class Totals:
         totals.label_groups = self.label_groups
         return totals
 
-    def of_label_group(self, name: str) -> Totals:
-        """Return the totals on which only one group's labels count."""
+    def of_label_group(self, name: str | None) -> Totals:
+        """Return new totals on which only one group's labels count, or all of them."""
+        if name is None:
+            return self.with_sums(self.sums)
         suffix = f"/{list(self.label_groups).index(name)}"
         own = {key.removesuffix(suffix): s for key, s in self.sums.items() if key.endswith(suffix)}
         return self.with_sums(self.sums | own, self.labels.only(self.label_groups[name]))
@@ -95,6 +101,17 @@ class Totals:
         if name not in self.sums:
             return np.zeros(self.labels.width)
         return cast(Floats, self.sums[name][..., WEIGHT, :])
+
+    def cases(self, *names: str) -> Floats:
+        """Return by label how many rows of equal weight would tell as much as those of some cells.
+
+        That is Kish's effective size, from the sums that a first pass adds for intervals.
+        """
+        weight, count = np.sum([self.sums[name] for name in names], axis=0)
+        squares = sum(self.weights(f"{name} squared") for name in names)
+        with np.errstate(all="ignore"):
+            effective = weight * weight / squares
+        return np.asarray(np.where((effective > 0) & (effective <= count), effective, count))
 
     def row_mean(self, metric: Metric, row_sums: Floats) -> Any:
         """Return the mean of one metric's values by row, from its sums."""
@@ -117,15 +134,24 @@ class Totals:
         missing = np.isnan(values)
         if values.ndim == 1 and missing.any():
             self._count_labels(metric, missing * weights)
-        if metric.average == PER_LABEL:
-            return self.fill(values)
         if metric.average == "weighted":
             weights = weights * support
         skipped = missing if isinstance(self.undefined, str) else np.zeros_like(missing)
         weights = np.where(skipped, 0.0, weights)
         self.by_label[metric] = LabelValues(values, support, weights)
+        if metric.average == PER_LABEL:
+            return self.fill(values)
         total = (np.where(skipped, 0.0, self.fill(values)) * weights).sum(axis=-1)
         return self.single(metric, ratio(total, weights.sum(axis=-1)))
+
+    def predicted_only(self) -> dict[Metric, Floats]:
+        """Return, for the means that have such labels, which counted only for being predicted."""
+        return {
+            metric: counted
+            for metric, (_, support, weights) in self.by_label.items()
+            if self.undefined == "skip" and metric.definition.counts_predicted_labels
+            if (counted := weights * (support == 0)).any()
+        }
 
     def _count_labels(self, metric: Metric, n_missing: Floats) -> None:
         if not n_missing.any():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
 
@@ -11,16 +13,17 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
-from mlfast._engine.bootstrap import Bootstrap
+from mlfast._engine.accumulate import compute_totals
 from mlfast._engine.totals import warn
 from mlfast._evaluation.in_memory import Run, evaluate_dataset
+from mlfast._evaluation.intervals import CiMethod, Estimates, IntervalOptions
+from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._inputs.align import Alignment, some
-from mlfast._kernels import Floats
+from mlfast._inputs.dataset import Dataset
+from mlfast._kernels import Array, Floats, Ints
 from mlfast._reporting.comparison import Comparison, Difference
 from mlfast._reporting.report import Report
-
-_ROUNDING = 1e-12  # a relative difference this small is none
 
 
 @documented
@@ -35,6 +38,7 @@ def compare(
     inverse_propensity: Any = None,
     macro_labels: MacroLabels = "defined",
     ci: float = 0.95,
+    ci_method: CiMethod = "bootstrap",
     n_resamples: int = 1000,
     seed: int = 0,
     progress: bool = False,
@@ -44,10 +48,11 @@ def compare(
     sample_weight: Any = None,
     workers: int | None = None,
 ) -> Comparison:
-    """Tell whether models really differ, by evaluating them on the same resamples of the rows.
+    """Tell whether models really differ, by evaluating them on the same rows.
 
     P-values are two-sided, never 0, and Holm-corrected across the pairs of models, for each metric
     on its own. Intervals are not corrected. `threshold` may also map each model's name to its own.
+    Where macro means would cover different labels, all cover those that the truth holds.
 
     Parameters
     ----------
@@ -79,36 +84,103 @@ def compare(
     (True, True)
     """
     workers = _parallel.check_workers(workers)
-    bootstrap = Bootstrap.of(ci, n_resamples, seed)
+    options = IntervalOptions.of(ci, n_resamples, seed, ci_method)
     thresholds = _thresholds(y_scores, threshold)
     chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
     common = Request(chosen, 0.5, metrics, k, label_names)
-    reports: dict[str, Report] = {}
-    resampled: dict[str, dict[str, Floats]] = {}
     alignment = Alignment()  # holds the models to each other where the truth has no names or ids
+    models: dict[str, tuple[Request, Dataset]] = {}
+    averaged = []
     for name, y_score in y_scores.items():
-        try:
+        with _naming(name):
             request = common.with_threshold(thresholds[name])
-            dataset = request.dataset(
-                y_true, y_score, None, sample_weight=sample_weight, alignment=alignment
+            by_row = {"sample_weight": sample_weight, "alignment": alignment}
+            models[name] = request, request.dataset(y_true, y_score, None, **by_row)
+            averaged.append(_predicted_only(*models[name], workers))
+    remarks = []
+    if any(own != averaged[0] for own in averaged):
+        remarks.append(
+            "The models predict different labels that the truth lacks, so every macro mean covers "
+            "only the labels that the truth holds."
+        )
+        for request, _ in models.values():
+            request.settings = request.settings._replace(macro_labels="relevant")
+    reports: dict[str, Report] = {}
+    estimates: dict[str, Estimates] = {}
+    for name, model in models.items():
+        with _naming(name):
+            reports[name], estimates[name] = evaluate_dataset(
+                *model, Run(options, workers, progress)
             )
-            reports[name], resampled[name] = evaluate_dataset(
-                request, dataset, Run(bootstrap, workers, progress)
-            )
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"Model {name!r}: {error}") from error
 
     pairs = list(combinations(reports, 2))
     differences: dict[tuple[str, str], dict[str, Difference]] = {pair: {} for pair in pairs}
     for key in reports[pairs[0][0]]:
         if all(key in report for report in reports.values()):
-            gaps = [_gaps(resampled[a][key], resampled[b][key]) for a, b in pairs]
-            p_values = holm(np.array(list(map(p_value, gaps))))
-            for (a, b), gap, p in zip(pairs, gaps, p_values.tolist(), strict=True):
-                value = reports[a][key] - reports[b][key]
-                differences[a, b][key] = Difference(value, *bootstrap.interval(gap), p)
-    return Comparison(reports, differences, list(_notes(reports, len(pairs), bootstrap)))
+            tests = np.array([_test(estimates[a], estimates[b], key, options.ci) for a, b in pairs])
+            tests[:, 2] = holm(tests[:, 2])
+            for (a, b), test in zip(pairs, tests.tolist(), strict=True):
+                differences[a, b][key] = Difference(reports[a][key] - reports[b][key], *test)
+    per_label = {
+        (a, b): _by_label(reports[a], reports[b], _paired(estimates[a], estimates[b], ci))
+        for a, b in pairs
+    }
+    notes = [*_on_method(len(models), options), *remarks, *_of_models(reports)]
+    return Comparison(reports, differences, notes, per_label)
+
+
+@contextmanager
+def _naming(model: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"Model {model!r}: {error}") from error
+
+
+def _predicted_only(request: Request, dataset: Dataset, workers: int | None) -> dict[str, Any]:
+    """Return by key the labels that a macro mean would cover only because they are predicted."""
+    layout, request = InputLayout.of(dataset), copy.copy(request)
+    request.metrics = [
+        metric
+        for metric in request.metrics_for(layout)
+        if metric.definition.counts_predicted_labels and metric.over_labels
+    ]
+    if not request.metrics or request.settings.undefined != "skip":
+        return {}
+    plan = request.bind(request.plan(layout), dataset)
+    totals, _ = compute_totals(plan, plan.blocks(dataset), workers)
+    plan.values(totals)
+    return {
+        metric.key: totals.labels.labels_of(np.flatnonzero(counted)).tolist()
+        for metric, counted in totals.predicted_only().items()
+    }
+
+
+def _test(a: Estimates, b: Estimates, key: str, level: float) -> tuple[float, float, float]:
+    """Return the paired interval of a difference, and its p-value."""
+    if key not in a.by_key or key not in b.by_key:
+        return np.nan, np.nan, np.nan
+    difference = a.by_key[key].minus(b.by_key[key])
+    return *difference.interval(level), difference.p_value()
+
+
+def _paired(a: Estimates, b: Estimates, level: float) -> dict[str, tuple[Ints, Floats, Floats]]:
+    """Return by column the labels that have a paired interval, and its ends."""
+    differences = {c: a.by_column[c].minus(b.by_column[c]) for c in a.by_column if c in b.by_column}
+    return {column: (own.labels, *own.interval(level)) for column, own in differences.items()}
+
+
+def _by_label(
+    a: Report, b: Report, intervals: dict[str, tuple[Ints, Floats, Floats]]
+) -> dict[str, Array]:
+    table = {"label": a.per_label["label"]} if intervals else {}
+    for column, (labels, *ends) in intervals.items():
+        table[column] = a.per_label[column] - b.per_label[column]
+        for name, end in zip(("low", "high"), ends, strict=True):
+            table[f"{column}_{name}"] = np.full(len(table[column]), np.nan)
+            table[f"{column}_{name}"][labels] = end.clip(-1, 1)
+    return table
 
 
 def _thresholds(y_scores: Any, threshold: Any) -> Mapping[str, Any]:
@@ -126,18 +198,6 @@ def _thresholds(y_scores: Any, threshold: Any) -> Mapping[str, Any]:
     return threshold
 
 
-def _gaps(a: Floats, b: Floats) -> Floats:
-    return np.where(np.abs(a - b) <= _ROUNDING * np.abs(a), 0.0, a - b)
-
-
-def p_value(gaps: Floats) -> float:
-    """Return twice the share of resamples on the rarer side of 0, counting one more there."""
-    if not (n := np.count_nonzero(gaps == gaps)):
-        return np.nan
-    rarer = min(np.count_nonzero(gaps <= 0), np.count_nonzero(gaps >= 0))
-    return float(min(1, 2 * (rarer + 1) / (n + 1)))
-
-
 def holm(p_values: Floats) -> Floats:
     """Return Holm's step-down correction. NaN stays NaN, and is not counted as a test."""
     order = np.argsort(p_values)
@@ -147,20 +207,25 @@ def holm(p_values: Floats) -> Floats:
     return corrected
 
 
-def _notes(reports: Mapping[str, Report], n_pairs: int, bootstrap: Bootstrap) -> Iterator[str]:
+def _on_method(n_models: int, options: IntervalOptions) -> Iterator[str]:
+    n_pairs, n_resamples = n_models * (n_models - 1) // 2, options.n_resamples
+    source = f"{n_resamples:,} paired resamples" if options.resamples else "a paired jackknife"
     yield (
-        f"Each metric's best value is marked. Differences have {100 * bootstrap.ci:g}% intervals "
-        f"from {bootstrap.n_resamples:,} paired resamples"
+        f"Each metric's best value is marked. Differences have {100 * options.ci:g}% intervals "
+        f"from {source}"
         + (f"; p-values are Holm-corrected across {n_pairs} pairs." if n_pairs > 1 else ".")
     )
-    needed = int(round(2 * n_pairs / (1 - bootstrap.ci), 6))
-    if bootstrap.n_resamples < needed:
+    needed = int(round(2 * n_pairs / (1 - options.ci), 6))
+    if options.resamples and n_resamples < needed:
         message = (
-            f"With n_resamples={bootstrap.n_resamples} no p-value can fall below "
-            f"{1 - bootstrap.ci:g}. Use at least {needed}, and preferably ten times that."
+            f"With n_resamples={n_resamples} no p-value can fall below "
+            f"{1 - options.ci:g}. Use at least {needed}, and preferably ten times that."
         )
         warn(message)
         yield message
+
+
+def _of_models(reports: Mapping[str, Report]) -> Iterator[str]:
     owners: dict[str, list[str]] = {}
     for name, report in reports.items():
         for note in report.notes:

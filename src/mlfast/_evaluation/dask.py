@@ -8,8 +8,11 @@ from functools import partial
 from typing import Any
 
 from mlfast._engine.dask import ALL_ROWS, ChunkedPasses, OpenChunk, Tasks
+from mlfast._engine.folds import N_FOLDS
+from mlfast._engine.passes import with_label_groups
 from mlfast._engine.totals import Totals
 from mlfast._evaluation.in_memory import Run
+from mlfast._evaluation.intervals import add_intervals
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import Reporter, by_group
@@ -22,36 +25,50 @@ def evaluate_chunks(request: Request, inputs: Mapping[str, Any], run: Run) -> Re
     """Evaluate the arguments of a `Dataset`, at least one of which is a Dask array."""
     from tqdm.dask import TqdmCallback
 
-    if run.bootstrap:
-        raise ValueError("ci= needs the data in one process. Call compute() on the Dask arrays.")
+    if run.resamples:
+        raise ValueError(
+            "The bootstrap needs the data in one process. Use ci_method='jackknife', or call "
+            "compute() on the Dask arrays."
+        )
     alignment, remarks = Alignment(), list[str]()
     chunks = cut_into_chunks({n: alignment.match_rows(v, n, remarks) for n, v in inputs.items()})
-    tasks = Tasks(partial(_open, request), run.workers or 1)  # Dask already runs a task per core
+    tasks = Tasks(partial(_open, request, run), run.workers or 1)  # Dask runs a task per core
     with TqdmCallback(desc="Evaluating") if run.progress else nullcontext():
         passes = ChunkedPasses(tasks, chunks)
-        (layout, notes), first = passes.accumulate()
-        plan, groups = request.plan(layout), first.groups
-        totals: dict[Hashable, Totals] = {ALL_ROWS: plan.totals(first.sums, first.dense)}
-        if groups is not None and plan.passes:
-            totals |= {v: plan.totals(groups.of(n), first.dense) for v, n in groups.numbers.items()}
-        passes.complete(plan, totals)
+        (layout, notes), firsts = passes.accumulate()
+        plan, whole = request.plan(layout)._replace(folds=run.folds), firsts[ALL_ROWS]
+        totals = {rows: plan.totals(first.sums, first.dense) for rows, first in firsts.items()}
+        passes.complete(totals, lambda own: with_label_groups(plan.passes, own.label_groups))
+        if run.intervals:
+            passes.complete(totals, partial(run.intervals.follow_ups, plan))
 
-    reporter = Reporter(request, layout, plan)
-    report = reporter.report(totals[ALL_ROWS], remarks + notes)
-    if groups is not None:
+    def report_of(rows: Hashable, own: Totals, input_notes: list[str]) -> Report:
+        report = Reporter(request, layout, plan).report(own, input_notes, warns=rows is ALL_ROWS)
+        if run.intervals:
+            add_intervals(report, plan, firsts[rows], own, None, run.intervals, run.workers)
+        return report
+
+    report = report_of(ALL_ROWS, totals[ALL_ROWS], remarks + notes)
+    if (groups := whole.groups) is not None:
         values = list(groups.numbers)
 
-        def report_of(group: int) -> Report:
-            own = totals.get(values[group]) or plan.totals(groups.of(group), first.dense)
-            return reporter.report(own, warns=False)
+        def group_report(group: int) -> Report:
+            own = totals.get(values[group]) or plan.totals(groups.of(group), whole.dense)
+            return report_of(values[group], own, [])
 
-        report.groups = by_group(groups.numbers, report_of)
+        report.groups = by_group(groups.numbers, group_report)
     return report
 
 
-def _open(request: Request, **chunk: Any) -> OpenChunk[tuple[InputLayout, list[str]]]:
+def _open(request: Request, run: Run, **chunk: Any) -> OpenChunk[tuple[InputLayout, list[str]]]:
     dataset = request.dataset(**chunk)
-    plan = request.plan(layout := InputLayout.of(dataset))
+    plan = request.plan(layout := InputLayout.of(dataset))._replace(folds=run.folds)
+    for metric in run.intervals.jackknifed(plan) if run.intervals else ():
+        if not all(one.follow_up() for one in plan.family_of(metric).passes_of(metric)):
+            raise ValueError(
+                f"An interval for {metric.key} would read the chunks {N_FOLDS} more times. Leave "
+                "it out, or call compute() on the Dask arrays."
+            )
     if dataset.scores and plan.passes:
         dataset.scores.require_floats("A curve across chunks")
     return OpenChunk(request.bind(plan, dataset), plan.blocks(dataset), (layout, dataset.notes))

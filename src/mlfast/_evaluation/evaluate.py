@@ -8,9 +8,9 @@ from typing import Any
 from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
-from mlfast._engine.bootstrap import Bootstrap
 from mlfast._evaluation.dask import evaluate_chunks
 from mlfast._evaluation.in_memory import Run, evaluate_dataset
+from mlfast._evaluation.intervals import CiMethod, IntervalOptions, check_method
 from mlfast._evaluation.request import Request
 from mlfast._inputs.chunks import is_dask
 from mlfast._reporting.report import Report
@@ -31,6 +31,7 @@ def evaluate(
     label_groups: Any = None,
     macro_labels: MacroLabels = "defined",
     ci: float | None = None,
+    ci_method: CiMethod = "bootstrap",
     n_resamples: int = 1000,
     seed: int = 0,
     progress: bool = False,
@@ -77,7 +78,12 @@ def evaluate(
     workers = _parallel.check_workers(workers)
     chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
     request = Request(chosen, threshold, metrics, k, label_names, label_groups)
-    run = Run(None if ci is None else Bootstrap.of(ci, n_resamples, seed), workers, progress)
+    check_method(ci_method)
+    run = Run(
+        None if ci is None else IntervalOptions.of(ci, n_resamples, seed, ci_method),
+        workers,
+        progress,
+    )
     inputs = {"y_true": y_true, "y_score": y_score, "y_pred": y_pred}
     inputs |= {"sample_weight": sample_weight, "groups": groups}
     if any(map(is_dask, inputs.values())):

@@ -46,12 +46,17 @@ class Reporter(NamedTuple):
         return report
 
     def _report(self, totals: Totals, over_labels: bool, warns: bool) -> Report:
-        values, chosen = self.plan.values(totals, over_labels), self.plan.settings
-        metrics = [metric for metric in self.request.metrics_for(self.layout) if metric in values]
+        metrics, chosen = self.request.metrics_for(self.layout), self.plan.settings
+        metrics = [metric for metric in metrics if metric.over_labels or not over_labels]
+        values = self.plan.values(totals, metrics if over_labels else None)
         is_cut = uses_threshold(self.plan, self.layout.has_pred)
         report = Report(
             {metric.key: float(values[metric]) for metric in metrics},
-            notes=[*cautions(totals, values, warns), *notes.on_undefined(totals)],
+            notes=[
+                *cautions(totals, values, warns),
+                *notes.on_undefined(totals),
+                *notes.on_predicted_only(totals),
+            ],
             settings={
                 **shared_settings(totals),
                 "ties": chosen.ties,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -89,6 +90,12 @@ class Block:
         self._checked = True
         return result if self.unknown is None else kernel(scores)
 
+    def read_in_full(self) -> Block:
+        """Return this block with its scores read, which may be a view of the user's."""
+        if self.has_scores:
+            self.scan(id)
+        return self
+
     def rescan(self) -> Scores:
         """Return the scores on a later pass, which need not look for NaN again."""
         if self._checked or self.reader is None or self.unknown is not None:
@@ -122,6 +129,10 @@ class Blocks(NamedTuple):
         dense = all(block.has_scores and block.scores.stored is None for block in blocks)
         weighted = any(block.weights is not None for block in blocks)
         return cls([b.n_rows for b in blocks], blocks.__getitem__, n_labels, dense, weighted)
+
+    def positions(self) -> list[int]:
+        """Return where each block starts, among the rows that have any weight."""
+        return list(accumulate(self.sizes[:-1], initial=self.first_row))
 
     def each(
         self, work: Callable[[Block], T], fold: Callable[[T], object] | None, workers: int | None

@@ -28,15 +28,14 @@ cdef inline void ascend(
     RunningSums *c, double here, double tied, double true, double false, double *positive
 ) noexcept nogil:
     """Pass a threshold with these weights at it, and at or above it."""
-    cdef double rank = true + false, others = fmax(c.n_true - 1, 0.5), precision = 0
-    if rank > 1:
-        precision = fmax(true - 1, 0) / (rank - 1)
+    cdef double rank = true + false, others = fmax(c.n_true - 1, 0.5)
+    cdef double precision = fmax(true - 1, 0) / fmax(rank - 1, false) if false else 1
     c.without_self += here * precision
     if here and false:
         c.rise += here * true / rank / fmax(rank - 1, true)
         c.fall += here * false / rank / fmax(rank - 1, false)
     positive[ROC] = (1 - (false - 0.5 * tied) / c.n_false - c.roc) / others if c.n_false else 0
-    positive[PR] = (c.fall + (precision if false else 1) - c.pr) / others
+    positive[PR] = (c.fall + precision - c.pr) / others
 
 
 def leave_one_out(

@@ -19,6 +19,7 @@ from mlfast._definitions.settings import (
 from mlfast._definitions.table import Metric
 from mlfast._engine.family import BlockView, Family
 from mlfast._engine.functions import compute
+from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import BlockStatistic, RowValues
 from mlfast._engine.totals import Totals
 from mlfast._kernels import Floats
@@ -34,11 +35,10 @@ class Areas(Family):
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.metric_index = {m: AREAS.index(m.name) for m in metrics if m.average == "samples"}
-        averages: set[CurveAverage] = {
-            "micro" if m.average == "micro" else "macro" for m in metrics if m.average != "samples"
-        }
+        averages = {_curve_average(m) for m in metrics if m not in self.metric_index}
         self.curve_averages = sorted(averages)
         self.passes = [AreaPass(average) for average in self.curve_averages]
+        self.paired_columns = AREAS if "macro" in averages else ()
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         statistics = exact.observe_unstored(view.block) if self.passes else {}
@@ -58,11 +58,26 @@ class Areas(Family):
             return totals.single(metric, values.T[0])
         return totals.label_mean(metric, values, areas[..., 2, :])
 
+    def passes_of(self, metric: Metric) -> Sequence[SecondPass]:
+        if metric in self.metric_index:
+            return ()
+        return [self.passes[self.curve_averages.index(_curve_average(metric))]]
+
+    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+        cases, least, most = super().label_evidence(metric, totals)
+        if metric.name == "pr_auc":  # each positive raises its own precision, which few feel more
+            least = totals.sums[f"{AreaPass.name_of('macro')} least"]
+        return cases, least, most
+
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         if "macro" not in self.curve_averages:
             return {}
         roc, pr, support = totals.sums[AreaPass.name_of("macro")]
         return {"support": support, "roc_auc": totals.fill(roc), "pr_auc": totals.fill(pr)}
+
+
+def _curve_average(metric: Metric) -> CurveAverage:
+    return "micro" if metric.average == "micro" else "macro"
 
 
 @documented

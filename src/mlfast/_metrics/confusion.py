@@ -11,14 +11,19 @@ import numpy as np
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.complement import Complement
+from mlfast._engine.estimates import wilson
 from mlfast._engine.family import BlockView, Family
-from mlfast._engine.statistics import TOTAL, BlockStatistic, LabelCounts, RowValues
+from mlfast._engine.statistics import COUNT, TOTAL, BlockStatistic, LabelCounts, RowValues
 from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.cells import overlap
 from mlfast._kernels import Array, Floats
 from mlfast._kernels.rates import RATES, rates
 
 TRUE_NEGATIVES = Complement("tn", "rows", ("tp", "fp", "fn", "unknown"))
+
+# The cells that each rate is a share of. F is a function of the Jaccard index.
+_CASES = {"precision": ("tp", "fp"), "recall": ("tp", "fn")}
+_UNION = ("tp", "fp", "fn")
 
 
 class ConfusionCounts(NamedTuple):
@@ -64,6 +69,7 @@ class Sets(Family):
         by_row = [metric for metric in parts if metric.average in (None, "samples")]
         self.metric_index = {metric: index for index, metric in enumerate(by_row)}
         self.by_label = len(by_row) < len(parts)
+        self.paired_columns = ["f1"] * self.by_label
         names = [metric.name for metric in by_row]
         names += ["wrong", "known"] * ("hamming_loss" in names)  # which pools the cells
         self.wanted = np.array([RATES.index(name) for name in names], np.int64)
@@ -126,3 +132,21 @@ class Sets(Family):
             for name in ("precision", "recall", "specificity", "f1")
         }
         return {"support": counts.tp + counts.fn, **counts._asdict(), **shares}
+
+    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+        values = totals.by_label[metric].values
+        if metric.name == "specificity":
+            return totals.sums["rows"][COUNT] - totals.cases("support"), values, values
+        cases = totals.cases(*_CASES.get(metric.name, _UNION))
+        # The precision of a label that is never predicted is a convention, and could be anything.
+        return cases, np.where(cases > 0, values, 0), np.where(cases > 0, values, 1)
+
+    def label_intervals(self, totals: Totals, level: float) -> dict[str, Floats]:
+        if not self.by_label:
+            return {}
+        counts, ends = totals.shared(label_counts), {}
+        for name in ("precision", "recall", "jaccard"):
+            share = from_counts(name, counts, self.settings)
+            ends[name] = np.array(wilson(share, totals.cases(*_CASES.get(name, _UNION)), level))
+        jaccard = ends.pop("jaccard")
+        return ends | {"f1": f_beta(jaccard, 1 - jaccard, 0)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mlfast import _files
+from mlfast._kernels import Array
 from mlfast._reporting.gate import Check, Outcome, describe_change, without_value
 from mlfast._reporting.report import (
     Report,
@@ -30,7 +31,7 @@ class Difference(NamedTuple):
     p_value: float
 
 
-class _Pairs(dict[tuple[str, str], dict[str, Difference]]):
+class _Pairs(dict[tuple[str, str], dict[str, Any]]):
     """Holds each pair once, and answers for it in either order."""
 
     def __contains__(self, pair: object) -> bool:
@@ -40,13 +41,27 @@ class _Pairs(dict[tuple[str, str], dict[str, Difference]]):
     def get(self, pair: tuple[str, str], default: Any = None) -> Any:
         return self[pair] if pair in self else default  # noqa: SIM401
 
-    def __missing__(self, pair: tuple[str, str]) -> dict[str, Difference]:
+    def __missing__(self, pair: tuple[str, str]) -> dict[str, Any]:
         if pair not in self:
             raise KeyError(pair)
+        return self._reversed(self[pair[::-1]])
+
+    def _reversed(self, by_key: dict[str, Any]) -> dict[str, Any]:
         return {
             key: Difference(0 - d.value, 0 - d.high, 0 - d.low, d.p_value)  # never -0.0
-            for key, d in self[pair[::-1]].items()
+            for key, d in by_key.items()
         }
+
+
+class _LabelPairs(_Pairs):
+    def _reversed(self, by_key: dict[str, Any]) -> dict[str, Any]:
+        other_end = {"low": "high", "high": "low"}
+        table = {}
+        for name, column in by_key.items():
+            stem, _, end = name.rpartition("_")
+            source = by_key[f"{stem}_{other_end[end]}"] if end in other_end else column
+            table[name] = column if name == "label" else 0 - source
+        return table
 
 
 class Comparison:
@@ -59,6 +74,10 @@ class Comparison:
     differences : dict of (str, str) to dict of str to Difference
         For each pair ``(a, b)`` and each key: ``value`` (a minus b), ``low``, ``high`` and
         ``p_value``. A pair can be looked up in either order.
+    per_label : dict of (str, str) to dict of str to ndarray of shape (n_labels,)
+        For each pair, in either order: ``"label"``, and for those of ``f1``, ``roc_auc`` and
+        ``pr_auc`` that were computed by label, a minus b with ``_low`` and ``_high``. A label that
+        the truth lacks has no interval.
     notes : list of str
         How to read the tables, and each report's notes.
     """
@@ -70,9 +89,11 @@ class Comparison:
         reports: Mapping[str, Report],
         differences: Mapping[tuple[str, str], dict[str, Difference]],
         notes: Sequence[str] = (),
+        per_label: Mapping[tuple[str, str], dict[str, Array]] | None = None,
     ) -> None:
         self.reports = dict(reports)
         self.differences: dict[tuple[str, str], dict[str, Difference]] = _Pairs(differences)
+        self.per_label: dict[tuple[str, str], dict[str, Array]] = _LabelPairs(per_label or {})
         self.notes = list(notes)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -80,14 +101,15 @@ class Comparison:
             pair: {key: tuple(difference) for key, difference in by_key.items()}
             for pair, by_key in self.differences.items()
         }
-        return vars(self) | {"differences": plain}
+        return vars(self) | {"differences": plain, "per_label": dict(self.per_label)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         differences = {
             pair: {key: Difference(*fields) for key, fields in by_key.items()}
             for pair, by_key in state["differences"].items()
         }
-        vars(self).update(state, differences=_Pairs(differences))
+        per_label = _LabelPairs(state.get("per_label", {}))
+        vars(self).update(state, differences=_Pairs(differences), per_label=per_label)
 
     def _keys(self) -> list[str]:
         return in_groups(
@@ -207,6 +229,12 @@ class Comparison:
                 | {field: or_null(value) for field, value in difference._asdict().items()}
                 for (a, b), by_key in self.differences.items()
                 for key, difference in by_key.items()
+            ],
+            "per_label": [
+                {"a": a, "b": b}
+                | {name: list(map(or_null, c.tolist())) for name, c in table.items()}
+                for (a, b), table in self.per_label.items()
+                if table
             ],
             "notes": list(self.notes),
         }

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from mlfast._definitions.table import Metric
+from mlfast._definitions.table import Metric, parse
 from mlfast._engine.diagnostics import DIAGNOSTICS, NOT_BINARY, OUTSIDE, SCORED, UNKNOWN
+from mlfast._engine.estimates import RARE, Estimate
 from mlfast._engine.totals import Totals
-from mlfast._kernels import Flags, Floats
+from mlfast._messages import Message, option
 
 
 def counted(count: float, unit: str) -> str:
@@ -61,23 +62,32 @@ def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[
         )
 
 
-def on_resamples(values: dict[Metric, Floats], held: dict[Metric, Flags]) -> Iterator[str]:
-    total = len(next(iter(values.values())))
-    if affected := [metric for metric, flags in held.items() if flags.any()]:
-        count = np.any([held[metric] for metric in affected], axis=0).sum()
-        yield (
-            f"In {count:,} of {total:,} resamples a rare label lost its positives or its value. "
-            f"It kept its full-data value there, so intervals of {listed(affected)} may be "
-            "too narrow or off centre."
+def on_predicted_only(totals: Totals) -> Iterator[str]:
+    """Say where a macro mean covers labels that another model's would skip."""
+    counts = {metric: int(found.sum()) for metric, found in totals.predicted_only().items()}
+    if counts:
+        labels = "Up to " * (len(set(counts.values())) > 1) + counted(max(counts.values()), "label")
+        yield Message(
+            f"{labels} that the truth lacks counted in {listed(list(counts))}, only for being "
+            f"predicted. Set {option('macro_labels', 'relevant')} to average over the same labels "
+            "for every model."
         )
-    missing = {metric: np.isnan(part).sum() for metric, part in values.items()}
-    if gappy := [metric for metric, count in missing.items() if 0 < count < total]:
+
+
+def on_intervals(keys: Iterable[str], estimates: dict[Metric, Estimate]) -> Iterator[str]:
+    if lacking := [metric for metric in map(parse, keys) if metric not in estimates]:
         yield (
-            f"Up to {max(map(missing.__getitem__, gappy)):,} of {total:,} resamples had no value "
-            f"for {listed(gappy)}, and were left out of those intervals."
+            f"There is no interval for {listed(lacking)}, which grows with the number of rows and "
+            "so has no population value to cover."
         )
-    if coverage := [metric for metric in values if metric.name == "labels_hit@"]:
+    if widened := [metric for metric, estimate in estimates.items() if estimate.has_rare_labels]:
         yield (
-            f"A resample holds about 63% of the distinct rows, so intervals of "
-            f"{listed(coverage)}, which grows with the rows, lean low."
+            f"Some rare labels have fewer than {RARE} cases, which say little about them. The "
+            f"intervals of {listed(widened)} were widened for that."
+        )
+    missing = {m: np.isnan(e.resamples) for m, e in estimates.items() if e.resamples is not None}
+    if gappy := [metric for metric, flags in missing.items() if flags.any() and not flags.all()]:
+        yield (
+            f"Some resamples had no value for {listed(gappy)}, and were left out of "
+            "those intervals."
         )
