@@ -37,6 +37,7 @@ from mlfast._metrics.sets import (
 _LATER = {
     "Check": "_reporting.gate",
     "Comparison": "_reporting.comparison",
+    "Diagnosis": "_diagnosis.result",
     "Evaluator": "_evaluation.evaluator",
     "IterativeKFold": "_folds",
     "Report": "_reporting.report",
@@ -46,12 +47,15 @@ _LATER = {
     "check": "_reporting.gate",
     "compare": "_evaluation.compare",
     "describe": "_evaluation.describe",
+    "diagnose": "_diagnosis.diagnose",
     "evaluate": "_evaluation.evaluate",
     "load_rule": "_thresholds.rule",
     "summarize": "_studies.study",
 }
 
 if _typing.TYPE_CHECKING:
+    from mlfast._diagnosis.diagnose import diagnose
+    from mlfast._diagnosis.result import Diagnosis
     from mlfast._evaluation.compare import compare
     from mlfast._evaluation.describe import describe
     from mlfast._evaluation.evaluate import evaluate
@@ -83,6 +87,7 @@ __all__ = [
     "Check",
     "Comparison",
     "ConfusionCounts",
+    "Diagnosis",
     "Evaluator",
     "IterativeKFold",
     "LabelSets",
@@ -97,6 +102,7 @@ __all__ = [
     "confusion_counts",
     "coverage",
     "describe",
+    "diagnose",
     "evaluate",
     "f_score",
     "hamming_loss",

@@ -4,6 +4,7 @@ Each function draws onto the axes given as `ax`, or onto a new figure, and retur
 `write_html` puts a report and its pictures on one page.
 """
 
+from mlfast.plot._confusions import confusions
 from mlfast.plot._curves import pr_curve, roc_curve, threshold_curve
 from mlfast.plot._differences import differences
 from mlfast.plot._labels import cooccurrence, f1_against_support, label_frequencies
@@ -11,6 +12,7 @@ from mlfast.plot._page import write_html
 from mlfast.plot._ranks import critical_difference
 
 __all__ = [
+    "confusions",
     "cooccurrence",
     "critical_difference",
     "differences",
