@@ -44,7 +44,7 @@ POPULATIONS = {
 
 
 def simulate(population, runs, **options):
-    """Return by key: the share covered, the width over the ideal, and the share called different."""
+    """Return by key the share covered, the width over the ideal and the share called different."""
     rng = np.random.default_rng(0)
     options |= {"threshold": 0, "k": [1, 3], "workers": 1}
     y_true, models = population.sample(rng, 1_000_000)

@@ -107,7 +107,7 @@ def test_macro_means_of_rare_labels_are_covered(signal):
     for key, value in population.items():
         low, high = np.transpose([report.intervals[key] for report in reports])
         assert np.mean((low <= value) & (value <= high)) >= 0.9, key
-        assert np.mean(high - low) < 0.25, key
+        assert np.mean(high - low) < 2.2 * 3.92 * np.std([report[key] for report in reports]), key
     assert any("were widened" in note for note in reports[0].notes)
 
 

@@ -58,7 +58,7 @@ class LabelEstimates(NamedTuple):
     deviations: Array  # (N_FOLDS, len(labels)): each value, less that without a fold
     cases: Floats  # how many rows each value rests on
     below: Floats  # how far the population's value may be for reasons other than chance
-    above: Floats
+    above: Floats  # negative where the value is known to be too high
 
     def variances(self) -> tuple[Floats, Floats]:
         """Return each label's variance, and what a rare one adds by being like the others."""
@@ -71,7 +71,7 @@ class LabelEstimates(NamedTuple):
 
     def interval(self, level: float, is_share: bool = False) -> tuple[Floats, Floats]:
         low, high = _around(self.values, np.sqrt(np.add(*self.variances())), level, is_share)
-        return low - self.below, high + self.above
+        return low - self.below, high + self.above.clip(0)
 
     def minus(self, other: LabelEstimates) -> LabelEstimates:
         labels, a, b = np.intersect1d(self.labels, other.labels, True, return_indices=True)
@@ -87,7 +87,7 @@ class LabelEstimates(NamedTuple):
 
 def _range_of_difference(below: Any, above: Any, other_below: Any, other_above: Any) -> Any:
     """What pulls both values the same way cancels."""
-    lower, higher = below - other_below, above - other_above
+    lower, higher = below - other_below, np.maximum(above, 0) - np.maximum(other_above, 0)
     return (
         np.maximum(lower, 0) + np.maximum(-higher, 0),
         np.maximum(-lower, 0) + np.maximum(higher, 0),
@@ -129,7 +129,7 @@ class Estimate(NamedTuple):
     def interval(self, level: float, is_share: bool = False) -> tuple[float, float]:
         if (values := self._percentiles()) is None:
             low, high = _around(self.value, self._standard_error(), level, is_share)
-            return float(low - self.below), float(high + self.above)
+            return float(low - self.below), float(max(high + self.above, self.value))
         if not len(values):
             return np.nan, np.nan
         method: Any = "linear" if np.isfinite(values).all() else "nearest"

@@ -176,7 +176,7 @@ def _label_estimates(
 ) -> LabelEstimates:
     held, values = np.flatnonzero(full.weights("support")), full.by_label[metric].values
     cases, least, most = family.label_evidence(metric, full)
-    below, above = (np.nan_to_num(gap[held]).clip(0) for gap in (values - least, most - values))
+    below, above = (np.nan_to_num(gap[held]) for gap in (values - least, most - values))
     labels = full.labels.labels_of(held)
     return LabelEstimates(labels, values[held], deviations, cases[held], below, above)
 

@@ -64,10 +64,12 @@ class Areas(Family):
         return [self.passes[self.curve_averages.index(_curve_average(metric))]]
 
     def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
-        cases, least, most = super().label_evidence(metric, totals)
-        if metric.name == "pr_auc":  # each positive raises its own precision, which few feel more
-            least = totals.sums[f"{AreaPass.name_of('macro')} least"]
-        return cases, least, most
+        cases, values, _ = super().label_evidence(metric, totals)
+        if metric.name != "pr_auc":
+            return cases, values, values
+        # Each positive raises its own precision, so the PR AUC of a few is too high.
+        least = totals.sums[f"{AreaPass.name_of('macro')} least"]
+        return cases, least, (least + values) / 2
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         if "macro" not in self.curve_averages:
