@@ -1,7 +1,7 @@
 """Iterative stratification, in time that is linear in the rows and the relevant cells."""
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
@@ -32,21 +32,58 @@ cdef class LabelQueue:
         self.counts[label] -= 1
 
 
-cdef inline int64_t choose(
-    int64_t[::1] held, int64_t[::1] sizes, double chance, int64_t[::1] tied
-) noexcept nogil:
-    """Add a row to the fold that holds least of a label, then to the smallest, then to any."""
-    cdef int64_t fold, best = 0, n_tied = 0
-    for fold in range(sizes.shape[0]):
-        if held[fold] < held[best] or (held[fold] == held[best] and sizes[fold] < sizes[best]):
-            best, n_tied = fold, 0
-        if held[fold] == held[best] and sizes[fold] == sizes[best]:
-            tied[n_tied] = fold
-            n_tied += 1
-    best = tied[<int64_t>(chance * n_tied)]
-    held[best] += 1
-    sizes[best] += 1
-    return best
+@cython.final
+cdef class Folds:
+    """Each row's fold, or -1, and each fold's size."""
+
+    cdef int32_t[::1] of_row, chosen
+    cdef int64_t[::1] sizes, held, tied
+    cdef const double[::1] chances  # two for each row
+    cdef int64_t n_drawn
+
+    def __init__(self, n_rows, n_folds, rng):
+        self.of_row, self.chosen = np.full((2, n_rows), -1, np.int32)
+        self.sizes, self.held, self.tied = np.zeros((3, n_folds), np.int64)
+        self.chances = rng.random(2 * n_rows)
+
+    cdef inline int64_t draw(self, int64_t limit) noexcept nogil:
+        self.n_drawn += 1
+        return <int64_t>(self.chances[self.n_drawn - 1] * limit)
+
+    cdef inline int64_t choose(self) noexcept nogil:
+        """Count a row in the fold that holds the least, then in the smallest, then in any."""
+        cdef int64_t fold, best = 0, n_tied = 0
+        cdef int64_t *held = &self.held[0]
+        cdef int64_t *sizes = &self.sizes[0]
+        for fold in range(self.sizes.shape[0]):
+            if held[fold] < held[best] or (held[fold] == held[best] and sizes[fold] < sizes[best]):
+                best, n_tied = fold, 0
+            if held[fold] == held[best] and sizes[fold] == sizes[best]:
+                self.tied[n_tied] = fold
+                n_tied += 1
+        best = self.tied[self.draw(n_tied)]
+        held[best] += 1
+        sizes[best] += 1
+        return best
+
+    cdef int64_t spread(self, int64_t *rows, int64_t n_rows) noexcept nogil:
+        """Place the unplaced among a label's rows, move them to the front, and count them."""
+        cdef int64_t i, other, n_new = 0
+        self.held[:] = 0
+        for i in range(n_rows):
+            if self.of_row[rows[i]] >= 0:
+                self.held[self.of_row[rows[i]]] += 1
+            else:
+                rows[n_new] = rows[i]
+                n_new += 1
+        # Shuffling the choices, and not the rows, lets memory be read in order.
+        for i in range(n_new):
+            other = self.draw(i + 1)
+            self.chosen[i] = self.chosen[other]
+            self.chosen[other] = self.choose()
+        for i in range(n_new):
+            self.of_row[rows[i]] = self.chosen[i]
+        return n_new
 
 
 def assign(
@@ -56,42 +93,28 @@ def assign(
     cdef int64_t n_rows = starts.shape[0] - 1
     counts = np.bincount(columns, minlength=n_labels).astype(np.int64)
     cdef LabelQueue queue = LabelQueue(counts, rng)
-    cdef const int64_t[::1] label_starts = np.append(0, counts.cumsum())
-    cdef int64_t[::1] ends = np.array(label_starts)
-    cdef int64_t[::1] rows = np.empty(columns.shape[0], np.int64)
-    cdef const int64_t[::1] shuffled = rng.permutation(n_rows)
-    cdef const double[::1] chances = rng.random(n_rows)
-    cdef int64_t[::1] held, sizes, tied
-    held, sizes, tied = np.zeros((3, n_folds), np.int64)
-    out = np.full(n_rows, -1, np.int64)
-    cdef int64_t[::1] folds = out
-    cdef int64_t label, row, i, cell, n_placed = 0
+    cdef Folds folds = Folds(n_rows, n_folds, rng)
+    cdef const int64_t[::1] firsts = counts.cumsum() - counts
+    cdef int64_t[::1] ends = np.array(firsts)
+    cdef int64_t[::1] rows = np.empty(max(columns.shape[0], n_rows), np.int64)  # label by label
+    cdef int64_t label, row, i, cell, first, n_new
     with nogil:
-        for i in range(n_rows):
-            row = shuffled[i]
+        for row in range(n_rows):
             for cell in range(starts[row], starts[row + 1]):
                 rows[ends[columns[cell]]] = row
                 ends[columns[cell]] += 1
 
         label = queue.rarest()
         while label >= 0:
-            held[:] = 0
-            for i in range(label_starts[label], ends[label]):
-                if folds[rows[i]] >= 0:
-                    held[folds[rows[i]]] += 1
-            for i in range(label_starts[label], ends[label]):
-                row = rows[i]
-                if folds[row] < 0:
-                    folds[row] = choose(held, sizes, chances[n_placed], tied)
-                    n_placed += 1
-                    for cell in range(starts[row], starts[row + 1]):
-                        queue.decrement(columns[cell])
+            first = firsts[label]
+            n_new = folds.spread(&rows[first], ends[label] - first)
+            for i in range(first, first + n_new):
+                for cell in range(starts[rows[i]], starts[rows[i] + 1]):
+                    queue.decrement(columns[cell])
             label = queue.rarest()
 
-        # Rows without a label even out the sizes.
-        held[:] = sizes
-        for i in range(n_rows):
-            if folds[shuffled[i]] < 0:
-                folds[shuffled[i]] = choose(held, sizes, chances[n_placed], tied)
-                n_placed += 1
-    return out
+        # Rows without a label even out the sizes, as if all rows had one more label.
+        for row in range(n_rows):
+            rows[row] = row
+        folds.spread(&rows[0], n_rows)
+    return np.asarray(folds.of_row)

@@ -70,7 +70,7 @@ def critical_difference(
         name = f"{plain(model)} ({rank:.2f})"
         ax.annotate(name, (edge, depth), (shift, 0), ha=side, va="center", **options)
     for place, (low, high) in enumerate(bars):
-        reach, depth = 0.01 * n, 0.5 + _BAR * place
+        reach, depth = 0.005 * n, 0.5 + _BAR * place
         ax.hlines(depth, low - reach, high + reach, linewidth=4, zorder=3)
 
     ax.spines[["left", "right", "bottom"]].set_visible(False)
