@@ -48,8 +48,22 @@ def csv_lines(folder):
         np.testing.assert_array_equal(read(path).values[-STRETCH:].astype(cells.dtype), cells)
         ours, theirs = race(partial(read, path), partial(pd.read_csv, path), rounds=3)
         yield Line(f"CSV, {what}, 200,000 x 100", ours, "pandas.read_csv", theirs, at_most=1.3)
+    yield from gap_lines(folder, head, y_true, y_score.round(4))
     small = write(folder / "small.csv", head, stretch, 20_000)
     yield from growth("CSV", partial(read_scores, small), partial(read_scores, path))
+
+
+def gap_lines(folder, head, y_true, y_score):
+    is_empty = np.random.default_rng(0).random(y_true.shape) < 0.001
+    for what, cells, read in (("truth", y_true, read_labels), ("scores", y_score, read_scores)):
+        paths = []
+        for name, texts in (("gaps", np.where(is_empty, "", cells.astype(str))), ("full", cells)):
+            stretch = pd.DataFrame(texts).to_csv(header=False, index=False, lineterminator="\n")
+            paths.append(write(folder / f"{name}.csv", head, stretch, 200_000))
+        found = read(paths[0]).values[-STRETCH:].astype(np.float32)
+        np.testing.assert_array_equal(found, np.where(is_empty, np.nan, cells).astype(np.float32))
+        gaps, full = race(*(partial(read, path) for path in paths), rounds=3)
+        yield Line(f"CSV, {what} with 0.1% empty cells", gaps, "a full one", full, at_most=2)
 
 
 def sparse_lines(folder):

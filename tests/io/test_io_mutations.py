@@ -27,6 +27,11 @@ SAMPLES = {
     "libsvm.txt": "# note\n0, 2 1:0.5 3:1\n 2:1\n1 qid:1 1:2e3\n",
     "xmc.txt": "3 4 3\n0,2 1:0.5\n\n1 1:2\n",
     "pairs.txt": "3 4\n0:0.5 3:nan\n\n1:+2.5e-1\n",
+    "long.tsv": "r1\ta\t0.5\nr1\tb\t1\nr2\ta\t0.25\n",
+    "literal.csv": "id,out\nx,\"[{'label': 'a', 'score': 0.5}]\"\ny,\"{'b': 1}\"\nz,\n",
+    "rows.json": '[{"meta": {"id": 1}, "tags": ["a"], "probs": [1]},\n{"tags": [], "probs": []}]',
+    "keyed.json": '{"x": {"a": 1, "b": 0}, "y": {"a": 0, "b": 1}}',
+    "fasttext.txt": "__label__a 0.5 __label__b 0.25\n\n__label__b 1\n",
     "labels.xml": '<?xml version="1.0"?><labels><label name="a"><label name="b"/></label></labels>',
 }
 PIECES = [
@@ -40,6 +45,8 @@ OPTIONS = [{}] * 6 + [
     {"header": True},
     {"header": False},
     {"id_column": 0},
+    {"format": "long"},
+    {"column": "1.."},
 ]
 
 
@@ -89,7 +96,9 @@ def test_the_quick_and_the_full_csv_parser_agree(tmp_path, monkeypatch):
 
     rng = random.Random(0)
     for _ in range(3 * ROUNDS):
-        rows = mutate(b'x,"a b",0.5,1\ny,c,-2e3,+3\nv,g,True,FALSE\nz,d e,.5,inf\n', rng)
+        rows = mutate(
+            b'x,"a b",0.5,1\nu,h,,NA\nt,i,y,no\ny,c,-2e3,+3\nv,g,True,FALSE\nz,d e,.5,inf\n', rng
+        )
         text = b"id,text,a,b\n" + b"w,f,1,2\n" * 4 + rows
         path = save(tmp_path, "s.csv", text.replace(b",", rng.choice([b",", b"\t", b" ", b", "])))
         quick = outcome(path)

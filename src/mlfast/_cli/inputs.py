@@ -80,8 +80,10 @@ class Inputs:
     def _check_blanks(self) -> None:
         """Refuse empty cells: the metrics would advise to ignore them, yet they may be 0."""
         ignore = getattr(self.args, "ignore", None)
+        has_unknown = ignore is not None or self.matrices[0].unknown is not None
         for matrix in self.matrices:
-            if matrix.has_blanks and (ignore == ignore or matrix.role == "pred"):
+            is_excused = has_unknown if matrix.role == "pred" else ignore != ignore
+            if matrix.has_blanks and not is_excused:
                 advice = f"If they mean 0, set {option('blank', 0)}"
                 if matrix.role != "pred":
                     advice += f"; if they are unknown, {option('blank', 'nan')} or --ignore nan"

@@ -52,6 +52,8 @@ class Wording:
 
     def _option(self, option: Option) -> str:
         name, value = self.flag_for(option), option.value
+        if (option.name, value) == ("id_column", False):
+            value = "none"
         if value is None or value is True:
             return name
         return f"--no-{name[2:]}" if value is False else f"{name} {shlex.quote(str(value))}"

@@ -220,6 +220,8 @@ def split_table(bytes block, byte delimiter, bytes roles):
     cdef const byte* p = block
     cdef const byte* end = p + len(block)
     cdef const byte* role = roles
+    cdef const byte* line = p
+    cdef const byte* after
     cdef const byte* stop
     cdef double* number = &numbers[0]
     cdef byte* text = &texts[0]
@@ -228,8 +230,6 @@ def split_table(bytes block, byte delimiter, bytes roles):
 
     with nogil:
         while p < end:
-            if column == 0 and could_be_empty(p, delimiter):
-                break
             while p[0] == SPACE:
                 p += 1
             if role[column] == NUMBER:
@@ -239,6 +239,17 @@ def split_table(bytes block, byte delimiter, bytes roles):
                     if stop == p and delimiter == SPACE:
                         break
                 number += 1
+                # A run of plain numbers needs none of the other tests.
+                while column < last and role[column + 1] == NUMBER and stop[0] == delimiter:
+                    if is_digit(stop[1]) and stop[2] == delimiter:
+                        number[0], after = stop[1] - c'0', stop + 2
+                    else:
+                        after = parse(stop + 1, end, number, &expect_short)
+                        if after == NULL:
+                            break
+                    stop = after
+                    number += 1
+                    column += 1
             elif role[column] == BLANK:
                 stop = p
             elif p[0] == QUOTE:
@@ -256,9 +267,14 @@ def split_table(bytes block, byte delimiter, bytes roles):
                 stop += 1
             if stop[0] != (NEWLINE if column == last else delimiter):
                 break
+            if column < last:
+                column += 1
+            elif could_be_empty(line, delimiter):
+                break
+            else:
+                line, column = stop + 1, 0
+                n_rows += 1
             p = stop + 1
-            n_rows += column == last
-            column = 0 if column == last else column + 1
     if p < end:
         return None
     return n_rows, values[:number - &numbers[0]], (<char*>&texts[0])[:text - &texts[0]]

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import warnings
-from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from mlfast.io._columns import is_list_name, is_score_name
@@ -92,12 +92,17 @@ def as_labels(cell: Any) -> RowLabels:
         if ... in items:
             raise elided(str(cell))
         return items
-    if len(items) == 1 and not is_pair(items[0]) and not _only_label(items[0]):
-        return as_labels(items[0])  # a batch of one
-    if all(map(_only_label, items)):
-        return [item[_label_member(item)] for item in items]
-    if all(map(is_pair, items)):
-        return _mapping(map(_pair, items))
+    first = items[0]
+    with suppress(KeyError, TypeError):
+        if isinstance(first, dict) and (label := _label_member(first)) is not None:
+            if (score := _score_member(first)) is None:
+                return [item[label] for item in items]
+            if _is_scalar(first[label]):
+                return as_mapping([(item[label], item[score]) for item in items])
+    if all(map(is_pair, items)) and not any(isinstance(item, dict) for item in items):
+        return as_mapping(items)
+    if len(items) == 1:
+        return as_labels(first)  # a batch of one
     if len(items) == 2 and all(isinstance(item, list | tuple) for item in items):
         return paired(*items)
     raise BadFile(f"{show(cell)} is not a list of labels or of label-score pairs.")
@@ -108,7 +113,7 @@ def paired(labels: Any, scores: Any) -> RowLabels:
     labels, scores = as_labels(labels), as_labels(scores)
     if len(labels) != len(scores):
         raise BadFile(f"{len(labels)} labels stand beside {len(scores)} scores. Give each one.")
-    return _mapping(zip(labels, scores, strict=True))
+    return as_mapping(list(zip(labels, scores, strict=True)))
 
 
 def is_pair(item: Any) -> bool:
@@ -124,16 +129,6 @@ def _is_scalar(item: Any) -> bool:
     return isinstance(item, str | int | float)
 
 
-def _pair(item: Any) -> Any:
-    return (
-        (item[_label_member(item)], item[_score_member(item)]) if isinstance(item, dict) else item
-    )
-
-
-def _only_label(item: Any) -> bool:
-    return isinstance(item, dict) and _label_member(item) is not None and not _score_member(item)
-
-
 def _label_member(item: dict[Any, Any]) -> Any:
     if "label" in item:
         return "label"
@@ -147,12 +142,13 @@ def _score_member(item: dict[Any, Any]) -> Any:
     return next((name for name in item if isinstance(name, str) and is_score_name(name)), None)
 
 
-def _mapping(pairs: Iterable[Any]) -> dict[Any, Any]:
-    listed = list(pairs)
-    if not all(_is_scalar(label) for label, _ in listed):
-        raise BadFile(f"{show(listed)} is not a list of label-score pairs.")
-    mapping = dict(listed)
-    if len(mapping) < len(listed):
+def as_mapping(pairs: list[Any]) -> dict[Any, Any]:
+    """Return a row's pairs of label and value, in which no label may repeat."""
+    try:
+        mapping = dict(pairs)
+    except TypeError:
+        raise BadFile(f"{show(pairs)} is not a list of label-score pairs.") from None
+    if len(mapping) < len(pairs):
         raise BadFile("a label has two scores. Keep one.")
     return mapping
 

@@ -17,6 +17,7 @@ from mlfast.io._errors import show_some
 from mlfast.io._labels import case_advice, move_to, used_labels
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._options import File
+from mlfast.io._roles import LONG_ADVICE
 
 # On fewer rows, or with a wider error, a weak model cannot be told from shuffled rows.
 CHANCE_ROWS = 100
@@ -37,6 +38,20 @@ def check_fit(matrices: Sequence[FileMatrix], files: Sequence[File]) -> list[Fil
             matrix = _doubt_values(truth, matrix)
         checked.append(matrix)
     return [_doubt_alone(matrix, file) for matrix, file in zip(checked, files, strict=True)]
+
+
+def check_not_long(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
+    """Refuse a table that may be long, or only doubt it if another file has as many rows."""
+    checked = []
+    for matrix in matrices:
+        if matrix.could_be_long:
+            cause = f"its first column repeats, yet each line was read as a row. {LONG_ADVICE}"
+            if sum(other.shape[0] == matrix.shape[0] for other in matrices) == 1 and matrix.key:
+                advice = f"If each line is a row, set {option('id_column', False)}."
+                raise ValueError(matrix.message(f"its key repeats. {LONG_ADVICE} {advice}"))
+            matrix = matrix.doubting(cause)
+        checked.append(matrix)
+    return checked
 
 
 def _size(matrix: FileMatrix) -> str:
@@ -79,11 +94,9 @@ def _check_names(model: FileMatrix, matrix: FileMatrix) -> FileMatrix:
         return matrix if matrix.role in ("scores", "pred") else move_to(matrix, ours)
     is_alike = list(map(caseless_form, ours)) == list(map(caseless_form, theirs))
     if not set(ours).isdisjoint(theirs) or (case_advice(theirs, ours) and not is_alike):
+        advice = case_advice(theirs, ours) or _other_labels(model, matrix)
         raise ValueError(
-            Message(
-                f"The label names of {model.path} and {matrix.path} do not match. "
-                + _other_labels(model, matrix)
-            )
+            Message(f"The label names of {model.path} and {matrix.path} do not match. {advice}")
         )
     cause = f"it shares no label name with {model.path}, so columns were matched by position."
     for side in (model, matrix):

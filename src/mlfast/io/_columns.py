@@ -39,6 +39,7 @@ is_id_list = re.compile(r"[\[({]?[0-9\s,;|]*[\])}]?").fullmatch
 _is_alternating = re.compile(
     r"[0-9]+ +-?[0-9]*\.[0-9]\S* +[0-9]+ +-?[0-9]*\.[0-9]|[0-9]+ +0\."
 ).match
+_MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
 
 
 class Kind(Enum):
@@ -70,7 +71,9 @@ class Column:
         if not name and not any(sample):
             return cls(name, Kind.BLANK, sample)
         distinct = set(sample)
-        if any(map(_is_alternating, sample[:3])):
+        if distinct <= {"0", "1"}:
+            return cls(name, Kind.NUMBERS, sample)
+        if any(" " in cell and _is_alternating(cell) for cell in sample[:3]):
             return cls(name, Kind.LISTS, sample)
         if all(map(is_numeric, distinct)):
             return cls(name, Kind.NUMBERS, sample)
@@ -102,9 +105,12 @@ class Column:
 
     def holds_values(self) -> bool:
         """Tell whether the cells are truth or scores, whatever the column's name suggests."""
-        return self.has_fractions() or (
-            self.could_be_truth() and len(numbers_in(self.sample)) > len(self.numbers)
-        )
+        return not self.is_distinct if self.could_be_truth() else self.has_fractions()
+
+    def marks(self) -> set[str]:
+        """Return the cells, if they are only ticks and crosses, or true and false in short."""
+        marks = {cell.lower() for cell in self.sample} - {""} if self.kind is Kind.TEXT else set()
+        return marks if marks <= _MARKS else set()
 
     def is_id(self, first: bool) -> bool:
         """Tell whether the name says that this column identifies rows."""
@@ -123,7 +129,7 @@ class Column:
         """Tell whether the cells could identify rows."""
         if self.kind is not Kind.NUMBERS:
             return self.kind is Kind.TEXT and all(self.sample)
-        return len(self.sample) > 2 and all(map(str.isdigit, self.sample)) and self.is_distinct
+        return len(self.sample) > 2 and self.is_distinct and all(map(str.isdigit, self.sample))
 
     def lists_ids(self) -> bool:
         """Tell whether the cells are lists of label ids, and not one label's 0 and 1."""

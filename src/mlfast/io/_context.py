@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from mlfast._reporting.tables import escape_spreadsheet
 
@@ -17,6 +18,18 @@ def exact_form(name: str) -> str:
 def caseless_form(name: str) -> str:
     """Return what names have in common whatever their case, outer space and Unicode form."""
     return exact_form(unicodedata.normalize("NFKC", name).strip()).casefold()
+
+
+def stems(names: Sequence[str]) -> list[str]:
+    """Return the names less the whole words that all start or end with."""
+
+    def shared(texts: Sequence[str]) -> int:
+        first, last = min(texts), max(texts)
+        common = first[: len(list(takewhile(bool, map(str.__eq__, first, last))))]
+        return max(common.rfind(mark) for mark in "_ .-:/()") + 1
+
+    start, end = shared(names), shared([name[::-1] for name in names])
+    return [name[start : len(name) - end] for name in names]
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ class _RowReader:
                     f"this row has {len(cells)} cells where the others have {self._width}. Fill "
                     f"it in, or quote the cells that hold {show(self._delimiter)}. If each line "
                     f"is one list of labels, set {option('column', 0)}; if each cell from column "
-                    f"N on is a label, counting from 0, set {option('column', 'N..')}.",
+                    f"N on is a label, {option('column', 'N..')} (counting from 0).",
                     line,
                 )
             yield from self._take(line, cells)

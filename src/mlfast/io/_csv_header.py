@@ -26,6 +26,8 @@ def is_header(columns: list[Column], file: File) -> bool | None:
     keys = [key for key in (column, file.id_column, *file.extra_columns) if isinstance(key, str)]
     if not all(re.fullmatch("-?[0-9]+", key) for key in keys) or _names_ids(first[0]):
         return True
+    if file.format == "long" and "id" in map(str.lower, first):
+        return True
     if not columns[0].sample:
         return column is None and not any(map(is_numeric, filter(None, first)))
     if column is not None:
@@ -34,10 +36,12 @@ def is_header(columns: list[Column], file: File) -> bool | None:
         return _heads_keys(columns[0]) if verdict is None and place else verdict
     numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
     if not numeric:
-        return any(map(is_list_name, first)) or bool(len(first) > 1 and _heads_keys(columns[0]))
+        return any(map(is_list_name, first)) or any(map(_differs_in_kind, columns))
     numbered = first[1:] == list(map(str, range(len(first) - 1)))
     distinct = len(set(columns[0].sample)) == len(columns[0].sample)
     if not first[0] and all(first[1:]) and (columns[0].is_key() or (numbered and distinct)):
+        return True
+    if any(column.is_key() and _differs_in_kind(column) for column in numeric):
         return True
     if len(numeric) == 1 and not file.scores and numeric[0].lists_ids():
         return _heads_lists(columns, numeric[0], file)
@@ -52,16 +56,23 @@ def _names(columns: Iterable[Column]) -> list[str]:
     return [column.name or "" for column in columns]
 
 
+def _differs_in_kind(column: Column) -> bool:
+    """Tell whether a word stands above cells that all hold digits, as ids do, or brackets."""
+    name, cells = column.name or "", list(filter(None, column.sample))
+    if not name[:1].isalpha() or len(cells) < 2 or is_missing(name):
+        return False
+    has_digits = column.is_distinct and all(map(_has_digit, cells)) and not _has_digit(name)
+    return has_digits or all(cell[0] in "[{" for cell in cells)
+
+
 def _heads_keys(keys: Column) -> bool | None:
-    """Judge by the first column: ids mostly hold digits, and the name above them does not."""
+    """Judge by the first column, where the labels leave it open."""
     name = keys.name or ""
-    if keys.kind is Kind.LISTS or (" " in name.strip() and not is_id_name(name)):
-        return None
     if name in keys.sample:
         return False
-    if all(map(_has_digit, keys.sample)):
-        return not _has_digit(name)
-    return bool(is_id_name(name)) or None
+    if " " in name or not all(map(_has_digit, keys.sample)):
+        return bool(is_id_name(name)) or None
+    return not _has_digit(name)
 
 
 def _heads_lists(columns: list[Column], lists: Column, file: File) -> bool | None:

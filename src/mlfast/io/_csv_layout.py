@@ -22,6 +22,8 @@ SAMPLE_CELLS = 5_000
 FEWEST_ROWS = 12
 DELIMITERS = "\t;,| "
 
+_has_other_comma = re.compile(rb"(?<![0-9]),|,(?![0-9])|,[0-9]+,").search
+
 
 @dataclass
 class TextLayout:
@@ -67,18 +69,26 @@ def find_layout(head: bytes, file: File) -> TextLayout:
             is True
         )
 
+    def is_above_table(at: int) -> bool:
+        line, cells = filled[at]
+        is_skipped = _is_title(cells, width) or is_remark(at)
+        return is_skipped and not (
+            len(cells) == width and _is_quoted_header(head, line, cells, file)
+        )
+
     start = 0
-    while start < len(filled) - 1 and (_is_title(filled[start][1], width) or is_remark(start)):
+    while start < len(filled) - 1 and is_above_table(start):
         start += 1
 
     line, first = filled[start][0], _fit(filled[start][1], width)
+    is_quoted = _is_quoted_header(head, line, first, file)
     if file.header is not False and start and _lacks_index_name(filled[start - 1][1], body(start)):
         return TextLayout(delimiter, line - 1, _columns(["", *filled[start - 1][1]], body(start)))
-    if len(first) == width and (
-        _is_quoted_header(head, line, first, file) or _is_header(first, body(start + 1), file, line)
-    ):
-        first[0] = re.sub(r"^#\s+", "", first[0])  # as numpy.savetxt writes it
-        skip = line + sum(cell.count("\n") for cell in filled[start][1])
+    if len(first) == width and (is_quoted or _is_header(first, body(start + 1), file, line)):
+        if not is_quoted:
+            first[0] = re.sub(r"^#\s+", "", first[0])  # as numpy.savetxt writes it
+        skip = line + sum(cell.count("\n") for cell in filled[start][1][: file.ragged_from])
+        first[-1] = first[-1] if file.ragged_from is None else first[-1].partition("\n")[0]
         return TextLayout(delimiter, skip, _columns(first, body(start + 1)))
 
     above = filled[start - 1][1] if start else [""]
@@ -151,6 +161,8 @@ def _find_delimiter(head: bytes, file: File) -> str:
     for delimiter in marks:
         if delimiter in "| " and best_merit[0] >= 0.5:
             continue
+        if delimiter == "," and best_merit[0] == 1 and not _has_other_comma(head[:100_000]):
+            continue  # they are decimal commas
         records = _sample(head, delimiter, HEAD_LINES)
         width = _usual_width(records)
         rows = _telling_rows(records)

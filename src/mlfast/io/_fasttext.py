@@ -6,12 +6,12 @@ import re
 
 from mlfast.io._cells import RowLabels
 from mlfast.io._context import Context
-from mlfast.io._errors import BadFile, check_line_cells
+from mlfast.io._errors import BadFile
 from mlfast.io._lists import from_rows
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._numbers import as_number
 from mlfast.io._options import File
-from mlfast.io._source import OpenFile, split_lines
+from mlfast.io._source import OpenFile
 
 PREFIX = "__label__"
 
@@ -31,26 +31,24 @@ def read(source: OpenFile, file: File) -> FileMatrix:
     labels: list[list[str]] = []
     scored: list[RowLabels] | None = [] if file.role in ("scores", "pred") else None
     n_filled = 0
-    for block in source.blocks():
-        check_line_cells(block, b" \t", len(labels))
-        for line in split_lines(block):
-            words = line.split()
-            names = [word.removeprefix(PREFIX) for word in words if word.startswith(PREFIX)]
-            labels.append(names)
-            n_filled = len(labels) if words else n_filled
-            if scored is None:
-                continue
-            numbers = [] if len(words) != 2 * len(names) else list(map(as_number, words[1::2]))
-            if len(words) == 2 * len(set(names)) == 2 * len(numbers) and None not in numbers:
-                scored.append(dict(zip(names, numbers, strict=True)))
-            elif any(scored) and file.scores:
-                raise BadFile(
-                    "the lines above give each label one probability, and this one does not. "
-                    "Check that the file is whole.",
-                    len(labels),
-                )
-            else:
-                scored = None
+    for number, line in source.lines(b" \t"):
+        words = line.split()
+        names = [word.removeprefix(PREFIX) for word in words if word.startswith(PREFIX)]
+        labels.append(names)
+        n_filled = number if words else n_filled
+        if scored is None:
+            continue
+        numbers = list(map(as_number, words[1::2])) if len(words) == 2 * len(set(names)) else [None]
+        if None not in numbers:
+            scored.append(dict(zip(names, numbers, strict=True)))
+        elif any(scored) and file.scores:
+            raise BadFile(
+                "the lines above give each label one probability, and this one does not. "
+                "Check that the file is whole.",
+                number,
+            )
+        else:
+            scored = None
     if not any(labels):
         raise BadFile(f"no word starts with {PREFIX}. Mark the labels as fastText does.")
     rows = (scored or labels)[:n_filled]

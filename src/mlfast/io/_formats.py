@@ -71,6 +71,8 @@ def recognise(source: OpenFile, file: File) -> str:
         return named
     if re.match(rb"(?i)(?:\s*+%[^\n]*+\n)*+\s*+@(relation|attribute)\s", source.head):
         return "arff"
+    if named == "jsonl" and re.match(rb"\s*+\[ *\n", source.head):
+        return "json"
     if named in ("arff", "jsonl", "libsvm", "xmc", "fasttext"):
         return named
     is_table = named in ("csv", "tsv")

@@ -22,7 +22,7 @@ from mlfast.io._columns import (
 from mlfast.io._errors import MAX_NESTING, BadFile, check_line_cells, show, show_some
 from mlfast.io._options import File
 from mlfast.io._records import RecordTable, describe_column
-from mlfast.io._source import OpenFile, split_lines
+from mlfast.io._source import OpenFile
 
 _STRINGS = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -40,21 +40,17 @@ def read_lines(source: OpenFile, file: File) -> RecordTable:
     lines: list[int] = []
 
     def records() -> Iterator[Any]:
-        number = 0
-        for block in source.blocks():
-            check_line_cells(block, b",", number)
-            for line in split_lines(block):
-                number += 1
-                if line.strip() and (lines or not line.startswith("#")):
-                    lines.append(number)
-                    record = _parse(line, number, "Write one whole object on each line.")
-                    if isinstance(record, list) and record and _are_rows(record):
-                        raise BadFile(
-                            "this line holds many rows. Write one on each line, or set "
-                            f"{option('format', 'json')}.",
-                            number,
-                        )
-                    yield record
+        for number, line in source.lines():
+            if line.strip() and (lines or not line.startswith("#")):
+                lines.append(number)
+                record = _parse(line, number, "Write one whole object on each line.")
+                if isinstance(record, list) and record and _is_row(record[0]):
+                    raise BadFile(
+                        "this line holds many rows. Write one on each line, or set "
+                        f"{option('format', 'json')}.",
+                        number,
+                    )
+                yield record
 
     return _JsonTable(_members(records(), file), lines, file)
 
@@ -80,7 +76,8 @@ def read_document(source: OpenFile, file: File) -> RecordTable:
     is_long = could_be_columns and _has_more_cells_than_members(document)
     if could_be_columns and (is_named or (is_long and file.transpose is None)):
         table = _JsonTable(_from_columns(document), None, file)
-        if not is_named and isinstance(next(iter(document.values())), list):
+        is_unclear = isinstance(next(iter(document.values())), list) or _has_digits(document)
+        if is_unclear and not is_named:
             table.doubts = (
                 "each member was read as a label's column. If each is a row, set "
                 f"{option('transpose', False)}.",
@@ -152,6 +149,13 @@ def _inner_members(name: str, cells: dict[int, Any]) -> dict[str, dict[int, Any]
     return inner
 
 
+def _is_row(item: Any) -> bool:
+    """Tell an item that is a row from one that is a label, a value, or a label with its score."""
+    if isinstance(item, list):
+        return not (is_pair(item) and isinstance(item[0], str))
+    return isinstance(item, dict) and not ("score" in item or is_pair(item))
+
+
 def _are_rows(items: list[Any]) -> bool:
     """Tell a list of rows from one row's labels, values or label-score pairs."""
     if not items or not isinstance(items[0], list | dict):
@@ -213,10 +217,14 @@ def _has_more_cells_than_members(document: dict[str, Any]) -> bool:
     """Tell whether the members look like columns: data sets mostly have more rows than labels."""
     first = next(iter(document.values()))
     if isinstance(first, dict):  # pandas' default form, whose inner keys are the index
-        has_ids = any(map(str.isdigit, "".join(islice(first, 1))))
-        return has_ids and len(first) > len(document)
+        return _has_digits(first) and len(first) > len(document)
     are_numbers = all(type(cell) in (int, float, bool) for cell in first)
     return are_numbers and len(first) > len(document)
+
+
+def _has_digits(keys: Iterable[str]) -> bool:
+    """Tell whether keys look like ids."""
+    return all(any(map(str.isdigit, key)) for key in islice(keys, 20))
 
 
 def _from_columns(document: dict[str, Any]) -> dict[str, dict[int, Any]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from itertools import takewhile
 
 from mlfast._messages import option
 from mlfast._reporting.notes import counted
+from mlfast.io._context import stems
 from mlfast.io._errors import naming, show, show_some
 from mlfast.io._labels import case_advice, close, used_labels, widened, without
 from mlfast.io._matrix import FileMatrix, ids_are_names, is_id
@@ -157,28 +157,20 @@ def keep_unknown(
     return result
 
 
-def without_affixes(matrix: FileMatrix, known: Sequence[str]) -> FileMatrix:
-    """Match columns such as prob_dog and prob_cat with cat and dog, if their order differs."""
+def without_affixes(matrix: FileMatrix, known: Sequence[str], in_order: bool) -> FileMatrix:
+    """Match columns such as prob_dog and prob_cat with cat and dog, where their places do not."""
     names = matrix.label_names
     if matrix.open_labels or not names or len(names) < 2 or not set(names).isdisjoint(known):
         return matrix
-    ours, theirs = _stems(names), _stems(known)
-    if ours == theirs or sorted(ours) != sorted(theirs) or len(set(ours)) < len(ours):
+    ours = stems(names)
+    theirs = known if set(known) <= set(ours) else stems(known)
+    if (
+        (in_order and ours == list(theirs))
+        or not set(theirs) <= set(ours)
+        or len(set(ours)) < len(ours)
+    ):
         return matrix
     spelling = dict(zip(theirs, known, strict=True))
-    renamed = matrix.changed(label_names=tuple(spelling[stem] for stem in ours))
-    return renamed.noting(
-        f"{show(names[0])} was matched with {show(spelling[ours[0]])}, and so on."
-    )
-
-
-def _stems(names: Sequence[str]) -> list[str]:
-    """Return the names less the whole words that all start or end with."""
-
-    def shared(texts: Sequence[str]) -> int:
-        first, last = min(texts), max(texts)
-        common = first[: len(list(takewhile(bool, map(str.__eq__, first, last))))]
-        return max(common.rfind(mark) for mark in "_ .-:/()") + 1
-
-    start, end = shared(names), shared([name[::-1] for name in names])
-    return [name[start : len(name) - end] for name in names]
+    renamed = tuple(spelling.get(stem, stem) for stem in ours)
+    note = f"{show(names[0])} was read as {show(renamed[0])}, and so on."
+    return matrix.changed(label_names=renamed).noting(note)

@@ -141,13 +141,13 @@ def _not_covered(
     if origin != option("labels"):
         return BadFile(
             f"it lists {show_some(missing)}, but the labels of {origin} are {show_some(names)}. "
-            f"Make them cover every label that occurs, {advice}"
+            f"Make them cover every label that occurs, or {advice}"
         )
     used, listed = used_labels(matrix)
     entry = np.argmax(matrix.values.indices == used[listed.index(missing[0])])
     row = int(np.searchsorted(matrix.values.indptr, entry, "right")) - 1
     return fault_at(
-        f"{show(missing[0])} is not one of {origin}. Add it there, {advice}", row, matrix.lines
+        f"{show(missing[0])} is not one of {origin}. Add it there, or {advice}", row, matrix.lines
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
@@ -23,9 +24,11 @@ from mlfast.io._context import Context
 from mlfast.io._errors import BadFile
 from mlfast.io._numbers import as_value
 from mlfast.io._options import File
-from mlfast.io._separators import MARKS, pieces, split_at
+from mlfast.io._separators import MARKS, split_at
 
 EVIDENCE_ROWS = 30
+
+_SCORE = re.compile(r"[:= ]-?[0-9]*\.[0-9]\S*$")
 
 
 def first_rows(column: Column) -> list[RowLabels]:
@@ -43,7 +46,7 @@ def first_rows(column: Column) -> list[RowLabels]:
 
 def first_names(column: Column) -> list[str]:
     """Return the labels that the first cells would list, with repeats."""
-    return list(map(str, chain.from_iterable(first_rows(column))))
+    return [_SCORE.sub("", str(name)) for name in chain.from_iterable(first_rows(column))]
 
 
 class ListFinder:
@@ -64,9 +67,14 @@ class ListFinder:
     def _titles(self, places: list[int]) -> str:
         return ", ".join(title(self._columns, place) for place in places[:8])
 
+    def _hold_one_label_each(self, places: list[int]) -> bool:
+        are_last = places == list(range(places[0], len(self._columns)))
+        n_predicted = len(self._those(lambda c: names_predictions(c.name or ""), places))
+        return are_last and n_predicted in (0, len(places)) and not self._those(_is_joined, places)
+
     def _refuse(self, places: list[int]) -> NoReturn:
         advice = f"Choose with {option('column')}"
-        if places == list(range(places[0], len(self._columns))):
+        if self._hold_one_label_each(places):
             advice += f", or set {option('column', f'{places[0]}..')} if each holds one label"
         raise BadFile(f"any of {self._titles(places)} could list the labels. {advice}.")
 
@@ -117,7 +125,7 @@ class ListFinder:
 
     def _without_a_name(self, numeric: list[int], confirmed: list[int]) -> list[int]:
         """Return the candidates of a table in which no column says that it lists labels."""
-        texts = self._those(lambda column: column.kind is Kind.TEXT)
+        texts = self._those(lambda column: column.kind is Kind.TEXT and not column.marks())
         if hinted := self._those(lambda column: ends_in_list_name(column.name or ""), texts):
             return hinted
         listing = self._those(_repeats_lists, texts)
@@ -151,6 +159,8 @@ class ListFinder:
     def _one_of(self, found: list[int]) -> list[int]:
         if self._file.scores:
             found = self._those(_holds_scores, found) or found
+        if len(found) > 1 and self._file.ranked and self._hold_one_label_each(found):
+            return found
         if len(found) > 1:
             self._refuse(found)
         if not found or self._file.role not in ("scores", "pred"):
@@ -245,9 +255,15 @@ def _could_list(column: Column) -> bool:
 
 
 def _has_several(column: Column) -> bool:
-    return column.kind is Kind.LISTS or any(
-        len(pieces(cell)) > 1 for cell in column.sample if not column.has_fractions() or " " in cell
-    )
+    if column.kind is Kind.LISTS:
+        return True
+    # Among fractions, a comma is a decimal mark.
+    marks = " " if column.has_fractions() else " " + MARKS
+    return any(map("".join(column.sample).__contains__, marks))
+
+
+def _is_joined(column: Column) -> bool:
+    return column.kind is not Kind.TEXT or any(set(cell) & {*MARKS, "["} for cell in column.sample)
 
 
 def _is_listing(column: Column) -> bool:

@@ -10,17 +10,28 @@ from typing import Any
 import numpy as np
 
 from mlfast._messages import option
-from mlfast.io._cells import RowLabels, as_labels, elided, is_structure, paired, parse_structure
-from mlfast.io._columns import Column, fault_at
+from mlfast.io._cells import (
+    RowLabels,
+    as_labels,
+    as_mapping,
+    elided,
+    is_structure,
+    paired,
+    parse_structure,
+)
+from mlfast.io._columns import SAMPLE_ROWS, Column, fault_at
 from mlfast.io._context import Context
+from mlfast.io._csv_records import RAGGED_SEPARATOR
 from mlfast.io._errors import MAX_LABELS, MAX_LINE_CELLS, BadFile, show, too_many_cells
 from mlfast.io._matrix import FileMatrix, ids_are_names, is_id, narrow, rows_of, sets_of
-from mlfast.io._numbers import TRUTH_VALUES, as_number, as_value
+from mlfast.io._numbers import TRUTH_VALUES, as_number, as_value, as_values
 from mlfast.io._options import File
 from mlfast.io._separators import EVIDENCE_CELLS, SPACE, ListSplitter, ListTexts, pieces
 from mlfast.io._vectors import as_vectors
 
 _is_whole = re.compile(r"(0|[1-9][0-9]*)\.0").fullmatch
+_is_placeholder = re.compile("LABEL_[0-9]+").fullmatch  # as Transformers names a column
+_has_mark = re.compile(r"[\s,;|]").search
 _pair = re.compile(r"(?s)(.*\S)(?:\s*[:=]\s*|\s+(?=\S*[.e]))(?!0[0-9])(\S+)").fullmatch
 
 
@@ -89,11 +100,14 @@ class ListColumn:
             rows = self._each(pairs, rows)
         elif (vectors := as_vectors(rows, column, file, context)) is not None:
             return vectors
-        matrix = from_rows(rows, self._lines, file, context, is_text=bool(self._plain))
+        matrix = from_rows(rows, self._lines, file, context, is_text=any(self._plain.values()))
         if matrix.label_names and parts and not any(isinstance(row, dict) for row in rows):
             texts = (parts[cell] for cell in self._rows if isinstance(cell, str))
             matrix = matrix.doubting(*splitter.doubts(islice(texts, 10 * EVIDENCE_CELLS)))
-        if any(len(names) > 1 for names in parts.values()) and splitter.separator != "\n":
+        if (
+            any(len(names) > 1 for names in parts.values())
+            and splitter.separator != RAGGED_SEPARATOR
+        ):
             mark = "spaces" if splitter.separator == SPACE else show(splitter.separator)
             matrix.details = (f"split at {mark}",)
         if file.blank_is_unknown:
@@ -107,15 +121,15 @@ class ListColumn:
 
     def _check_one_separator(self, parts: dict[str, list[str]]) -> None:
         names = set(chain.from_iterable(parts.values()))
-        for text, listed in parts.items():
-            for name in listed:
-                if len(words := pieces(name)) > 1 and names.issuperset(words):
-                    raise fault_at(
-                        f"{show(name)} could be one label or {len(words)}. Use one separator "
-                        f"throughout, or say which it is with {option('label_separator')}.",
-                        self._rows.index(text),
-                        self._lines,
-                    )
+        for name in sorted(filter(_has_mark, names)):
+            if len(words := pieces(name)) > 1 and names.issuperset(words):
+                text = next(text for text, listed in parts.items() if name in listed)
+                raise fault_at(
+                    f"{show(name)} could be one label or {len(words)}. Use one separator "
+                    f"throughout, or say which it is with {option('label_separator')}.",
+                    self._rows.index(text),
+                    self._lines,
+                )
 
 
 def _unbracket(text: str) -> str:
@@ -141,11 +155,11 @@ def _with_scores(labels: RowLabels, scores: Any) -> RowLabels:
 
 def _as_pairs(rows: list[Any], file: File, context: Context) -> Callable[[Any], Any] | None:
     """Return what turns a row into a mapping, if rows spell out a value for each label."""
-    first = list(islice(filter(None, rows), EVIDENCE_CELLS))
-    if not first or any(isinstance(row, dict) for row in first):
+    first = list(islice(filter(None, rows), SAMPLE_ROWS))
+    if not first or any(isinstance(row, dict) or isinstance(row[0], float) for row in first):
         return None
     items = list(chain.from_iterable(first))
-    if all(len(row) % 2 == 0 for row in first) and _alternate(items[::2], items[1::2], file):
+    if all(len(row) % 2 == 0 for row in first) and _alternate(first, file):
         return lambda row: paired(row[::2], row[1::2])
     if not all(isinstance(item, str) for item in items) or context.knows(items[0]):
         return None
@@ -165,8 +179,10 @@ def _as_pairs(rows: list[Any], file: File, context: Context) -> Callable[[Any], 
     return None
 
 
-def _alternate(labels: list[Any], values: list[Any], file: File) -> bool:
+def _alternate(rows: list[Any], file: File) -> bool:
     """Tell "3 0.9 7 0.4" from a value for each label, and from codes such as "250 401.9"."""
+    items = list(chain.from_iterable(rows))
+    labels, values = items[::2], items[1::2]
     numbers = list(map(as_value, values))
     if file.role not in ("scores", "pred") or None in numbers:
         return False
@@ -175,14 +191,20 @@ def _alternate(labels: list[Any], values: list[Any], file: File) -> bool:
     if not file.scores and not all(0 <= (number or 0) <= 1 for number in numbers):
         return False
     names = set(map(str, labels))
-    return not names <= {"0", "1"} and all(is_id(n) or as_number(n) is None for n in names)
+    could_be_values = names <= {"0", "1"} and len(set(map(len, rows))) == 1
+    return not could_be_values and all(is_id(n) or as_number(n) is None for n in names)
 
 
 def _from_pair_texts(row: list[Any]) -> RowLabels:
-    found = [_pair(str(item)) for item in row]
-    if None in found:
-        raise BadFile(f"{show(row[found.index(None)])} is not a label with its value. Mend it.")
-    return paired([pair[1] for pair in found if pair], [pair[2] for pair in found if pair])
+    pairs = []
+    for item in map(str, row):
+        label, _, value = item.rpartition(":")
+        if not label or " " in item:
+            if (found := _pair(item)) is None:
+                raise BadFile(f"{show(item)} is not a label with its value. Mend it.")
+            label, value = found.groups()
+        pairs.append((label, value))
+    return as_mapping(pairs)
 
 
 def from_rows(
@@ -205,7 +227,9 @@ def from_rows(
     def fault(cause: str, entry: int) -> BadFile:
         return fault_at(cause, int(np.searchsorted(indptr, entry, "right")) - 1, lines)
 
-    if not set(map(type, items)) <= {str, int} or "" in items:
+    types = set(map(type, items))
+    are_quoted = not is_text and types == {str}
+    if not types <= {str, int} or "" in items:
         for entry, item in enumerate(items):
             if type(item) not in (str, int, float) or item != item or item == "":
                 raise fault(f"{show(item)} is not a label's name or id.", entry)
@@ -219,23 +243,25 @@ def from_rows(
             f"Check {option('column')}, which counts from 0, or give {option('labels')}."
         )
 
-    def is_known(name: str) -> bool:
-        return name in known or context.declares(name)
+    def is_name(name: str) -> bool:
+        return are_quoted or name in known or context.declares(name)
 
     known = frozenset(file.label_names or ())
     # A data frame writes a column of single ids with gaps as 3.0, 1.0, ...
-    ids = {name: name[:-2] if _is_whole(name) and not is_known(name) else name for name in distinct}
+    ids = {name: name[:-2] if _is_whole(name) and not is_name(name) else name for name in distinct}
+    if context.widths and all(_is_placeholder(name) and not context.knows(name) for name in ids):
+        ids = {name: name.removeprefix("LABEL_") for name in ids}
     numbered = not by_name and all(map(is_id, ids.values())) and not ids_are_names(known)
     if numbered and (large := [name for name in ids if int(ids[name]) >= MAX_LABELS]):
         numbered = False
-        if not is_known(large[0]):
+        if not is_name(large[0]):
             raise fault(
                 f"label id {large[0]} is past the limit of {MAX_LABELS:,}. If the ids are codes, "
                 f"list them all with {option('labels')}.",
                 listed.index(large[0]),
             )
     if not (known or numbered):
-        if not by_name and (stray := _stray(listed, distinct, is_known, is_text)):
+        if stray := _stray(listed, distinct, is_name):
             raise fault(stray[1], listed.index(stray[0]))
         ids = {name: name for name in distinct}
     names = None if numbered else sorted(set(ids.values()))
@@ -257,33 +283,26 @@ def from_rows(
     return matrix
 
 
-def _values(rows: Sequence[RowLabels], fault: Callable[[str, int], BadFile]) -> Any:
+def _values(rows: Sequence[Any], fault: Callable[[str, int], BadFile]) -> Any:
     """Return the value of each entry. Among mappings, a list has labels without one."""
-    items = list(
-        chain.from_iterable(row.values() if isinstance(row, dict) else row for row in rows)
-    )
-    values = list(map(as_value, items))
-    entry = 0
-    for row in rows:
-        if row and not isinstance(row, dict):
-            values[entry] = None
-        entry += len(row)
-    if None in values:
-        entry = values.index(None)
+    cells = (row.values() if isinstance(row, dict) else [[item] for item in row] for row in rows)
+    items = list(chain.from_iterable(cells))
+    if (values := as_values(items)) is None:
+        entry = list(map(as_value, items)).index(None)
         raise fault(f"{show(items[entry])} is not a label's value. Give each a number.", entry)
-    return np.array(values, dtype=np.float64)
+    return values
 
 
 def _stray(
-    listed: list[str], distinct: dict[str, None], is_known: Callable[[str], bool], is_text: bool
+    listed: list[str], distinct: dict[str, None], is_name: Callable[[str], bool]
 ) -> tuple[str, str] | None:
     """Find padding or a lone word among ids, which would otherwise turn them all into names."""
     words = [name for name in distinct if not re.fullmatch("[0-9.]+", name)]
     for name in words:
-        if re.fullmatch("-[0-9]+", name) and not is_known(name):
+        if re.fullmatch("-[0-9]+", name) and not is_name(name):
             return name, f"label id {name} is negative. Leave padding out of the lists."
     is_lone = len(words) == 1 and len(distinct) > 2 and listed.count(words[0]) == 1
-    if is_lone and is_text and not is_known(words[0]):
+    if is_lone and not is_name(words[0]):
         return words[0], (
             f"{show(words[0])} is the only label that is not a number. Correct it, or give the "
             f"names with {option('labels')}."

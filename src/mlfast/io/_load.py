@@ -121,9 +121,10 @@ class _FileReader:
             with suppress(BadFile):  # the others may help, or it is met again
                 roles = choose_roles(content, file, Context(form))
                 matrix = [content.columns[place] for place in roles.matrix]
-                are_labels = [
-                    c for c in matrix if file.scores or c.could_be_truth() or not c.numbers
-                ]
+                # Numbers of other kinds beside these may be keys or other facts.
+                likely = [c for c in matrix if c.could_be_truth() or not c.numbers]
+                scored = [c for c in matrix if c.has_fractions() and file.scores]
+                are_labels = likely + scored if scored or not file.scores else matrix
                 names = [*names, *(column.name for column in are_labels)]
                 width = width or len(are_labels)
                 listed = [name for at in roles.lists for name in first_names(content.columns[at])]

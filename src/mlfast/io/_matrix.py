@@ -68,6 +68,7 @@ class FileMatrix(LabelMatrix):
     keys: tuple[RowKey, ...] = ()  # all that could
     unused: tuple[str, ...] = ()  # the titles of the columns that gave no labels
     kept_rows: NDArray[np.bool_] | None = None  # of the file's rows, if some were dropped
+    could_be_long = False  # its keys repeat, each time with another single label
     n_blank_lines = 0  # at the end, which could be rows
 
     open_labels = False  # only the labels that occur are known
@@ -99,7 +100,8 @@ class FileMatrix(LabelMatrix):
         shape = f"{self.format}, {n_rows:,} x {n_labels:,} (rows x labels)"
         names = f"labels {show_some(self.label_names, 4)}" if self.label_names else "no label names"
         key = f"key {self.key.title}" if self.key else "no key"
-        unused = [title for title in self.unused if not self.key or title != self.key.title]
+        in_key = (self.key.title, *self.key.title.split(" and ")) if self.key else ()
+        unused = [title for title in self.unused if title not in in_key]
         shown = [*unused[:8], f"and {len(unused) - 8:,} more"] if len(unused) > 8 else unused
         parts = [shape, key, *self.details, names, *[f"unused {', '.join(shown)}"] * bool(shown)]
         return f"{self.path}: {'; '.join(parts)}"

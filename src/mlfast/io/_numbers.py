@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -36,17 +37,29 @@ def as_number(cell: str) -> float | None:
 def as_value(item: Any) -> float | None:
     """Read a cell of any type in a column of values. None stands for one that is not a number."""
     if isinstance(item, str):
-        return as_number(TRUTH_LETTERS.get(item.strip(), item))
+        return as_number(TRUTH_LETTERS.get(item, item))
     try:
         return math.nan if item is None else float(item)
     except (OverflowError, TypeError, ValueError):
         return None
 
 
-def numbers_in(cells: Iterable[str]) -> list[float]:
+def as_values(items: Sequence[Any]) -> NDArray[np.float64] | None:
+    """Read many cells at once, or return None if one is not a number."""
+    if set(map(type, items)) <= {int, float, bool}:
+        with suppress(OverflowError):
+            return np.array(items, np.float64)
+    values = list(map(as_value, items))
+    return None if None in values else np.array(values, np.float64)
+
+
+def numbers_in(cells: Collection[str]) -> list[float]:
     """Return the known values among some cells, whichever decimal mark they have."""
-    numbers = (as_number(cell.replace(",", ".")) for cell in cells)
-    return [number for number in numbers if number is not None and not math.isnan(number)]
+    try:
+        numbers: list[Any] = list(map(float, cells))
+    except ValueError:
+        numbers = [as_number(cell.replace(",", ".")) for cell in cells]
+    return [number for number in numbers if number is not None and number == number]
 
 
 def is_missing(cell: str) -> bool:

@@ -15,7 +15,7 @@ from mlfast.io import _checks, _label_options, _labels, _rows
 from mlfast.io._context import caseless_form, exact_form
 from mlfast.io._errors import naming
 from mlfast.io._load import load
-from mlfast.io._matrix import FileMatrix
+from mlfast.io._matrix import FileMatrix, RowKey
 from mlfast.io._options import File, LabelsArgument
 from mlfast.io._read import warn_of_doubts
 from mlfast.io._vocabulary import Vocabulary, as_vocabulary
@@ -99,6 +99,8 @@ def read_files(
     form = caseless_form if ignore_case else exact_form
     dropped = _as_names(drop_labels)
     matrices = load(chosen, form=form, other_names=dropped, progress=progress)
+    if not by_position:
+        matrices = _checks.check_not_long(matrices)
     try:
         fitted = _fit_labels(matrices, chosen, form, unknown_labels, dropped, fallback_labels)
         fitted = _fit_rows(fitted, by_position, missing_rows)
@@ -147,7 +149,8 @@ def _fit_labels(
     declared = next((file.label_names for file in files if file.label_names), ())
     matrices = _labels.respell(_labels.with_comment_names(matrices, declared), declared, form)
     if first_names := declared or matrices[0].label_names:
-        matrices = [_label_options.without_affixes(matrix, first_names) for matrix in matrices]
+        in_order = bool(declared) or not matrices[0].open_labels
+        matrices = [_label_options.without_affixes(m, first_names, in_order) for m in matrices]
     dropping = _label_options.DroppedLabels(dropped, form)
     matrices = list(map(dropping.from_lists, matrices))
     is_undeclared = all(m.open_labels for m in matrices) and not any(f.vocabulary for f in files)
@@ -191,9 +194,11 @@ def _fit_rows(matrices: list[FileMatrix], by_position: bool, missing_rows: str) 
     n_rows = max(matrix.shape[0] for matrix in group)
     group = [_with_blank_lines(matrix, n_rows) for matrix in group]
     if by_position:
-        truth, *others = (matrix.keyed(None) for matrix in group)
+        # The truth's ids still name its rows in messages.
+        truth, others = group[0].changed(key=None, keys=()), [m.keyed(None) for m in group[1:]]
     else:
-        group = _rows.choose_keys(group[0], [_unescaped(matrix, group[0]) for matrix in group[1:]])
+        first = _with_plain_keys(group[0], group[0])
+        group = _rows.choose_keys(first, [_with_plain_keys(matrix, first) for matrix in group[1:]])
         truth, *others = (m.keyed(None) if _rows.yields_to(m, group) else m for m in group)
         others = [_rows.doubt_keys(truth, other) for other in others]
         truth, others = _rows.settle_missing(truth, others, missing_rows)
@@ -209,15 +214,24 @@ def _with_blank_lines(matrix: FileMatrix, n_rows: int) -> FileMatrix:
     return _rows.take_rows(matrix, np.append(np.arange(matrix.shape[0]), [-1] * n_lacking))
 
 
-def _unescaped(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:
-    """Undo what keeps an id in a written table from being taken for a formula."""
-    key = matrix.key
-    if key is None or not any(mark in "".join(key.cells) for mark in "'\\"):
-        return matrix
-    originals = [cell for candidate in truth.keys for cell in candidate.cells]
-    back = {exact_form(cell): cell for cell in originals} | {cell: cell for cell in originals}
-    plain = replace(key, cells=[back.get(cell, cell) for cell in key.cells])
-    return matrix.changed(keys=tuple(plain if k is key else k for k in matrix.keys)).keyed(plain)
+def _with_plain_keys(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:
+    """Undo what saving does to ids: the .0 of a data frame, and our guard against formulas."""
+
+    def plain(key: RowKey) -> RowKey:
+        if all(cell.endswith(".0") and cell[:-2].isdigit() for cell in key.cells):
+            return replace(key, cells=[cell[:-2] for cell in key.cells])
+        if (
+            key is not matrix.key
+            or matrix is truth
+            or not any(map("".join(key.cells).count, "'\\"))
+        ):
+            return key
+        originals = [cell for candidate in truth.keys for cell in candidate.cells]
+        back = {exact_form(cell): cell for cell in originals} | {cell: cell for cell in originals}
+        return replace(key, cells=[back.get(cell, cell) for cell in key.cells])
+
+    keys = {key: plain(key) for key in matrix.keys}
+    return matrix.changed(keys=tuple(keys.values())).keyed(matrix.key and keys[matrix.key])
 
 
 def _with_doubts(refusal: ValueError, matrices: Sequence[FileMatrix]) -> ValueError:

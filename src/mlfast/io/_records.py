@@ -10,7 +10,7 @@ import numpy as np
 from mlfast.io._columns import SAMPLE_ROWS, Column, FileTable, Kind, TableCells, fault_at
 from mlfast.io._errors import show
 from mlfast.io._matrix import narrow
-from mlfast.io._numbers import as_value
+from mlfast.io._numbers import as_value, as_values
 from mlfast.io._options import File
 
 
@@ -46,12 +46,12 @@ class RecordTable(FileTable):
         cells = self._cells(place)
         if isinstance(cells, np.ndarray) and cells.ndim == 1:
             return cells
-        numbers = list(map(as_value, as_list(cells)))
-        if None in numbers:
-            row = numbers.index(None)
+        cells = as_list(cells)
+        if (numbers := as_values(cells)) is None:
+            row = list(map(as_value, cells)).index(None)
             cause = f"{show(cells[row])} in {show(self.columns[place].name)} is not a number."
             raise fault_at(cause, row, self._lines)
-        return np.array(numbers) if self._file.scores else narrow(np.array(numbers))
+        return numbers if self._file.scores else narrow(numbers)
 
 
 def as_list(cells: Any) -> Any:

@@ -18,8 +18,9 @@ from mlfast.io._columns import (
     is_score_name,
     is_unnamed,
     locate,
+    names_predictions,
 )
-from mlfast.io._context import Context
+from mlfast.io._context import Context, stems
 from mlfast.io._errors import BadFile, show
 from mlfast.io._list_roles import ListFinder
 from mlfast.io._numbers import TRUTH_VALUES
@@ -27,8 +28,7 @@ from mlfast.io._options import File
 
 LONGEST_KEY = 200  # characters, unless another file has a column of that name
 
-_LONG_ADVICE = f"If a row has a line for each of its labels, set {option('format', 'long')}."
-_MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
+LONG_ADVICE = f"If a row has a line for each of its labels, set {option('format', 'long')}."
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Roles:
     lists: list[int] = field(default_factory=list)  # several, if each holds one label
     scores: int | None = None  # those of the listed labels, in their order
     is_long: bool = False  # a row of the result has a line for each of its labels
+    could_be_long: bool = False
     ids: list[int] = field(default_factory=list)  # the file's own candidates, the best first
     n_named_ids: int = 0  # the first so many of them say so by their names
     other_keys: list[int] = field(default_factory=list)  # which another file could confirm
@@ -79,19 +80,20 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
         _add_keys(columns, named_ids, roles, context)
     elif file.id_column is not False:
         roles.n_named_ids = 1
-    if _looks_long(columns) and not file.weights and (roles.ids or file.scores):
-        roles.doubts.append(f"each line was read as a row. {_LONG_ADVICE}")
+    if _looks_long(columns) and not file.weights and file.id_column is not False:
+        if not (file.scores or roles.lists or any(column.could_be_truth() for column in columns)):
+            raise BadFile(f"no column holds only 0 and 1. {LONG_ADVICE}")
+        roles.could_be_long = bool(roles.ids or file.scores)
     return roles
 
 
 def _named_ids(columns: list[Column], free: list[int], file: File, context: Context) -> list[int]:
     wanted = set(file.label_names or ())
+    has_lists = any(is_list_name(c.name or "") and c.kind is not Kind.NUMBERS for c in columns)
 
     def is_label(column: Column) -> bool:
-        is_shared = context.knows(column.name) and not is_unnamed(column.name or "")
-        return column.name in wanted or (
-            is_shared and (column.could_be_truth() or column.has_fractions())
-        )
+        could_be = column.holds_values() or (column.could_be_truth() and not has_lists)
+        return column.name in wanted or (could_be and context.knows(column.name))
 
     ids = [at for at in free if columns[at].is_id(first=at == 0) and not is_label(columns[at])]
     # "id" itself outranks "user_id", and both outrank an index.
@@ -115,22 +117,24 @@ def _label_columns(
 ) -> list[int]:
     """Return the columns of numbers, less those that cannot be labels as the others are."""
     for place in free:
-        column = columns[place]
-        marks = {cell.lower() for cell in column.sample} - {""} if column.kind is Kind.TEXT else ()
-        if marks and marks <= _MARKS:
+        if marks := columns[place].marks():
             raise BadFile(
-                f"column {show(column.name or place)} holds marks such as {show(min(marks))}. "
-                f"Write a label as 1 and 0, or leave the column out with {option('labels')}."
+                f"column {show(columns[place].name or place)} holds marks such as "
+                f"{show(min(marks))}. Write a label as 1 and 0, or leave the column out with "
+                f"{option('labels')}."
             )
     numeric = [place for place in free if columns[place].kind is Kind.NUMBERS]
     if not numeric:
         raise BadFile(
-            f"no column holds numbers. {_LONG_ADVICE if _looks_long(columns) else ''}".rstrip()
+            f"no column holds numbers. {LONG_ADVICE if _looks_long(columns) else ''}".rstrip()
             + f" If one column lists all of a row's labels, choose it with {option('column')}; "
             f"if this is not a table, say what it is with {option('format')}."
         )
+    if half := _own_half(columns, numeric, file):
+        return half
     widths = {file.vocabulary.count} if file.vocabulary else context.widths
     by_name = any(context.declares(columns[place].name) for place in numeric)
+    is_listed = any(context.knows(columns[place].name) for place in numeric)
     if file.weights or file.transpose or (file.scores and len(numeric) in widths and not by_name):
         return numeric
     is_label = Column.has_fractions if file.scores else Column.could_be_truth
@@ -143,9 +147,27 @@ def _label_columns(
         n_odd = len(column.numbers - TRUTH_VALUES)
         if file.scores:
             return n_odd > 0 if by_name else column.is_key() and n_odd > 3
-        return (by_name and n_odd > 0) or (n_odd > 2 and not column.has_fractions())
+        if by_name:
+            return n_odd > 0
+        # A few odd values are mistakes or marks for unknown cells, and fractions may be scores.
+        return 2 * n_odd > len(column.numbers) > 2 and (is_listed or not column.has_fractions())
 
     return [place for place in numeric if not is_other(columns[place])]
+
+
+def _own_half(columns: list[Column], numeric: list[int], file: File) -> list[int]:
+    """Return this role's columns, if each label has two, such as cat and prob_cat."""
+    marks = [at for at in numeric if columns[at].could_be_truth()]
+    truth = [at for at in marks if not names_predictions(columns[at].name or "")]
+    predicted = [at for at in numeric if columns[at].has_fractions()]
+    if file.role == "pred" or not predicted:
+        predicted = sorted({*marks} - {*truth})
+    if not 1 < len(truth) == len(predicted) or columns[numeric[0]].name is None:
+        return []
+    ours, theirs = (stems([str(columns[at].name) for at in half]) for half in (truth, predicted))
+    if set(ours) != set(theirs):
+        return []
+    return predicted if file.role in ("scores", "pred") else truth
 
 
 def _add_keys(columns: list[Column], named: list[int], roles: Roles, context: Context) -> None:
@@ -189,6 +211,8 @@ def _looks_long(columns: list[Column]) -> bool:
     keys, labels = columns[:2]
     if keys.is_distinct or keys.could_be_truth() or keys.has_fractions() or labels.holds_values():
         return False
+    if sum(column.holds_values() for column in columns) > 1:
+        return False
     if any(mark in cell for cell in labels.sample for mark in "|;,["):
         return False
     pairs = list(zip(keys.sample, labels.sample, strict=False))
@@ -203,6 +227,8 @@ def _long_roles(columns: list[Column], free: list[int], roles: Roles, file: File
 
     if free and not roles.lists and is_list_name(columns[free[0]].name or ""):
         roles.lists = [free.pop(0)]
+    if not roles.ids and (named := [at for at in free if str(columns[at].name).lower() == "id"]):
+        roles.ids = [free.pop(free.index(named[0]))]
     for places in (roles.ids, roles.lists):
         if not (places or free):
             raise BadFile(

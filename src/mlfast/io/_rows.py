@@ -166,12 +166,15 @@ def doubt_keys(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
         if is_other and rival.order() != pair.order():
             return other.doubting(
                 f"its rows were matched by {other.key.title}, but {rival.theirs.title} would match "
-                f"them otherwise. If that is the key, choose it with "
-                f"{option('id_column', role='truth')} and {option('id_column')}."
+                f"them otherwise. If that is the key, choose it {_in_both(truth, other)}."
             )
     if not pair.is_informative:
         return _doubt_position(truth.keyed(None), other.keyed(None)).keyed(other.key)
     return other
+
+
+def _in_both(*matrices: FileMatrix) -> str:
+    return " and ".join(f"in {m.path} with {option('id_column', role=m.role)}" for m in matrices)
 
 
 def _doubt_position(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
@@ -280,9 +283,14 @@ def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64]
     )
     if ours.isdisjoint(theirs):
         advice = (
-            f"Choose the keys with {option('id_column', role=truth.role)} and "
-            f"{option('id_column')}, or set {BY_POSITION} if the files are in one order."
+            f"Choose the key {_in_both(truth, other)}, or set {BY_POSITION} if the files are in "
+            "one order."
         )
+    if any(
+        ids == set(matrix.label_names or ()) for ids, matrix in ((ours, other), (theirs, truth))
+    ):
+        flags = " or ".join(option("transpose", True, side.role) for side in (truth, other))
+        advice = f"Say which one has a row per label, with {flags}."
     raise ValueError(Message(f"The row ids do not match: {faults}. {advice}", other.role))
 
 

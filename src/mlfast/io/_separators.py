@@ -68,6 +68,7 @@ class ListSplitter:
         self.separator = column.given or column.own_mark or SPACE
         if column.plain and not (self._is_given or self._is_numbers):
             self._known |= {form(name) for other in others for name in other.clear_names()}
+            self._known |= set(map(form, column.names))
             self.separator = self._choose(column, others)
 
     def _choose(self, column: ListTexts, others: Sequence[ListTexts]) -> str:

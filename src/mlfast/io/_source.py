@@ -17,7 +17,7 @@ from itertools import chain
 from typing import IO, Any
 
 from mlfast._messages import option
-from mlfast.io._errors import MAX_LINE_BYTES, BadFile, decoding, show, show_some
+from mlfast.io._errors import MAX_LINE_BYTES, BadFile, check_line_cells, decoding, show, show_some
 
 BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
@@ -110,9 +110,14 @@ class OpenFile:
         """Yield the text, less `skip` lines of its head. Every line ends in a line feed."""
         return filter(None, chain([self.head.split(b"\n", skip)[-1]], self._unread))
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Yield each line with its number."""
-        return enumerate(chain.from_iterable(map(split_lines, self.blocks())), 1)
+    def lines(self, delimiters: bytes = b",") -> Iterator[tuple[int, str]]:
+        """Yield each line with its number, unless these delimiters give it too many cells."""
+        n_lines = 0
+        for block in self.blocks():
+            check_line_cells(block, delimiters, n_lines)
+            lines = split_lines(block)
+            yield from enumerate(lines, n_lines + 1)
+            n_lines += len(lines)
 
     def _read(self, size: int) -> bytes:
         if not self._packing:

@@ -43,7 +43,9 @@ class LoadedTable:
         self._vectors: FileMatrix | None = None
         self._lists: ListColumn | None = None
         self.texts = ListTexts([], [])
-        if roles.lists and not roles.is_long:
+        if roles.is_long:
+            self.texts = ListTexts([], set(self._texts(roles.lists[0])) - {""})
+        elif roles.lists:
             self._load_lists()
 
     def _load_lists(self) -> None:
@@ -59,7 +61,7 @@ class LoadedTable:
             cells = [RAGGED_SEPARATOR.join(filter(None, row)) for row in rows]
         scores = None if roles.scores is None else as_list(self._cells[roles.scores])
         self._lists = ListColumn(as_list(cells), self._lines, file, scores)
-        is_ragged = file.ragged_from is not None
+        is_ragged = file.ragged_from is not None or len(roles.lists) > 1
         self.texts = self._lists.texts(RAGGED_SEPARATOR if is_ragged else file.label_separator)
 
     def _texts(self, place: int) -> list[str]:
@@ -82,7 +84,7 @@ class LoadedTable:
             matrix = self._with_keys(matrix.changed(lines=self._lines))
         details = list(table.details)
         if roles.lists:
-            onwards = " and after" * (self._file.ragged_from is not None)
+            onwards = " and after" * (self.texts.given == RAGGED_SEPARATOR)
             details.append(f"listed in {title(columns, roles.lists[0])}{onwards}")
         details += matrix.details
         if roles.scores is not None:
@@ -90,7 +92,9 @@ class LoadedTable:
         used = {*roles.matrix, *roles.lists, roles.scores, *roles.extra}
         unused = [at for at, c in enumerate(columns) if at not in used and c.kind is not Kind.BLANK]
         matrix = matrix.changed(
-            details=tuple(details), unused=tuple(title(columns, place) for place in unused)
+            details=tuple(details),
+            unused=tuple(title(columns, place) for place in unused),
+            could_be_long=roles.could_be_long,
         ).doubting(*table.doubts, *roles.doubts)
         if table.doubt_without_key and matrix.key is None:
             matrix = matrix.doubting(table.doubt_without_key)
@@ -140,20 +144,10 @@ class LoadedTable:
             raise fault_at("this line has no row key. Fill it in.", entries[""][0], lines)
         labels = self._texts(roles.lists[0])
         firsts = [listed[0] for listed in entries.values()]
-        listed = [[entry for entry in row if labels[entry]] for row in entries.values()]
-        rows: list[Any] = [[labels[entry] for entry in row] for row in listed]
+        rows: list[Any] = [[labels[at] for at in row if labels[at]] for row in entries.values()]
         if roles.scores is not None:
             values = [cell.replace(",", ".") for cell in self._texts(roles.scores)]
-            for number, row in enumerate(listed):
-                scored: dict[str, float] = {}
-                rows[number] = scored
-                for entry in row:
-                    value = as_value(values[entry])
-                    if value is None:
-                        raise fault_at(f"{show(values[entry])} is not a number.", entry, lines)
-                    if scored.setdefault(labels[entry], value) not in (value,):
-                        cause = f"{show(labels[entry])} has another value above. Keep one."
-                        raise fault_at(cause, entry, lines)
+            rows = [self._long_row(row, labels, values) for row in entries.values()]
         starts = None if lines is None else [lines[entry] for entry in firsts]
         matrix = from_rows(rows, starts, self._file, self._context)
         if self._file.blank_is_unknown and roles.scores is not None:
@@ -167,6 +161,21 @@ class LoadedTable:
             )
         }
         return matrix.changed(keys=(key,), extra_columns=extra, details=("long",)).keyed(key)
+
+    def _long_row(
+        self, entries: list[int], labels: list[str], values: list[str]
+    ) -> dict[str, float]:
+        row: dict[str, float] = {}
+        for entry in entries:
+            label, value = labels[entry], as_value(values[entry])
+            if value is None:
+                raise fault_at(f"{show(values[entry])} is not a number.", entry, self._lines)
+            if not label and values[entry]:
+                raise fault_at("this line has a value and no label. Remove it.", entry, self._lines)
+            if label and row.setdefault(label, value) not in (value,):
+                cause = f"{show(label)} has another value above. Keep one."
+                raise fault_at(cause, entry, self._lines)
+        return row
 
     def _without_totals(self, matrix: FileMatrix) -> FileMatrix:
         """Drop a spreadsheet's last line, if it says that it sums up the others and does."""

@@ -13,10 +13,10 @@ from mlfast._messages import option
 from mlfast.io._columns import Column, is_score_name
 from mlfast.io._context import Context
 from mlfast.io._matrix import FileMatrix, narrow
-from mlfast.io._numbers import are_marks, as_value
+from mlfast.io._numbers import are_marks, as_values
 from mlfast.io._options import File
 
-_is_padded = re.compile(r"0[0-9]").match
+_is_name = re.compile(r"0[0-9]|[a-zA-Z]$").match  # a code such as 00.66, or the letter y
 _names_ids = re.compile(r"(?i)label|tag|class|top|rank|ind(ex|ices)|(\b|_)id[sx]?\b").search
 _names_counts = re.compile(r"(?i)vote|rating").search
 
@@ -60,14 +60,11 @@ def could_list_ids(values: NDArray[Any]) -> bool:
 def _as_numbers(rows: list[Any]) -> NDArray[np.float64] | None:
     if not all(isinstance(row, list) and len(row) == len(rows[0]) > 1 for row in rows):
         return None
-    numbers = []
-    for item in chain.from_iterable(rows):
-        if isinstance(item, str) and (_is_padded(item) or (len(item) == 1 and item.isalpha())):
-            return None  # a code such as 00.66, or a name
-        if (number := as_value(item)) is None:
-            return None
-        numbers.append(number)
-    return np.array(numbers).reshape(len(rows), -1)
+    items = list(chain.from_iterable(rows))
+    if any(map(_is_name, {item for item in items if isinstance(item, str)})):
+        return None
+    numbers = as_values(items)
+    return None if numbers is None else numbers.reshape(len(rows), -1)
 
 
 def _are_fractions(rows: list[Any], values: NDArray[Any], file: File, context: Context) -> bool:
