@@ -40,6 +40,7 @@ _LATER = {
     "Diagnosis": "_diagnosis.result",
     "Evaluator": "_evaluation.evaluator",
     "IterativeKFold": "_folds",
+    "Hierarchy": "_hierarchy.graph",
     "Report": "_reporting.report",
     "Rule": "_thresholds.rule",
     "Study": "_studies.study",
@@ -49,8 +50,11 @@ _LATER = {
     "describe": "_evaluation.describe",
     "diagnose": "_diagnosis.diagnose",
     "evaluate": "_evaluation.evaluate",
+    "fmax": "_evaluation.optima",
+    "information_accretion": "_metrics.hierarchy",
     "load_rule": "_thresholds.rule",
     "summarize": "_studies.study",
+    "smin": "_evaluation.optima",
 }
 
 if _typing.TYPE_CHECKING:
@@ -60,7 +64,10 @@ if _typing.TYPE_CHECKING:
     from mlfast._evaluation.describe import describe
     from mlfast._evaluation.evaluate import evaluate
     from mlfast._evaluation.evaluator import Evaluator
+    from mlfast._evaluation.optima import fmax, smin
     from mlfast._folds import IterativeKFold
+    from mlfast._hierarchy.graph import Hierarchy
+    from mlfast._metrics.hierarchy import information_accretion
     from mlfast._reporting.comparison import Comparison
     from mlfast._reporting.gate import Check, check
     from mlfast._reporting.report import Report
@@ -89,6 +96,7 @@ __all__ = [
     "ConfusionCounts",
     "Diagnosis",
     "Evaluator",
+    "Hierarchy",
     "IterativeKFold",
     "LabelSets",
     "Report",
@@ -105,8 +113,10 @@ __all__ = [
     "diagnose",
     "evaluate",
     "f_score",
+    "fmax",
     "hamming_loss",
     "hit_rate_at_k",
+    "information_accretion",
     "inverse_propensity",
     "jaccard",
     "label_cardinality",
@@ -125,6 +135,7 @@ __all__ = [
     "recall_at_k",
     "reciprocal_rank",
     "roc_auc",
+    "smin",
     "specificity",
     "subset_accuracy",
     "summarize",

@@ -52,6 +52,20 @@ _SHARED = {
         Sets of labels, given by name or column. ``report.label_groups`` then maps each name to
         the micro, macro and weighted averages over its labels. "frequency" stands for "head",
         "middle" and "tail": thirds of the labels, from the commonest down.""",
+    "hierarchy": """hierarchy : Hierarchy or mapping, optional
+        Each label's parents. Truth, predictions and scores are first closed upwards. Ancestors
+        without a column are added after the others, in sorted order, and options with a number
+        per label cover them too.
+    propagate : {"max", "fill"}, default "max"
+        A label takes the highest score of itself and its descendants; or, only if its own is 0
+        or not stored, the highest final score of its children.
+    drop_roots : bool, default False
+        After closing, leave out the labels that have no parent.""",
+    "optima": """label_weights : array-like of shape (n_labels,) or mapping, optional
+        What each label weighs in ``fmax`` and ``smin``, usually from `information_accretion`.
+        A mapping goes by name, and may hold further labels.
+    threshold_step : float, optional
+        Try only the multiples of this as thresholds in ``fmax`` and ``smin``.""",
     "resampling": """ci : float, optional
         The level, such as 0.95, of confidence intervals over the rows.
     ci_method : {"bootstrap", "jackknife"}, default "bootstrap"

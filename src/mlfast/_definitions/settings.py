@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mlfast._definitions.table import AVERAGES, PER_LABEL
 from mlfast._inputs.adapt import as_vector, index_names
+from mlfast._inputs.align import some
 from mlfast._inputs.containers import as_count
 from mlfast._inputs.dataset import check_ignore
 from mlfast._kernels import Floats
 from mlfast._kernels.ranks import TIES
+
+if TYPE_CHECKING:
+    from mlfast._hierarchy.closure import Closure, Propagation
 
 Ties: TypeAlias = Literal["grouped", "worst", "best", "expected", "first"]
 Undefined: TypeAlias = Literal["skip", "raise"] | float
@@ -34,6 +38,9 @@ class Settings(NamedTuple):
     of_means: bool = False
     propensity_names: tuple[str, ...] | None = None
     macro_labels: str = "defined"
+    propagation: Propagation | None = None
+    label_weights: Floats | dict[str, float] | None = None  # an array after `for_labels`
+    threshold_step: float | None = None
 
     @property
     def tie_rule(self) -> int:
@@ -42,8 +49,38 @@ class Settings(NamedTuple):
 
     def later_options(self) -> dict[str, Any]:
         """Return the options that reports and states record only where they are not the default."""
-        chosen = {name: getattr(self, name) for name in ("macro_labels",)}
+        chosen = {
+            name: getattr(self, name)
+            for name in (
+                "macro_labels",
+                "threshold_step",
+            )
+        }
         return {name: v for name, v in chosen.items() if v != self._field_defaults[name]}
+
+    def bulky_options(self) -> dict[str, Any]:
+        """Return what reports record of the options that are too large to spell out."""
+        weighted = {} if self.label_weights is None else {"label_weights": True}
+        return weighted | (
+            {"hierarchy": True, **self.propagation.flags} if self.propagation else {}
+        )
+
+    def for_labels(
+        self, n_labels: int, names: Sequence[str] | None, closure: Closure | None
+    ) -> Settings:
+        """Return the options with one number for each of the labels that are evaluated."""
+        gains, weights = self.inverse_propensity, self.label_weights
+        if closure and gains is not None:
+            gains = closure.select(gains, "inverse_propensity")
+        if isinstance(weights, dict):
+            weights = _by_name(weights, names or list(map(str, range(n_labels))))
+        elif closure and weights is not None:
+            weights = closure.select(weights, "label_weights")
+        elif weights is not None and len(weights) != n_labels:
+            raise ValueError(
+                f"label_weights has {len(weights)} numbers for {n_labels} labels. Give one each."
+            )
+        return self._replace(inverse_propensity=gains, label_weights=weights)
 
 
 def settings(
@@ -54,15 +91,25 @@ def settings(
     normalize: bool = True,
     *,
     macro_labels: Any = "defined",
+    propagation: Propagation | None = None,
+    label_weights: Any = None,
+    threshold_step: Any = None,
 ) -> Settings:
     if not isinstance(ties, str) or ties not in TIES:
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
     if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
         raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {macro_labels!r}.")
-    gains = _check_gains(inverse_propensity)
+    gains = _check_per_label(inverse_propensity, "inverse_propensity")
     checked = ties, check_undefined(undefined), check_ignore(ignore), gains, normalize
     names = index_names(inverse_propensity)
-    return Settings(*checked, propensity_names=names, macro_labels=macro_labels)
+    return Settings(
+        *checked,
+        propensity_names=names,
+        macro_labels=macro_labels,
+        propagation=propagation,
+        label_weights=_check_label_weights(label_weights),
+        threshold_step=_check_step(threshold_step),
+    )
 
 
 def is_number(value: object) -> bool:
@@ -109,16 +156,43 @@ def check_ks(k: Any) -> list[int]:
     return ks
 
 
-def _check_gains(inverse_propensity: Any) -> Floats | None:
-    if inverse_propensity is None:
+def _check_per_label(
+    given: Any, option: str, names: Sequence[str] | None = None, most: float = math.inf
+) -> Floats | None:
+    if given is None:
         return None
-    gains = as_vector(inverse_propensity, "inverse_propensity")
-    if gains.ndim != 1:
-        raise ValueError(f"inverse_propensity has shape {gains.shape}. Give one number per label.")
-    if not (valid := np.isfinite(gains) & (gains >= 0)).all():
+    values = as_vector(given, option)
+    if values.ndim != 1:
+        raise ValueError(f"{option} has shape {values.shape}. Give one number per label.")
+    if not (valid := (values >= 0) & (values < most)).all():
         label = int(valid.argmin())
         raise ValueError(
-            f"inverse_propensity holds {gains[label]} for label {label}. "
-            "Each must be finite and not negative."
+            f"{option} holds {values[label]} for label {names[label] if names else label!r}. "
+            f"Each must be {'finite' if most == math.inf else f'below {most:g}'} and not negative."
         )
-    return gains.copy()
+    return values.copy()
+
+
+def _check_label_weights(given: Any) -> Floats | dict[str, float] | None:
+    names = index_names(given)
+    if isinstance(given, Mapping):
+        names, given = tuple(map(str, given)), list(given.values())
+    weights = _check_per_label(given, "label_weights", names, most=1e20)  # no sum then overflows
+    if names is None or weights is None:
+        return weights
+    return dict(zip(names, weights.tolist(), strict=True))
+
+
+def _by_name(weights: Mapping[str, float], names: Sequence[str]) -> Floats:
+    if missing := [name for name in names if name not in weights]:
+        raise ValueError(
+            f"label_weights lacks {some(missing)}. Give each label a weight, 0 to leave it out."
+        )
+    return np.array([weights[name] for name in names])
+
+
+def _check_step(step: Any) -> float | None:
+    if step is not None and not (is_number(step) and 1e-12 <= step <= 1e12):
+        raise ValueError(f"threshold_step must be from 1e-12 to 1e12, such as 0.01; got {step!r}.")
+    # As text, so that a float32's 0.01 is 0.01.
+    return None if step is None else float(str(step) if isinstance(step, np.floating) else step)

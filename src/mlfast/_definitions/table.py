@@ -113,6 +113,15 @@ DEFAULT = {
     "pr_auc": Definition(
         "auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES, title="PR AUC"),
 }
+HIERARCHICAL = {
+    "fmax": Definition("optima", "the best F of mean precision and recall", _EMPTY, title="Fmax"),
+    "smin": Definition(
+        "optima", "the least hypot(missed, wrong) per row", _EMPTY, False, title="Smin",
+        share=False),
+    "hierarchy_violations": Definition(
+        "violations", "share of edges whose child outscores the parent",
+        "no edge joins two known cells", False, requires="hierarchy"),
+}
 INDICATORS = {
     "n_samples": _indicator("rows, or their total weight", _UNKNOWN, title="rows"),
     "n_labels": _indicator("labels", _UNKNOWN, title="labels"),
@@ -127,7 +136,7 @@ INDICATORS = {
         "how much rare labels occur beside common ones", _UNKNOWN, title="SCUMBLE"),
 }
 # fmt: on
-DEFINITIONS = DEFAULT | INDICATORS
+DEFINITIONS = DEFAULT | HIERARCHICAL | INDICATORS
 
 # What other tools call these, where no likeness of spelling would lead to the key.
 _KNOWN_AS = {
@@ -147,6 +156,8 @@ FAMILIES = {
     "tail": FamilyEntry("Labels in the top k", "tail", "Tail"),
     "sets": FamilyEntry("Label sets", "confusion", "Sets"),
     "auc": FamilyEntry("Area under the curve", "auc", "Areas"),
+    "optima": FamilyEntry("At the best threshold", "optima", "Optima"),
+    "violations": FamilyEntry("Hierarchy", "hierarchy", "Violations"),
     "indicators": FamilyEntry("Data set", "indicators", "Indicators"),
 }
 FAMILY_TITLES = {name: entry.title for name, entry in FAMILIES.items()}

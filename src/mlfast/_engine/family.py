@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -128,6 +128,10 @@ class Family:
     def row_sums(self, metric: Metric, totals: Totals) -> Floats:
         sums: Floats = totals.sums[self.name][..., self.metric_index[metric], :]
         return sums
+
+    def notes(self, totals: Totals) -> Iterable[str]:
+        """Return sentences on the values, for the report."""
+        return ()
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         """Return the family's columns of the per-label table."""

@@ -138,9 +138,12 @@ class Batches:
         return report
 
 
-def _add_bounds(report: Report, lows: Report, highs: Report, keys: Iterable[str]) -> None:
+def _add_bounds(report: Report, lows: Report, highs: Report, keys: list[str]) -> None:
     for key in filter(report.__contains__, keys):
         limits = min(0, report[key]), max(1, report[key])  # `undefined` may lie outside [0, 1]
         low, high = np.clip((lows[key] - _ROUNDING, highs[key] + _ROUNDING), *limits).tolist()
         report.bounds[key] = (low, high)
-    report.notes.append("AUCs across rows come from histograms; the bounds hold the exact values.")
+    if keys:
+        report.notes.append(
+            "AUCs across rows come from histograms; the bounds hold the exact values."
+        )

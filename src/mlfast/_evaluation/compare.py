@@ -19,6 +19,7 @@ from mlfast._evaluation.in_memory import Run, evaluate_dataset
 from mlfast._evaluation.intervals import CiMethod, Estimates, IntervalOptions
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
+from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.align import Alignment, some
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Ints
@@ -37,6 +38,11 @@ def compare(
     label_names: Iterable[Any] | None = None,
     inverse_propensity: Any = None,
     macro_labels: MacroLabels = "defined",
+    hierarchy: Mapping[Any, Any] | None = None,
+    propagate: Propagate = "max",
+    drop_roots: bool = False,
+    label_weights: Any = None,
+    threshold_step: float | None = None,
     ci: float = 0.95,
     ci_method: CiMethod = "bootstrap",
     n_resamples: int = 1000,
@@ -61,6 +67,8 @@ def compare(
         Two or more models' scores, each of shape (n_samples, n_labels).
     $request
     $macro_labels
+    $hierarchy
+    $optima
     $resampling
     $ties
     $undefined
@@ -86,7 +94,16 @@ def compare(
     workers = _parallel.check_workers(workers)
     options = IntervalOptions.of(ci, n_resamples, seed, ci_method)
     thresholds = _thresholds(y_scores, threshold)
-    chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
+    chosen = settings(
+        ties,
+        undefined,
+        ignore,
+        inverse_propensity,
+        macro_labels=macro_labels,
+        propagation=check_propagation(hierarchy, propagate, drop_roots),
+        label_weights=label_weights,
+        threshold_step=threshold_step,
+    )
     common = Request(chosen, 0.5, metrics, k, label_names)
     alignment = Alignment()  # holds the models to each other where the truth has no names or ids
     models: dict[str, tuple[Request, Dataset]] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mlfast import _parallel
@@ -12,6 +12,7 @@ from mlfast._evaluation.dask import evaluate_chunks
 from mlfast._evaluation.in_memory import Run, evaluate_dataset
 from mlfast._evaluation.intervals import CiMethod, IntervalOptions, check_method
 from mlfast._evaluation.request import Request
+from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.chunks import is_dask
 from mlfast._reporting.report import Report
 
@@ -30,6 +31,11 @@ def evaluate(
     groups: Any = None,
     label_groups: Any = None,
     macro_labels: MacroLabels = "defined",
+    hierarchy: Mapping[Any, Any] | None = None,
+    propagate: Propagate = "max",
+    drop_roots: bool = False,
+    label_weights: Any = None,
+    threshold_step: float | None = None,
     ci: float | None = None,
     ci_method: CiMethod = "bootstrap",
     n_resamples: int = 1000,
@@ -55,6 +61,8 @@ def evaluate(
     $groups
     $label_groups
     $macro_labels
+    $hierarchy
+    $optima
     $resampling
     $ties
     $undefined
@@ -76,7 +84,16 @@ def evaluate(
     {'coverage': 1.0, 'f1_micro': 0.8, 'precision@2': 0.5}
     """
     workers = _parallel.check_workers(workers)
-    chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
+    chosen = settings(
+        ties,
+        undefined,
+        ignore,
+        inverse_propensity,
+        macro_labels=macro_labels,
+        propagation=check_propagation(hierarchy, propagate, drop_roots),
+        label_weights=label_weights,
+        threshold_step=threshold_step,
+    )
     request = Request(chosen, threshold, metrics, k, label_names, label_groups)
     check_method(ci_method)
     run = Run(

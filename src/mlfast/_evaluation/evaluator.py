@@ -17,6 +17,8 @@ from mlfast._evaluation.in_memory import Run
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import Reporter
+from mlfast._hierarchy.closure import Propagate, check_propagation
+from mlfast._hierarchy.graph import Hierarchy
 from mlfast._reporting.groups import read_group, spell_group
 from mlfast._reporting.report import Report
 from mlfast._thresholds.rule import rule_from_document
@@ -39,6 +41,8 @@ class Evaluator:
     $request
     $label_groups
     $macro_labels
+    $hierarchy
+    $optima
     progress : bool, default False
         Show a progress bar while `compute` works on exact AUCs.
     $ties
@@ -69,6 +73,11 @@ class Evaluator:
         inverse_propensity: Any = None,
         label_groups: Any = None,
         macro_labels: MacroLabels = "defined",
+        hierarchy: Mapping[Any, Any] | None = None,
+        propagate: Propagate = "max",
+        drop_roots: bool = False,
+        label_weights: Any = None,
+        threshold_step: float | None = None,
         progress: bool = False,
         ties: Ties = "grouped",
         undefined: Undefined = "skip",
@@ -77,7 +86,16 @@ class Evaluator:
     ) -> None:
         if auc not in ("exact", "bounded"):
             raise ValueError(f"auc must be 'exact' or 'bounded'; got {auc!r}.")
-        chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
+        chosen = settings(
+            ties,
+            undefined,
+            ignore,
+            inverse_propensity,
+            macro_labels=macro_labels,
+            propagation=check_propagation(hierarchy, propagate, drop_roots),
+            label_weights=label_weights,
+            threshold_step=threshold_step,
+        )
         self._request = Request(chosen, threshold, metrics, k, label_names, label_groups)
         self._auc = auc
         self._run = Run(None, _parallel.check_workers(workers), progress)
@@ -155,6 +173,9 @@ class Evaluator:
         groups: Any = request.label_groups
         if isinstance(groups, Mapping):  # as pairs, since JSON may reorder an object
             groups = [[spell_group(name), list(labels)] for name, labels in groups.items()]
+        weights: Any = chosen.label_weights
+        if weights is not None:
+            weights = dict(weights) if isinstance(weights, dict) else weights.tolist()
         return {
             "auc": self._auc,
             "threshold": request.spelled_threshold(),
@@ -167,6 +188,8 @@ class Evaluator:
             "ignore": None if chosen.ignore is None else _files.spell_number(chosen.ignore),
             **chosen.later_options(),
             **({"label_groups": groups} if groups else {}),
+            **({} if weights is None else {"label_weights": weights}),
+            **(chosen.propagation.document() if chosen.propagation else {}),
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -231,4 +254,6 @@ def _read_options(stored: Mapping[str, Any]) -> dict[str, Any]:
         options["inverse_propensity"] = plain.unpack(stored["inverse_propensity"], "<f8")
     if isinstance(groups := stored.get("label_groups"), list):
         options["label_groups"] = {read_group(name): labels for name, labels in groups}
+    if "hierarchy" in stored:
+        options["hierarchy"] = Hierarchy(**stored["hierarchy"])
     return options

@@ -11,7 +11,10 @@ from mlfast._inputs.dataset import Dataset
 
 
 class InputLayout(NamedTuple):
-    """What the inputs are like. All the parts of one data set agree on it."""
+    """What the inputs are like. All the parts of one data set agree on it.
+
+    Its labels are the input's. A plan has those that are evaluated, which a hierarchy changes.
+    """
 
     n_labels: int
     label_names: tuple[str, ...] | None
@@ -22,14 +25,14 @@ class InputLayout(NamedTuple):
 
     @classmethod
     def of(cls, dataset: Dataset) -> InputLayout:
-        scores = dataset.scores
+        scores, (n_columns, column_names) = dataset.scores, dataset.columns
         return cls(
-            dataset.n_labels,
-            dataset.label_names,
+            n_columns,
+            column_names,
             scores is not None,
             dataset.pred is not None,
             scores is not None and scores.ranked_only,
-            tuple(names for names in dataset.alignment.namings() if names != dataset.label_names),
+            tuple(names for names in dataset.alignment.namings() if names != column_names),
         )
 
     def joined(self, other: InputLayout, who: str) -> InputLayout:

@@ -15,6 +15,8 @@ from mlfast._engine.labels import LabelAxis
 from mlfast._engine.plan import Plan
 from mlfast._evaluation.layout import InputLayout
 from mlfast._files import spell_number
+from mlfast._hierarchy.closure import Closure
+from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._inputs.adapt import index_names
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.dataset import Dataset
@@ -51,6 +53,10 @@ class Request:
                 raise ValueError(
                     "label_groups needs a metric that is averaged over labels, such as f1_macro."
                 )
+        if not any(metric.definition.family == "optima" for metric in self.metrics or ()):
+            for option in ("label_weights", "threshold_step"):
+                if getattr(settings, option) is not None:
+                    raise ValueError(f"{option} is for fmax and smin. Name one in metrics=.")
 
     def with_threshold(self, threshold: Any) -> Request:
         request = copy.copy(self)
@@ -68,7 +74,7 @@ class Request:
         if y_score is None and y_pred is None:
             raise ValueError("There is nothing to evaluate. Pass y_score, y_pred or both.")
         options = {"ignore": self.settings.ignore, "label_names": self.label_names, **by_row}
-        return Dataset(y_true, y_score, y_pred, **options)
+        return open_dataset(self.settings.propagation, y_true, y_score, y_pred, **options)
 
     def metrics_for(self, layout: InputLayout) -> list[Metric]:
         if self.metrics is None:
@@ -87,15 +93,22 @@ class Request:
     def plan(self, layout: InputLayout) -> Plan:
         """Return the plan, which `bind` has yet to fit to a data set."""
         metrics = self.metrics_for(layout)
+        propagation = self.settings.propagation
+        closure = propagation.fit(layout.n_labels, layout.label_names) if propagation else None
+        n_labels, names = layout.n_labels, layout.label_names or self._names_of_rule(layout)
+        labels = (
+            LabelAxis(closure.n_labels, closure.names) if closure else LabelAxis(n_labels, names)
+        )
+        chosen = self.settings.for_labels(labels.n_labels, labels.names, closure)
         families = [
-            family_of(own[0])(own, self.settings)
+            family_of(own[0])(own, chosen)
             for name in FAMILIES
             if (own := [metric for metric in metrics if metric.definition.family == name])
         ]
-        labels = LabelAxis(layout.n_labels, layout.label_names or self._names_of_rule(layout))
-        groups = self.label_groups
-        columns = groups if groups is None or isinstance(groups, str) else _columns(groups, labels)
-        return Plan(families, self.settings, labels, label_groups=columns, compact=True)
+        groups: Any = self.label_groups
+        if groups is not None and not isinstance(groups, str):
+            groups = _columns(groups, labels, closure)
+        return Plan(families, chosen, labels, label_groups=groups, compact=True)
 
     def _names_of_rule(self, layout: InputLayout) -> tuple[str, ...] | None:
         rule = self.threshold
@@ -107,7 +120,10 @@ class Request:
         if not uses_threshold(plan, dataset.pred is not None):
             return plan
         dataset.alignment.check_order(self.threshold_names, "threshold")
-        return plan._replace(decide=decide.bind(self.threshold, dataset))
+        cuts = self.threshold
+        if isinstance(dataset, ClosedDataset) and isinstance(cuts, np.ndarray) and cuts.ndim:
+            cuts = dataset.closure.select(cuts, "threshold")
+        return plan._replace(decide=decide.bind(cuts, dataset))
 
     def spelled_threshold(self) -> Any:
         if isinstance(self.threshold, decide.Decider):
@@ -120,12 +136,17 @@ def uses_threshold(plan: Plan, has_pred: bool) -> bool:
     return not has_pred and any(family.needs == "predictions" for family in plan.families)
 
 
-def _columns(label_groups: Any, labels: LabelAxis) -> dict[str, Ints]:
+def _columns(label_groups: Any, labels: LabelAxis, closure: Closure | None) -> dict[str, Ints]:
+    if closure:
+        labels = LabelAxis(len(closure.keys), closure.extended_names)
     by_name = {name: column for column, name in enumerate(labels.names or ())}
     columns = {}
     for name, members in label_groups.items():
         try:
-            columns[name] = np.unique(label_columns(members, by_name, labels.n_labels))
+            own = label_columns(members, by_name, labels.n_labels)
         except ValueError as error:
             raise ValueError(f"In {name!r} of label_groups: {error}") from None
+        columns[name] = np.setdiff1d(closure.columns_of(own), [-1]) if closure else np.unique(own)
+        if not len(columns[name]):
+            raise ValueError(f"In {name!r} of label_groups, the hierarchy leaves no label.")
     return columns

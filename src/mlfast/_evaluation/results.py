@@ -38,7 +38,10 @@ class Reporter(NamedTuple):
         add_per_label(report, self.plan, totals)
         at_default = report.settings["threshold"] == 0.5
         on_input = notes.on_input(totals, at_default, not self.layout.ranked_only)
-        report.notes = [*input_notes, *report.notes, *on_input]
+        own_notes = [
+            n for family in self.plan.families if totals.sums for n in family.notes(totals)
+        ]
+        report.notes = [*input_notes, *report.notes, *own_notes, *on_input]
         for name, labels in totals.label_groups.items():
             own = self._report(totals.of_label_group(name), over_labels=True, warns=False)
             own.settings["n_labels"] = len(labels)
@@ -64,6 +67,7 @@ class Reporter(NamedTuple):
                 "k": sorted({metric.k for metric in values if metric.k}),
                 "inverse_propensity": chosen.inverse_propensity is not None,
                 **chosen.later_options(),
+                **chosen.bulky_options(),
             },
         )
         report.labels_averaged = {

@@ -84,7 +84,7 @@ def pack_batches(batches: Batches | None, group_values: list[Any]) -> dict[str, 
 
 def unpack_batches(state: Mapping[str, Any], group_values: list[Any], batches: Batches) -> None:
     """Fill new `batches` from a state."""
-    first, n_labels = batches.first, batches.reporter.layout.n_labels
+    first, n_labels = batches.first, batches.reporter.plan.labels.n_labels
     batches.notes = dict.fromkeys(state["notes"])
     first.sums.arrays = {name: unpack(part, "<f8") for name, part in state["sums"].items()}
     for complement in (TRUE_NEGATIVES, UNSTORED_NEGATIVES):
@@ -102,7 +102,9 @@ def unpack_batches(state: Mapping[str, Any], group_values: list[Any], batches: B
     for rows, parts in sketches.items():
         for sketch, packed in zip(batches.sketches_of(rows) if parts else (), parts, strict=True):
             arrays = {
-                n: unpack(a, "<u8", "<i8") for n, a in packed.items() if isinstance(a, Mapping)
+                n: unpack(a, "<u8", "<i8", "<f8")
+                for n, a in packed.items()
+                if isinstance(a, Mapping)
             }
             sketch.set_state(packed | arrays)
 

@@ -36,6 +36,7 @@ class Block:
         "rows",
         "truth",
         "unknown",
+        "violations",
         "weights",
     )
 
@@ -55,6 +56,7 @@ class Block:
         self.weights = weights
         self.predicted: Cells | None = None
         self.groups: Ints | None = None  # the number of each row's group
+        self.violations: Floats | None = None  # of a hierarchy, by row, if they were asked for
         self.encoding = (0, 0, 0, 0)  # cells that hold 0 and -1, in truth and in predictions
         self.outside_unit = False
         self.reader = scores if isinstance(scores, ScoreReader) else None

@@ -27,6 +27,10 @@ class ListCells:
     def empty(cls, n_rows: int, n_labels: int) -> ListCells:
         return cls(np.zeros(n_rows + 1, np.int64), np.zeros(0, np.int64), n_labels)
 
+    @classmethod
+    def full(cls, n_rows: int, n_labels: int) -> ListCells:
+        return cls(np.arange(n_rows + 1) * n_labels, np.tile(np.arange(n_labels), n_rows), n_labels)
+
     @property
     def total(self) -> int:
         return len(self.columns)

@@ -64,6 +64,7 @@ class Dataset:
         self.ignore = ignore
         given = None if label_names is None else as_names(label_names, "label_names", self.n_labels)
         self.label_names = self.alignment.match_columns(self.sources, given, self.notes)
+        self.columns = self.n_labels, self.label_names  # of the input, whatever a hierarchy adds
         self.scores = None if scores is None else ScoreReader(scores)
         if sample_weight is None and self.truth and self.truth.weights is not None:
             sample_weight = self.truth.weights
@@ -137,7 +138,7 @@ class Dataset:
                 unknown = union(flagged, unknown)
         weights = None if self.weights is None else self.weights[rows.numbers]
         if self.truth is None:
-            nothing = ListCells.empty(rows.size, self.n_labels)
+            nothing = ListCells.empty(rows.size, self.columns[0])
             return Block(rows, nothing, unknown, weights, self.scores)
 
         truth = read_labels(self.truth, rows, self.ignore, unknown)

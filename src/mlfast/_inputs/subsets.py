@@ -31,6 +31,7 @@ def take_rows(block: Block, rows: Ints) -> Block:
     part = Block(Rows(0, len(rows)), block.truth.take(rows), cells(block.unknown), weights, scores)
     part.predicted = cells(block.predicted)
     part.groups = None if block.groups is None else block.groups[rows]
+    part.violations = None if block.violations is None else block.violations[rows]
     return part
 
 
@@ -52,6 +53,8 @@ def concatenate(blocks: Sequence[Block]) -> Block:
     whole = Block(rows, _stack([block.truth for block in blocks]), unknown, weights, scores)
     if first.predicted:
         whole.predicted = _stack([block.predicted for block in blocks if block.predicted])
+    if counted := [block.violations for block in blocks if block.violations is not None]:
+        whole.violations = np.concatenate(counted)
     return whole
 
 

@@ -42,9 +42,9 @@ runtime = custom_target(
 py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels')
 
 foreach kernel : [
-  'bits', 'curves', 'cuts', 'diagnosis', 'dispatch', 'folds', 'grouped', 'histograms', 'influence',
-  'label_sets', 'layout', 'lists', 'ranking', 'ranks', 'rates', 'resample', 'retrieval',
-  'selection', 'sums',
+  'ancestors', 'bits', 'curves', 'cuts', 'diagnosis', 'dispatch', 'folds', 'grouped', 'histograms',
+  'influence', 'label_sets', 'layout', 'lists', 'ranking', 'ranks', 'rates', 'resample',
+  'retrieval', 'row_curves', 'selection', 'sums',
 ]
   py.extension_module(
     kernel,

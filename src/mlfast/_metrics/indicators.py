@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -274,6 +274,7 @@ def inverse_propensity(
     a: float = 0.55,
     b: float = 1.5,
     *,
+    hierarchy: Mapping[Any, Any] | None = None,
     ignore: float | None = None,
     sample_weight: Any = None,
     workers: int | None = None,
@@ -289,6 +290,8 @@ def inverse_propensity(
         The truth of the training set.
     a, b : float, default 0.55 and 1.5
         The model's constants; `a` is at least 0 and `b` above 0.
+    hierarchy : Hierarchy or mapping, optional
+        Close the truth upwards first. Values for the ancestors without a column then follow.
     $ignore
     $sample_weight
     $workers
@@ -306,10 +309,17 @@ def inverse_propensity(
     if not (is_number(a) and is_number(b) and 0 <= a < math.inf and 0 < b < math.inf):
         raise ValueError(f"a must be at least 0 and b above 0, both finite; got {a!r} and {b!r}.")
     family = Indicators([Metric("max_ir")], settings(ignore=ignore))
-    totals = measure(family, y_train, None, None, sample_weight, workers)
+    closure = None
+    if hierarchy is None:
+        totals = measure(family, y_train, None, None, sample_weight, workers)
+    else:
+        from mlfast._metrics.hierarchy import measure_closed
+
+        totals, closure = measure_closed(family, y_train, hierarchy, sample_weight, workers)
     if not totals.sums:
         raise ValueError("Every row of y_train has weight 0. Give some a positive weight.")
     n_rows, counts = totals.sums["rows"][WEIGHT], totals.weights("support")
+    counts = closure.extend(counts) if closure else counts
     if n_rows < math.e:
         warn(
             f"y_train counts as {n_rows:g} rows, and below 3 the formula makes rare labels worth "

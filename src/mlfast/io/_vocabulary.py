@@ -73,8 +73,8 @@ def as_vocabulary(labels: Any) -> Vocabulary | None:
 def read_vocabulary(path: str) -> Vocabulary:
     """Read Mulan's XML, or a file with one name per line."""
     with naming(path), open_file(path) as source:
-        if source.suffix == ".xml" or re.match(rb"\s*<(\?xml|!|labels\b)", source.head):
-            return _named(_xml_names(source), ordered=False)
+        if is_xml(source):
+            return _named([name for name, _ in xml_labels(source)], ordered=False)
         names = [line.strip() for _, line in source.lines()]
         while names and not names[-1]:
             names.pop()
@@ -94,24 +94,34 @@ def _named(names: Sequence[str], ordered: bool = True) -> Vocabulary:
     return Vocabulary(len(names), tuple(names), ordered)
 
 
-def _xml_names(source: OpenFile) -> list[str]:
+def is_xml(source: OpenFile) -> bool:
+    """Tell Mulan's XML by its name or its start."""
+    return source.suffix == ".xml" or bool(re.match(rb"\s*<(\?xml|!|labels\b)", source.head))
+
+
+def xml_labels(source: OpenFile) -> list[tuple[str, str | None]]:
+    """Return each label, and the one that it is nested in. Labels may nest to any depth."""
     parser = expat.ParserCreate("utf-8")
-    names = []
-    depth = 0
+    labels = []
+    enclosing: list[str | None] = [None]
+    depth = 0  # of other elements
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth
-        depth += 1
-        if depth > MAX_NESTING:
-            raise BadFile(f"it nests past the limit of {MAX_NESTING}.", parser.CurrentLineNumber)
         if tag.rpartition(":")[2] == "label":
             if "name" not in attributes:
                 raise BadFile("this <label> has no name. Give it one.", parser.CurrentLineNumber)
-            names.append(attributes["name"])
+            labels.append((attributes["name"], enclosing[-1]))
+            enclosing.append(attributes["name"])
+        elif (depth := depth + 1) > MAX_NESTING:
+            raise BadFile(f"it nests past the limit of {MAX_NESTING}.", parser.CurrentLineNumber)
 
     def end(tag: str) -> None:
         nonlocal depth
-        depth -= 1
+        if tag.rpartition(":")[2] == "label":
+            enclosing.pop()
+        else:
+            depth -= 1
 
     def doctype(name: str, system: str | None, public: str | None, has_subset: bool) -> None:
         if system or has_subset:
@@ -128,4 +138,4 @@ def _xml_names(source: OpenFile) -> list[str]:
     except expat.ExpatError as error:
         cause = show(expat.ErrorString(error.code), 80)
         raise BadFile(f"this is not well-formed XML ({cause}). Mend it.", error.lineno) from None
-    return names
+    return labels

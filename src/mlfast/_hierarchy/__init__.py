@@ -1,0 +1,1 @@
+"""Label hierarchies, and data sets whose blocks are closed upwards in one."""
