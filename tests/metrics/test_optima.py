@@ -98,6 +98,16 @@ def test_the_note_gives_a_threshold_that_reaches_the_value():
     assert "smin is reached by predicting no label." in hopeless.notes
 
 
+@pytest.mark.parametrize("unstored", [False, True])
+def test_resamples_are_the_pass_run_again(unstored, small_blocks, monkeypatch):
+    y_true, y_score = probabilities(30, 6, unstored=unstored)
+    options = {"sample_weight": weights(30), "label_weights": weights(6, 1), "n_resamples": 40}
+    report = ours(y_true, y_score, ci=0.8, **options)
+    monkeypatch.delattr("mlfast._curves.row_curves.RowCurvePass.resampler")
+    again = ours(y_true, y_score, ci=0.8, **options)
+    close(list(report.intervals.values()), list(again.intervals.values()))
+
+
 def test_rows_without_a_relevant_label():
     y_true, y_score = [[1, 0], [0, 0]], [[0.6, 0.2], [0.9, 0.9]]
     report = mlfast.evaluate(y_true, y_score, metrics=KEYS)

@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mlfast._engine.passes import SecondPass, Sketch
+from mlfast._engine.passes import PassResampler, SecondPass, Sketch
+from mlfast._engine.resampling import Population
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
-from mlfast._kernels import Bits, Floats, Ints, Reals
+from mlfast._kernels import Array, Floats, Reals
 from mlfast._kernels import curves as curve_kernel
 from mlfast._kernels import row_curves as kernel
 from mlfast._kernels.curves import ThresholdIndex
@@ -51,17 +53,42 @@ class Candidates(NamedTuple):
         starts, thresholds, _ = curve_kernel.distinct(ascending, np.array([0, len(ascending)]))
         return cls(ascending + 0, ThresholdIndex(starts, thresholds))
 
+    @property
+    def n_bins(self) -> int:
+        return len(self.ascending) + 1
 
-class _OrderedRows(NamedTuple):
-    """The arguments of `kernel.add`, and the sums of the cells that have no score."""
 
-    starts: Ints
-    keys: Bits
-    columns: Ints | None
-    label_weights: Floats | None
-    row_weights: Floats
-    truth_weights: Floats
-    unscored: Floats
+class _OrderedRows:
+    """The rows of a block with their cells in order, ready to be added under any weights."""
+
+    def __init__(self, block: Block, candidates: Candidates, label_weights: Floats | None) -> None:
+        scores, truth = block.scores, block.truth.as_lists()
+        starts = scores.starts
+        if starts is None:
+            starts = np.arange(block.n_rows + 1) * scores.width
+        values = scores.values.astype(candidates.ascending.dtype, copy=False)
+        rows, positions = truth.rows(), scores.positions(truth)
+        relevant = np.zeros(len(values), np.uint8)
+        relevant[(starts[rows] + positions)[positions >= 0]] = 1
+        slots = candidates.search.locate(values, None)
+        self.starts, self.keys = starts, kernel.order(starts, slots, relevant, candidates.n_bins)
+        self.columns = None if scores.stored is None else scores.stored.columns
+        self.label_weights = label_weights
+
+        self.weights = block.row_weights() * (truth.row_counts() > 0)
+        cells = np.ones(truth.total) if label_weights is None else label_weights[truth.columns]
+        self.relevant, self.unscored = (
+            np.bincount(rows, part, block.n_rows).astype(float)
+            for part in (cells, cells * (positions < 0))
+        )
+
+    def add_to(self, sums: Floats, repeats: Any = 1) -> None:
+        weights, whole = self.weights * repeats, self.relevant
+        kernel.add(self.starts, self.keys, self.columns, self.label_weights, weights, whole, sums)
+        # A row whose relevant labels weigh nothing has a recall of 0 throughout.
+        shares = np.divide(self.unscored, whole, out=np.ones(len(whole)), where=whole > 0)
+        sums[0, RECALL] += (weights * shares).sum()
+        sums[0, RELEVANT] += (weights * self.unscored).sum()
 
 
 class RowCurvePass(SecondPass):
@@ -88,45 +115,25 @@ class RowCurvePass(SecondPass):
 
     def map(self, prepared: Candidates, blocks: Blocks, workers: int | None) -> Floats:
         """Return the sums of each bin."""
-        sums = np.zeros((len(prepared.ascending) + 1, N_SUMS))
-
-        def add(rows: _OrderedRows) -> None:
-            kernel.add(*rows[:-1], sums)
-            sums[0] += rows.unscored
-
-        blocks.each(lambda block: self._order(prepared, block), add, workers)
+        sums = np.zeros((prepared.n_bins, N_SUMS))
+        order = partial(_OrderedRows, candidates=prepared, label_weights=self.label_weights)
+        blocks.each(order, lambda rows: rows.add_to(sums), workers)
         return sums
-
-    def _order(self, candidates: Candidates, block: Block) -> _OrderedRows:
-        scores, truth = block.scores, block.truth.as_lists()
-        starts = (
-            np.arange(block.n_rows + 1) * scores.width if scores.starts is None else scores.starts
-        )
-        values = scores.values.astype(candidates.ascending.dtype, copy=False)
-        slots = candidates.search.locate(values, None)
-        rows, positions = truth.rows(), scores.positions(truth)
-        relevant = np.zeros(len(values), np.uint8)
-        relevant[(starts[rows] + positions)[positions >= 0]] = 1
-        keys = kernel.order(starts, slots, relevant, len(candidates.ascending) + 1)
-
-        weights = block.row_weights() * (truth.row_counts() > 0)
-        cells = np.ones(truth.total)
-        if self.label_weights is not None:
-            cells = self.label_weights[truth.columns]
-        whole, missed = (
-            np.bincount(rows, part, block.n_rows).astype(float)
-            for part in (cells, cells * (positions < 0))
-        )
-        unscored = np.zeros(N_SUMS)
-        unscored[RELEVANT] = (weights * missed).sum()
-        # A row whose relevant labels weigh nothing has a recall of 0 throughout.
-        shares = np.divide(missed, whole, out=np.ones(block.n_rows), where=whole > 0)
-        unscored[RECALL] = (weights * shares).sum()
-        columns = None if scores.stored is None else scores.stored.columns
-        return _OrderedRows(starts, keys, columns, self.label_weights, weights, whole, unscored)
 
     def finish(self, prepared: Candidates, mapped: Floats, totals: Totals) -> dict[str, Any]:
         return {self.name: _optima(prepared.ascending, mapped)}
+
+    def resampler(self, prepared: Any, blocks: Blocks, population: Population) -> PassResampler:
+        """Put the cells in order once, for all resamples."""
+        parts = blocks.collect(lambda block: _OrderedRows(block, prepared, self.label_weights), 1)
+
+        def optima(repeats: Array) -> Floats:
+            sums = np.zeros((prepared.n_bins, N_SUMS))
+            for rows, own in zip(parts, np.split(repeats, population.first_rows[1:]), strict=True):
+                rows.add_to(sums, own)
+            return _optima(prepared.ascending, sums)
+
+        return lambda draws, _: {self.name: np.array(list(map(optima, draws.counts.T[: draws.n])))}
 
     def sketch(self, n_labels: int) -> Sketch:
         if self.step is None:
