@@ -227,7 +227,7 @@ def test_the_samples_of_format_version_1():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format_version 2.*Upgrade"),
+        ({"format_version": 3}, "format_version 3.*Upgrade"),
         ({"format_version": None}, "no valid format_version"),
         ({"kind": None}, "not a threshold rule"),
         ({"cuts": [0.5]}, "damaged: cuts has 1 items, not 3"),

@@ -68,7 +68,7 @@ def run(args: Namespace, console: Console) -> None:
     names = scores.label_names
     if isinstance(threshold, mlfast.Rule):
         values = getattr(threshold, args.values or "predict")(scores, workers=args.workers)
-        names = names or threshold.label_names
+        names = names if names and not threshold._fitted.closure else threshold.label_names
     elif args.values:
         raise ValueError(
             f"--{args.values} needs a rule. Fit one with 'mlfast calibrate', and give its file "

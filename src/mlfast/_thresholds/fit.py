@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined, settings
 from mlfast._definitions.table import parse
-from mlfast._inputs.dataset import Dataset
+from mlfast._hierarchy.closure import Propagate, check_propagation
+from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._thresholds import predict
 from mlfast._thresholds.confidence import fit as fit_confidence
 from mlfast._thresholds.options import FIXED_CUTS, MIN_SUPPORT, Method, Objective, ThresholdOptions
@@ -36,6 +37,9 @@ def calibrate(
     min_labels: int = 0,
     max_labels: int | None = None,
     confidence: bool = False,
+    hierarchy: Mapping[Any, Any] | None = None,
+    propagate: Propagate = "max",
+    drop_roots: bool = False,
     label_names: Iterable[Any] | None = None,
     undefined: Undefined = "skip",
     ignore: float | None = None,
@@ -82,6 +86,7 @@ def calibrate(
         dropped. This bound prevails over `min_labels`.
     confidence : bool, default False
         Also fit an isotonic map per label, for `Rule.confidence`.
+    $hierarchy
     $label_names
     $undefined
     $ignore
@@ -122,8 +127,13 @@ def calibrate(
         raise TypeError("calibrate needs y_score, a matrix of scores, not None.")
     workers = _parallel.check_workers(workers)
     chosen = settings(undefined=undefined, ignore=ignore)._replace(beta=options.beta)
-    dataset = Dataset(
-        y_true, y_score, sample_weight=sample_weight, ignore=chosen.ignore, label_names=label_names
+    dataset = open_dataset(
+        check_propagation(hierarchy, propagate, drop_roots),
+        y_true,
+        y_score,
+        sample_weight=sample_weight,
+        ignore=chosen.ignore,
+        label_names=label_names,
     )
     predict.check_scores(dataset, options.method)
     if options.min_labels > dataset.n_labels:
@@ -146,6 +156,8 @@ def _fit(data: ValidationData, options: ThresholdOptions) -> RuleParameters:
     if score_names == dataset.label_names or not predict.is_named(score_names):
         score_names = None
     fitted = RuleParameters(options, dataset.n_labels, dataset.label_names, score_names)
+    if isinstance(dataset, ClosedDataset):
+        fitted = fitted._replace(score_names=None, closure=dataset.closure)
     if options.method in FIXED_CUTS:
         cuts, *flags = fixed.fit(data, options)
         fallback, unreachable = (tuple(np.flatnonzero(flag).tolist()) for flag in flags)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mlfast._hierarchy.closure import Closure
 from mlfast._kernels import Floats
 from mlfast._thresholds.confidence import IsotonicMaps
 from mlfast._thresholds.cuts import LinearCut
@@ -26,6 +27,7 @@ class RuleParameters(NamedTuple):
     fallback: tuple[int, ...] = ()
     unreachable: tuple[int, ...] = ()
     confidence: IsotonicMaps | None = None
+    closure: Closure | None = None  # from the columns of the scores to the rule's labels
 
     def names(self, labels: Sequence[int]) -> list[str | int]:
         return [label if self.label_names is None else self.label_names[label] for label in labels]
@@ -40,6 +42,7 @@ class RuleParameters(NamedTuple):
 
     def notes(self) -> Iterator[str]:
         options = self.options
+        yield from self.closure.notes if self.closure else ()
         yield self._note_on_cuts()
         if options.constraint:
             rate, minimum, maximized = options.constraint

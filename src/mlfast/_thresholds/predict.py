@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._inputs import align
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
@@ -89,7 +90,9 @@ def apply(
 ) -> Any:
     """Compute a value for each score: an array for dense scores, and CSR for sparse ones."""
     workers = _parallel.check_workers(workers)
-    dataset = Dataset(None, y_score, needs_truth=False)
+    closure = fitted.closure
+    options, names = (closure.options, closure.column_names) if closure else (None, None)
+    dataset = open_dataset(options, None, y_score, needs_truth=False, label_names=names)
     predictor, blocks = Predictor(fitted, dataset), dataset.blocks()
     shape = (dataset.n_rows, dataset.n_labels)
     if blocks.dense:
@@ -152,7 +155,14 @@ def is_named(names: tuple[str, ...] | None) -> bool:
 
 def _match_labels(fitted: RuleParameters, dataset: Dataset) -> Ints:
     assert dataset.scores is not None
-    given = [names for names in (dataset.scores.source.label_names, dataset.label_names) if names]
+    closure = dataset.closure if isinstance(dataset, ClosedDataset) else None
+    if fitted.closure and fitted.closure.options != (closure and closure.options):
+        raise ValueError(
+            "The rule was fitted in a hierarchy. Give the same hierarchy=, propagate= and "
+            "drop_roots= here."
+        )
+    score_names = None if closure else dataset.scores.source.label_names
+    given = [names for names in (score_names, dataset.label_names) if names]
     known = [names for names in (fitted.score_names, fitted.label_names) if names]
     for names, own in product(given, known):
         if not set(names).isdisjoint(own):

@@ -20,7 +20,9 @@ class Rule(Decider):
     """Turns scores into label sets. Made by `calibrate` and `load_rule`, and never changed.
 
     A label is predicted when its score is strictly above the cut that applies to it. Columns with
-    names are matched by name; others must be in the order that the rule was fitted in.
+    names are matched by name; others must be in the order that the rule was fitted in. A
+    rule that was fitted in a hierarchy closes the scores first, and its results have the columns
+    of `label_names`.
 
     Attributes
     ----------
@@ -145,6 +147,13 @@ class Rule(Decider):
     def save(self, path: PathLike) -> None:
         """Write the rule as JSON for `load_rule`. The file is replaced whole or not at all."""
         write_text(path, dump_json(self._document()))
+
+    @property
+    def _input_labels(self) -> tuple[str, ...] | int:
+        """The names of the columns that it takes, or else their number."""
+        if closure := self._fitted.closure:
+            return closure.column_names or closure.n_columns
+        return self.label_names or self.n_labels
 
     def _bind(self, dataset: Dataset) -> Decide:
         return Predictor(self._fitted, dataset).decide

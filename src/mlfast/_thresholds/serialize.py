@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from mlfast._files import check_version, reading, spell_number
+from mlfast._hierarchy.closure import Closure, check_propagation
+from mlfast._hierarchy.graph import Hierarchy
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Floats, Reals
 from mlfast._thresholds.confidence import IsotonicMaps
@@ -16,13 +18,13 @@ from mlfast._thresholds.cuts import LinearCut
 from mlfast._thresholds.options import FIXED_CUTS, SINGLE_CUT, ThresholdOptions
 from mlfast._thresholds.parameters import RuleParameters
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds "closure". A rule without one is written as version 1
 KIND = "threshold_rule"
 
 
 def to_document(fitted: RuleParameters) -> dict[str, Any]:
     document: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": FORMAT_VERSION if fitted.closure else 1,
         "kind": KIND,
         "settings": fitted.options._asdict(),
         "n_labels": fitted.n_labels,
@@ -44,6 +46,10 @@ def to_document(fitted: RuleParameters) -> dict[str, Any]:
     document["confidence"] = (
         None if fitted.confidence is None else _encode_isotonic(fitted.confidence)
     )
+    if closure := fitted.closure:
+        names = closure.column_names and list(closure.column_names)
+        columns = {"n_columns": closure.n_columns, "column_names": names}
+        document["closure"] = closure.options.document() | columns
     return document
 
 
@@ -78,6 +84,8 @@ def from_document(document: Any, what: str) -> RuleParameters:
             unreachable=_labels(document, "unreachable", n_labels),
             confidence=None if maps is None else _isotonic(_list(maps, "confidence", n_labels)),
         )
+        if document["format_version"] == 2:
+            fitted = fitted._replace(closure=_closure(document["closure"], fitted))
         if fitted.unreachable and not options.constraint:
             raise ValueError("it lists unreachable labels and has no min_precision or min_recall")
         if options.method in FIXED_CUTS:
@@ -119,6 +127,19 @@ def _labels(document: Any, name: str, n_labels: int) -> tuple[int, ...]:
     if not all(type(item) is int and 0 <= item < n_labels for item in _list(document[name], name)):
         raise ValueError(f"{name} holds more than column numbers")
     return tuple(document[name])
+
+
+def _closure(stored: Any, fitted: RuleParameters) -> Closure:
+    hierarchy, n_columns = (
+        Hierarchy(**stored["hierarchy"]),
+        as_count(stored["n_columns"], "n_columns"),
+    )
+    options = check_propagation(hierarchy, stored["propagate"], stored["drop_roots"])
+    assert options is not None
+    closure = options.fit(n_columns, _names(stored, "column_names", n_columns))
+    if (closure.n_labels, closure.names) != (fitted.n_labels, fitted.label_names):
+        raise ValueError("its hierarchy does not give its labels")
+    return closure
 
 
 def _linear(document: Any, n_labels: int) -> LinearCut:
