@@ -42,6 +42,7 @@ class Context:
     listed: frozenset[str] = frozenset()  # the names in their first lists
     columns: frozenset[str] = frozenset()  # the names of their tables' columns
     has_long: bool = False  # one of them was said to be a long table
+    keeps_highest: bool = False  # of a label's several scores, as closing in a hierarchy will
 
     def declares(self, name: str | None) -> bool:
         """Tell whether another file has a label of this name."""

@@ -35,6 +35,7 @@ def load(
     *,
     form: Callable[[str], str] = exact_form,
     other_names: Iterable[str] = (),
+    keeps_highest: bool = False,
     progress: bool = False,
 ) -> list[FileMatrix]:
     """Read each file with the others as evidence. `other_names` may be listed, too."""
@@ -42,7 +43,8 @@ def load(
         readers = [_FileReader(file, stack, progress, is_first=file is files[0]) for file in files]
         shown = [reader.evidence(form) if len(files) > 1 else Context(form) for reader in readers]
         for place, reader in enumerate(readers):
-            reader.load(_joined([*shown[:place], *shown[place + 1 :]], form))
+            context = _joined([*shown[:place], *shown[place + 1 :]], form)
+            reader.load(replace(context, keeps_highest=keeps_highest))
     known = frozenset(map(form, other_names))
     return [
         reader.matrix([other.texts for other in readers if other is not reader], known)

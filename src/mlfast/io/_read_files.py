@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from mlfast._files import PathLike
+from mlfast._hierarchy.graph import Hierarchy
 from mlfast._messages import Message, option
 from mlfast.io import _checks, _label_options, _labels, _rows
 from mlfast.io._context import caseless_form, exact_form
@@ -33,6 +35,7 @@ def read_files(
     unknown_labels: str | None = None,
     drop_labels: str | Iterable[Any] = (),
     fallback_labels: LabelsArgument = None,
+    hierarchy: Hierarchy | None = None,
     progress: bool = False,
 ) -> tuple[FileMatrix, ...]:
     r"""Read files that belong together, and fit their rows and labels to each other.
@@ -61,6 +64,9 @@ def read_files(
         Labels to leave out of every file: names, ids, or text such as ``"other,none"``.
     fallback_labels : int or sequence, optional
         The labels, such as a rule's, in case the files only list those that occur.
+    hierarchy : Hierarchy, optional
+        The one that the evaluation will use. Unless `labels` is given, a predicted label that it
+        has is not unknown. A label that a long table scores twice keeps its highest score.
     progress : bool, default False
         Show a bar on standard error during a long read.
 
@@ -98,11 +104,15 @@ def read_files(
     chosen = _as_files(files, as_vocabulary(labels))
     form = caseless_form if ignore_case else exact_form
     dropped = _as_names(drop_labels)
-    matrices = load(chosen, form=form, other_names=dropped, progress=progress)
+    matrices = load(
+        chosen, form=form, other_names=dropped, keeps_highest=bool(hierarchy), progress=progress
+    )
     if not by_position:
         matrices = _checks.check_not_long(matrices)
     try:
-        fitted = _fit_labels(matrices, chosen, form, unknown_labels, dropped, fallback_labels)
+        fitted = _fit_labels(
+            matrices, chosen, form, unknown_labels, dropped, fallback_labels, hierarchy
+        )
         fitted = _fit_rows(fitted, by_position, missing_rows)
         fitted = _checks.check_fit(fitted, chosen)
     except ValueError as refusal:
@@ -144,6 +154,7 @@ def _fit_labels(
     rule: str | None,
     dropped: Sequence[str],
     fallback: LabelsArgument,
+    hierarchy: Hierarchy | None,
 ) -> list[FileMatrix]:
     """Bring the matrices into one label space."""
     declared = next((file.label_names for file in files if file.label_names), ())
@@ -155,6 +166,8 @@ def _fit_labels(
     matrices = list(map(dropping.from_lists, matrices))
     is_undeclared = all(m.open_labels for m in matrices) and not any(f.vocabulary for f in files)
     spare = as_vocabulary(fallback) if is_undeclared else None
+    if hierarchy and is_undeclared and not spare:  # it tells what listed numbers mean
+        matrices = [_labels.move_to(m, _labels.used_labels(m)[1]) for m in matrices]
     truth, labels = matrices[0], files[0].vocabulary or spare
 
     kept: dict[str, None] = {}
@@ -162,14 +175,17 @@ def _fit_labels(
     for matrix, file in zip(matrices, files, strict=True):
         unknown = _label_options.unknown_labels(matrix, truth, file.vocabulary or labels)
         unknown = [name for name in unknown if not dropping.covers(name)]
+        related = list(filter(hierarchy._knows, unknown)) if hierarchy and not labels else []
+        unknown = list(filterfalse(set(related).__contains__, unknown))
         if unknown and rule == "error":
             raise _label_options.refuse_unknown(matrix, unknown, truth)
         if unknown and rule == "drop":
-            matrix = _label_options.leave_out(matrix, unknown, "that the truth lacks")
-        elif unknown and rule is None and is_undeclared and not spare:
+            why = "that the hierarchy lacks" if hierarchy and not labels else "that the truth lacks"
+            matrix = _label_options.leave_out(matrix, unknown, why)
+        elif unknown and rule is None and is_undeclared and not spare and not hierarchy:
             matrix = _label_options.doubt_unknown(matrix, unknown, truth)
-        if unknown and rule == "keep":
-            kept |= dict.fromkeys(unknown)
+        if added := related + unknown * (rule == "keep"):
+            kept |= dict.fromkeys(added)
         elif vocabulary := file.vocabulary or spare:
             with naming(matrix.path, matrix.role):
                 matrix = _labels.with_vocabulary(matrix, vocabulary, may_differ=bool(fitted))

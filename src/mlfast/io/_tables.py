@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlfast._messages import option
+from mlfast._reporting.notes import counted
 from mlfast.io._columns import FileTable, Kind, fault_at, is_unnamed, title
 from mlfast.io._context import Context
 from mlfast.io._csv_records import RAGGED_SEPARATOR
@@ -40,6 +41,7 @@ class LoadedTable:
         table.check_filled([*roles.matrix, *roles.lists[:1], *valued])
         others = {*roles.lists, *valued, *roles.ids, *roles.other_keys, *roles.extra}
         self._numbers, self._cells, self._lines = table.load(roles.matrix, sorted(others))
+        self._n_repeats = 0  # lines of a long table that score a cell anew
         self._vectors: FileMatrix | None = None
         self._lists: ListColumn | None = None
         self.texts = ListTexts([], [])
@@ -150,6 +152,9 @@ class LoadedTable:
             rows = [self._long_row(row, labels, values) for row in entries.values()]
         starts = None if lines is None else [lines[entry] for entry in firsts]
         matrix = from_rows(rows, starts, self._file, self._context)
+        if self._n_repeats:
+            repeats = counted(self._n_repeats, "line")
+            matrix = matrix.noting(f"kept the highest score where a label has several ({repeats}).")
         if self._file.blank_is_unknown and roles.scores is not None:
             matrix.open_rows = np.ones(len(rows), bool)
         columns = self._table.columns
@@ -173,8 +178,11 @@ class LoadedTable:
             if not label and values[entry]:
                 raise fault_at("this line has a value and no label. Remove it.", entry, self._lines)
             if label and row.setdefault(label, value) not in (value,):
-                cause = f"{show(label)} has another value above. Keep one."
-                raise fault_at(cause, entry, self._lines)
+                if not (self._context.keeps_highest and self._file.scores):
+                    cause = f"{show(label)} has another value above. Keep one."
+                    raise fault_at(cause, entry, self._lines)
+                row[label] = float(np.maximum(row[label], value))
+                self._n_repeats += 1
         return row
 
     def _without_totals(self, matrix: FileMatrix) -> FileMatrix:
