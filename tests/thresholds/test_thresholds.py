@@ -11,6 +11,7 @@ import awkward
 import mlfast
 import reference
 from awkward import close
+from mlfast._thresholds.search import macro_f
 from reference import UNKNOWN
 
 METRICS = ["f1_macro", "f1_micro", "f1_samples", "hamming_loss"]
@@ -118,6 +119,25 @@ def test_global_on_untied_scores_with_rare_labels(metric, small_blocks):
         case.scores += np.random.default_rng(seed).normal(0, 0.2, case.scores.shape)
         best = max(case.metric_value(case.scores > cut, **options) for cut in case.cuts())
         close(case.fit(method="global", **options).value, abs(best))
+
+
+@pytest.mark.parametrize("rows_per_bin", [1, 16])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 1), (1e39, 0)])
+def test_global_macro_f_without_signal(scale, shift, rows_per_bin, small_blocks, monkeypatch):
+    """Here the curves rule out little, and histograms do. They see scores as float32."""
+    monkeypatch.setattr(macro_f, "ROWS_PER_BIN", rows_per_bin)
+    for seed in range(20):
+        case, options = Case(seed, (50, 20)), objective(seed, "f1_macro")
+        rng = np.random.default_rng(seed)
+        case.truth[rng.random((50, 20)) < 0.9 * case.known] = 0
+        case.truth[0, 0], case.known[0, 0] = 1, True
+        noise = rng.integers(-100, 100, (50, 20)) / 100 * np.float64(scale) + shift
+        case.scores = np.where(np.isfinite(case.scores), noise, case.scores)
+        values = {cut: case.metric_value(case.scores > cut, **options) for cut in case.cuts()}
+        best = max(values.values())
+        cut = next(cut for cut in values if values[cut] > best - 1e-12)
+        predicted = case.predicted(case.fit(method="global", **options))
+        assert (predicted == (case.scores > cut))[case.known & (case.weights > 0)[:, None]].all()
 
 
 @pytest.mark.parametrize("metric", METRICS)

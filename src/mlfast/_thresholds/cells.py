@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mlfast._inputs.block import Block
-from mlfast._inputs.cells import ListCells
+from mlfast import _parallel
+from mlfast._inputs.block import Block, Blocks
+from mlfast._inputs.cells import BitCells, Cells, without
 from mlfast._kernels import Array, Floats, Ints, Reals, lists
-from mlfast._kernels.cuts import argmax_by_group, cumsum_by_group
+from mlfast._kernels.curves import distribute, sort_groups
+from mlfast._kernels.cuts import argmax_by_group, cumsum_by_group, distribute_columns
+from mlfast._kernels.sums import add_at
 
 
 class ScoredCells(NamedTuple):
-    """Cells grouped by row or by label. A relevant one weighs above 0, an irrelevant one below."""
+    """Cells in groups, by row or by label, each with its highest score first."""
 
     starts: Ints
     scores: Reals
-    weights: Floats
-
-    @classmethod
-    def of(cls, block: Block, cells: ListCells) -> ScoredCells:
-        """Return some ascending cells of a block that have a score, by row."""
-        weights = np.where(cells.flag(block.truth.as_lists()), 1.0, -1.0)
-        if block.weights is not None:
-            weights *= cells.spread(block.weights)
-        return cls(cells.starts, block.scores.take(cells), weights)
-
-    @classmethod
-    def gather(cls, parts: Sequence[tuple[Ints, Reals, Floats]], n_groups: int) -> ScoredCells:
-        """Group parts that give the group, the score and the weight of each cell."""
-        starts, order = lists.group(np.concatenate([part[0] for part in parts]), n_groups)
-        scores = np.concatenate([part[1] for part in parts])[order]
-        return cls(starts, scores, np.concatenate([part[2] for part in parts])[order])
+    weights: Floats  # where relevance matters, negated for irrelevant cells
 
     def spread(self, per_group: Array) -> Array:
         return np.repeat(per_group, np.diff(self.starts))
@@ -41,34 +28,15 @@ class ScoredCells(NamedTuple):
     def cumsum(self, amounts: Floats) -> Floats:
         return cumsum_by_group(self.starts, amounts)
 
-    def order(self) -> Ints:
-        """Return the order that puts each group's highest score first."""
-        sizes = np.diff(self.starts)
-        if (sizes == sizes[0]).all():
-            matrix = -self.scores.reshape(len(sizes), sizes[0])
-            return np.ravel(matrix.argsort(axis=1) + self.starts[:-1, None])
-        order = np.argsort(-self.scores)
-        return order[lists.group(self.spread(np.arange(len(sizes)))[order], len(sizes))[1]]
-
-    def take(self, order: Ints) -> ScoredCells:
-        return ScoredCells(self.starts, self.scores[order], self.weights[order])
-
-    def descending(self, groups: slice) -> ScoredCells:
-        """Return some of the groups, each with its highest score first."""
-        starts = self.starts[groups.start : groups.stop + 1]
-        own = slice(starts[0], starts[-1])
-        part = ScoredCells(starts - starts[0], self.scores[own], self.weights[own])
-        return part.take(part.order())
-
     def ends_of_ties(self) -> Ints:
-        """Return the position of the last of each run of equal scores in a sorted group."""
+        """Return the position of the last of each run of equal scores in a group."""
         is_last = np.ones(len(self.scores), bool)
         is_last[:-1] = self.scores[:-1] != self.scores[1:]
         is_last[self.starts[1:][np.diff(self.starts) > 0] - 1] = True
         return np.flatnonzero(is_last)
 
     def best_prefix(self, objective: Floats) -> Ints:
-        """Return the last cell of each sorted group's shortest best prefix that splits no tie.
+        """Return the last cell of each group's shortest best prefix that splits no tie.
 
         A prefix whose objective is NaN is ruled out, and a group that has no other gives -1.
         """
@@ -77,10 +45,96 @@ class ScoredCells(NamedTuple):
         return argmax_by_group(self.starts, allowed, True)
 
 
+def _descending_order(starts: Ints, scores: Reals) -> Ints:
+    sizes = np.diff(starts)
+    if (sizes == sizes[0]).all():
+        return np.ravel((-scores).reshape(len(sizes), sizes[0]).argsort(axis=1) + starts[:-1, None])
+    order = np.argsort(-scores)
+    return order[lists.group(np.arange(len(sizes)).repeat(sizes)[order], len(sizes))[1]]
+
+
 def ranked_rows(block: Block) -> tuple[ScoredCells, Ints]:
-    """Return by row, best first, the cells that can be predicted, and their labels."""
-    listed = block.scores.above(np.array(-np.inf)).as_lists()
-    listed = listed if block.scores.stored is None else listed.tidy()
-    cells = ScoredCells.of(block, listed)
-    order = cells.order()
-    return cells.take(order), listed.columns[order]
+    """Return by row the cells that can be predicted, with signed weights, and their labels."""
+    cells = block.scores.above(np.array(-np.inf)).as_lists()
+    cells = cells if block.scores.stored is None else cells.tidy()
+    scores, weights = (
+        block.scores.take(cells),
+        np.where(cells.flag(block.truth.as_lists()), 1.0, -1.0),
+    )
+    if block.weights is not None:
+        weights *= cells.spread(block.weights)
+    order = _descending_order(cells.starts, scores)
+    return ScoredCells(cells.starts, scores[order], weights[order]), cells.columns[order]
+
+
+def _add_by_label(sums: Floats, cells: Cells, weights: Floats | None) -> None:
+    if isinstance(cells, BitCells):
+        sums += cells.by_label(weights)
+    else:
+        add_at(sums, cells.columns, None if weights is None else cells.spread(weights))
+
+
+class ScoresByLabel(NamedTuple):
+    """Some scores of each label, unsorted. They may be most of the input, so they take no more."""
+
+    starts: Ints
+    scores: Reals
+    weights: Floats | None
+    above: Floats  # the weight of each label's higher scores
+
+    @classmethod
+    def between(
+        cls, blocks: Blocks, low: Floats, high: Floats, dtype: np.dtype, workers: int | None
+    ) -> ScoresByLabel:
+        """Collect the scores that pass the cuts `low` and not `high`."""
+        selected: list[Cells] = []
+        sizes, above = np.zeros((2, blocks.n_labels))
+
+        def select(block: Block) -> tuple[Cells, Cells, Floats | None]:
+            scores = block.rescan().in_column_order()
+            higher = scores.above(high)
+            return without(scores.above(low), higher), higher, block.weights
+
+        def count(found: tuple[Cells, Cells, Floats | None]) -> None:
+            selected.append(found[0])
+            _add_by_label(sizes, found[0], None)
+            _add_by_label(above, *found[1:])
+
+        blocks.each(select, count, workers)
+        starts = np.append(0, sizes.cumsum(dtype=np.int64))
+        scores, ends = np.empty(starts[-1], dtype), np.stack((starts, starts))
+        weights = np.empty(starts[-1]) if blocks.weighted else None
+
+        def read(number: int) -> tuple[Cells, Reals, Floats]:
+            block, cells = blocks.read(number), selected[number]
+            if isinstance(cells, BitCells):
+                matrix = block.rescan().matrix
+                return cells, matrix, np.broadcast_to(block.row_weights()[:, None], matrix.shape)
+            return cells, block.rescan().take(cells), cells.spread(block.row_weights())
+
+        def append(found: tuple[Cells, Reals, Floats]) -> None:
+            cells, *values = found
+            for own, own_ends, out in zip(values, ends, (scores, weights), strict=True):
+                if out is None:
+                    continue
+                if isinstance(cells, BitCells):
+                    distribute_columns(cells.words, own, own_ends, out)
+                else:
+                    distribute(cells.columns, own, own_ends, out)
+
+        _parallel.run(len(selected), read, append, workers)
+        return cls(starts, scores, weights, above)
+
+    def pooled(self) -> ScoresByLabel:
+        return self._replace(starts=self.starts[[0, -1]])
+
+    def descending(self, labels: slice) -> ScoredCells:
+        """Return the cells of some labels, sorted."""
+        starts = self.starts[labels.start : labels.stop + 1]
+        own, starts = slice(starts[0], starts[-1]), starts - starts[0]
+        if self.weights is not None:
+            order = _descending_order(starts, self.scores[own])
+            return ScoredCells(starts, self.scores[own][order], self.weights[own][order])
+        negated = -self.scores[own]
+        sort_groups(negated, starts, 0, len(starts) - 1)
+        return ScoredCells(starts, -negated, np.ones(len(negated)))

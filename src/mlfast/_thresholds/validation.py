@@ -22,13 +22,12 @@ from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import BlockStatistic, LabelCounts
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
-from mlfast._inputs.cells import without
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.cuts import next_lower_in_columns
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
-from mlfast._thresholds.cells import ScoredCells
+from mlfast._thresholds.cells import ScoresByLabel
 from mlfast._thresholds.cuts import between
 
 T = TypeVar("T")
@@ -50,6 +49,8 @@ class ValidationData:
         self.settings = settings
         self.workers = workers
         self.n_labels = dataset.n_labels
+        assert dataset.scores is not None
+        self.dtype = dataset.scores.dtype
         self.blocks = dataset.blocks()
         if not self.blocks.sizes:
             raise ValueError("sample_weight is 0 for every row, so there is nothing to fit on.")
@@ -80,14 +81,21 @@ class ValidationData:
         return np.asarray(self._first_pass[0].sums["support"].max(axis=0))
 
     @cached_property
-    def pooled_index(self) -> ThresholdIndex:
+    def _pooled_index(self) -> ThresholdIndex:
         parts = [part._replace(weights=None) for part in self._first_pass[1][CurvePass.retain]]
         return exact.build_index(parts, self.n_labels, True, self.workers)[0]
 
     @property
     def thresholds(self) -> Reals:
         """The distinct scores of all positives, ascending, and then NaN."""
-        return self.pooled_index.thresholds
+        return self._pooled_index.thresholds
+
+    def candidates(self, scores: Reals) -> Ints:
+        """Return the number of the highest of `thresholds` that each score reaches, or -1."""
+        bins = self._pooled_index.locate(scores, None)
+        bins -= 1
+        bins >>= 1
+        return bins
 
     def curves(self, pooled: bool) -> exact.Curves:
         if pooled not in self._curves:
@@ -99,18 +107,9 @@ class ValidationData:
     def points(self, pooled: bool) -> OperatingPoints:
         return OperatingPoints.of(self.curves(pooled))
 
-    def cells_between(self, low: Floats, high: Floats, pooled: bool = False) -> ScoredCells:
-        """Return by label, or pooled, the cells that pass the cuts `low` and not `high`."""
-
-        def work(block: Block) -> tuple[Ints, Reals, Floats]:
-            scores = block.scores.in_column_order()
-            inside = without(scores.above(low), scores.above(high)).as_lists()
-            _, values, weights = ScoredCells.of(block, inside)
-            return np.zeros_like(inside.columns) if pooled else inside.columns, values, weights
-
-        parts: list[tuple[Ints, Reals, Floats]] = []
-        self.each(work, parts.append)
-        return ScoredCells.gather(parts, 1 if pooled else self.n_labels)
+    def scores_between(self, low: Floats, high: Floats) -> ScoresByLabel:
+        """Return the scores that pass the cuts `low` and not `high`: one, or one per label."""
+        return ScoresByLabel.between(self.blocks, low, high, self.dtype, self.workers)
 
     def cuts_below(self, thresholds: Reals) -> Floats:
         """Return the cuts between each label's threshold and its next lower score.

@@ -15,7 +15,7 @@ from mlfast._kernels import Flags, Floats, Ints, Reals
 from mlfast._metrics.confusion import ConfusionCounts, f_beta
 from mlfast._thresholds.cuts import just_below
 from mlfast._thresholds.options import Constraint, ThresholdOptions
-from mlfast._thresholds.search import mean_f
+from mlfast._thresholds.search import macro_f, mean_f
 from mlfast._thresholds.validation import ValidationData
 
 
@@ -42,9 +42,9 @@ def _global(data: ValidationData, options: ThresholdOptions) -> tuple[Floats, Fl
     elif options.constraint:
         threshold, missed = _maximize_constrained(data.points(pooled=True), options.constraint)
     elif options.metric == "f1_macro":
-        threshold = mean_f.best_over_labels(data)
+        threshold = macro_f.best_threshold(data)
     elif options.metric == "f1_samples":
-        threshold = mean_f.best_over_rows(data)
+        threshold = mean_f.best_threshold_for_rows(data)
     else:
         threshold = _maximize_each(data.points(pooled=True), options)
     return data.cuts_below(threshold), missed
@@ -119,13 +119,14 @@ def _match_frequency(data: ValidationData, pooled: bool) -> Reals:
     low = np.where(upper > points.starts[:-1], just_below(points.thresholds[upper - 1]), -np.inf)
     low = np.where(wanted > 0, low, high)
     shape = () if pooled else low.shape
-    between = data.cells_between(low.reshape(shape), high.reshape(shape), pooled)
+    between = data.scores_between(low.reshape(shape), high.reshape(shape))
+    between = between.pooled() if pooled else between
     chunks = chunks_of(between.starts)
 
     def refine(task: int) -> None:
         cells = between.descending(chunks[task])
         target = cells.spread(wanted[chunks[task]])
-        error = np.abs(cells.cumsum(np.abs(cells.weights)) - target)
+        error = np.abs(cells.cumsum(cells.weights) - target)
         last = cells.best_prefix(np.where(error < target, -error, np.nan))
         thresholds[chunks[task]][last >= 0] = cells.scores[last[last >= 0]]
 

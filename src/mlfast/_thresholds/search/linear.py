@@ -13,7 +13,6 @@ from mlfast._thresholds.validation import ValidationData
 
 def fit(data: ValidationData) -> LinearCut:
     """Solve the weighted least squares by QR, a few blocks at a time, and then by SVD."""
-    assert data.dataset.scores is not None
     n_labels, weights = data.n_labels, data.dataset.weights
     max_weight = 1.0 if weights is None else weights.max()
     low, high = _extent(data)
@@ -40,7 +39,7 @@ def fit(data: ValidationData) -> LinearCut:
     r = _r_factor(pending)
     first, rest = r[0], r[1:]
     # Variation that is no larger than the rounding of the scores is not fitted.
-    precision = 2.0**-23 if data.dataset.scores.dtype == np.float32 else 1e-13
+    precision = 2.0**-23 if data.dtype == np.float32 else 1e-13
     noise = precision * abs(first[0]) * np.sqrt(n_labels)
     left, singular, right = np.linalg.svd(rest[:, 1:-1], full_matrices=False)
     kept = singular > noise

@@ -12,7 +12,13 @@ from mlfast._kernels import Floats, Ints
 from mlfast._kernels.sums import add_at
 from mlfast._thresholds.cells import ScoredCells, ranked_rows
 from mlfast._thresholds.options import ThresholdOptions
-from mlfast._thresholds.search.mean_f import Changes, MeanF, group_changes, row_changes
+from mlfast._thresholds.search.mean_f import (
+    Changes,
+    MeanF,
+    group_changes,
+    row_changes,
+    strictest_best,
+)
 from mlfast._thresholds.validation import ValidationData
 
 
@@ -22,7 +28,7 @@ def best_k(data: ValidationData, options: ThresholdOptions) -> int:
         return _best_for_pooled_counts(data, options)
     mean = MeanF(data.n_labels, options.undefined)
     (_add_labels if options.metric == "f1_macro" else _add_rows)(data, mean, options.beta)
-    return data.n_labels - mean.best()
+    return data.n_labels - strictest_best(mean.values())
 
 
 def _ranks(cells: ScoredCells) -> Ints:
