@@ -40,9 +40,9 @@ def path(request, monkeypatch):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    """Make small inputs span many blocks, slabs and tasks."""
+    """Make small inputs span many blocks, batches and tasks."""
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 7)
-    monkeypatch.setattr(dense, "SLAB_CELLS", 200)
+    monkeypatch.setattr(dense, "BATCH_CELLS", 200)
     monkeypatch.setattr(dense, "TASK_CELLS", 40)
-    monkeypatch.setattr(dense, "RANGE_LEVELS", 5)
+    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", 5)
     monkeypatch.setattr(sweep, "CHUNK_ITEMS", 10)

@@ -9,6 +9,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import mlfast
 import reference
 from awkward import AVERAGES, close, given, plain, problem, weights
+from mlfast._curves import dense, exact
+from mlfast._inputs import dataset
 from mlfast._kernels.curves import ThresholdIndex
 from reference import UNKNOWN
 
@@ -46,18 +48,81 @@ def test_scikit_learn_figures(simd, average, decimals):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("size", [0, 1, 2, 9, 1000, 100_000])
-def test_ladders_agree_with_binary_search(simd, size, dtype):
+def test_the_index_agrees_with_binary_search(simd, size, dtype):
     rng = np.random.default_rng(size)
     for draw in (
         rng.random,
         rng.standard_cauchy,
         lambda n: np.r_[1000 + rng.random(n) / 100, -1e30, np.inf][-n:] if n else np.zeros(0),
     ):
-        levels = np.unique(draw(size).astype(dtype))
-        ladders = ThresholdIndex(np.array([0, len(levels) + 1]), np.append(levels, dtype(np.nan)))
-        scores = np.concatenate((levels, draw(2000), [-np.inf, np.inf, -0.0]), dtype=dtype)
-        expected = 2 * levels.searchsorted(scores) + np.isin(scores, levels)
-        np.testing.assert_array_equal(ladders.locate(scores, None), expected)
+        thresholds = np.unique(draw(size).astype(dtype))
+        index = ThresholdIndex(
+            np.array([0, len(thresholds) + 1]), np.append(thresholds, dtype(np.nan))
+        )
+        scores = np.concatenate((thresholds, draw(2000), [-np.inf, np.inf, -0.0]), dtype=dtype)
+        expected = 2 * thresholds.searchsorted(scores) + np.isin(scores, thresholds)
+        for which in (None, np.zeros(len(scores), np.int64)):
+            np.testing.assert_array_equal(index.locate(scores, which), expected)
+
+
+DRAWS = {
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "few prefixes": lambda rng, shape: rng.choice([-1, 1], shape) * (1 + rng.random(shape) / 50),
+    "tied": lambda rng, shape: 1 + rng.integers(0, 60, shape) / 4096,
+    "saturated": lambda rng, shape: 1 / (1 + np.exp(30 * rng.standard_normal(shape))),
+    "extreme": lambda rng, shape: np.where(
+        rng.random(shape) < 0.5,
+        rng.choice([-np.inf, -3e38, -1e-45, -0.0, 0.0, 1e-45, 3e38, np.inf], shape),
+        rng.standard_cauchy(shape),
+    ),
+}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("draw", DRAWS)
+@pytest.mark.parametrize(("pooled", "group"), [(False, 10), (True, 10), (True, 10**6)])
+def test_every_way_of_counting_fills_the_same_bins(
+    simd, monkeypatch, pooled, group, draw, dtype, weighted
+):
+    monkeypatch.setattr(dataset, "BLOCK_ROWS", 301)
+    monkeypatch.setattr(dense, "BATCH_CELLS", 25_000)
+    monkeypatch.setattr(dense, "TASK_CELLS", 5000)
+    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", group)
+    rng, shape = np.random.default_rng(0), (2000, 37)
+    y_true = rng.choice([0, 1, UNKNOWN], shape, p=[0.88, 0.02, 0.1])
+    y_score, w = DRAWS[draw](rng, shape).astype(dtype), rng.random(shape[0]) if weighted else None
+    blocks = dataset.Dataset(y_true, y_score, sample_weight=w, ignore=UNKNOWN).blocks()
+    index, _ = exact.build_index(blocks.collect(exact.keep_positives, 1), shape[1], pooled, 1)
+
+    expected = []
+    cell_weights = np.broadcast_to(w[:, None] if weighted else 1, shape)
+    for columns in [slice(None)] if pooled else range(shape[1]):
+        truth, scores, own = (a[:, columns] for a in (y_true, y_score, cell_weights))
+        thresholds, negatives = np.unique(scores[truth == 1]), scores[truth == 0]
+        bins = thresholds.searchsorted(negatives) + thresholds.searchsorted(negatives, "right")
+        expected += [*np.bincount(bins, own[truth == 0], 2 * len(thresholds) + 2)]
+    serial = exact.count_negatives(index, blocks, pooled, 1)
+    np.testing.assert_allclose(serial, expected, rtol=1e-12)
+    np.testing.assert_array_equal(exact.count_negatives(index, blocks, pooled, 3), serial)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "pr_auc"])
+def test_sparse_areas_hold_under_uneven_weights(name):
+    """The unstored negatives are light beside the stored cells, in batches too."""
+    y_true, y_score = plain(300, 6)
+    rng, key = np.random.default_rng(1), f"{name}_macro"
+    w = 10 ** rng.uniform(-6, 6, 300)
+    y_score[(rng.random(y_score.shape) < 0.5) & (w < 1e-3)[:, None]] = np.nan
+    y_true[w >= 1e-3, 0] = 1
+    expected = reference.averaged(
+        partial(reference.area, name), y_true, y_score, "macro", w, "skip"
+    )
+    for size in (300, 70):
+        evaluator = mlfast.Evaluator(metrics=[key])
+        for rows in (slice(first, first + size) for first in range(0, 300, size)):
+            evaluator.update(y_true[rows], given(y_score[rows]), sample_weight=w[rows])
+        assert evaluator.compute()[key] == pytest.approx(expected, rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("scale", [1e-250, 1e250])

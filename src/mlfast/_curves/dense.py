@@ -1,8 +1,8 @@
-"""Counts dense negatives into their ladders, a slab of blocks at a time.
+"""Counts the negatives of dense scores into the bins of their curves.
 
-Looking scores up in the order they come would miss the cache every time. So a slab is first
-regrouped, by label or by range of score, and each group then meets one small part of the ladders.
-One thread counts a group, in row order, which keeps weighted sums the same for any `workers`.
+Looking scores up in the order they come would miss the cache every time. So a batch of blocks is
+first regrouped, by label or by score, and each group then meets few thresholds. One thread counts a
+group, in row order, which keeps weighted sums the same for any `workers`.
 """
 
 from __future__ import annotations
@@ -10,116 +10,189 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from mlfast import _parallel
-from mlfast._inputs.block import Blocks
-from mlfast._inputs.dense import copy_in_c_order
-from mlfast._kernels import Array, Reals, lists
-from mlfast._kernels.curves import Counts, ThresholdIndex, partition
+from mlfast._inputs.block import Block, Blocks
+from mlfast._kernels import Array, Bits, Flags, Floats, Ints, Reals, lists, regroup
+from mlfast._kernels.curves import Counts, ThresholdIndex
+from mlfast._kernels.sums import add_at
 
-SLAB_CELLS = 1 << 24
+BATCH_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
-RANGE_LEVELS = 3 << 14  # of a pooled ladder, whose counts then fit the second-level cache
+GROUP_THRESHOLDS = 1 << 15  # whose index and counts fit the second-level cache
 
 
-def _slabs(blocks: Blocks) -> Iterator[range]:
-    step = max(1, SLAB_CELLS // (max(blocks.sizes) * blocks.n_labels))
-    for first in range(0, len(blocks.sizes), step):
-        yield range(len(blocks.sizes))[first : first + step]
+def count_negatives(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+    """Return the weight of the negatives in each bin, of one curve or of one for each label."""
+    if len(index.starts) > 2:
+        return _count_by_label(index, blocks, workers)
+    if len(index.thresholds) <= 4 * GROUP_THRESHOLDS:
+        return _count_in_order(index, blocks, workers)
+    if index.thresholds.dtype == np.float32 and not blocks.weighted:
+        return _count_by_prefix(index, blocks, workers)
+    return _count_by_range(index, blocks, workers)
 
 
-def count_by_label(
-    ladders: ThresholdIndex, blocks: Blocks, counts: Counts, workers: int | None
-) -> None:
+def _batches(blocks: Blocks, most_cells: int) -> list[range]:
+    """Cut the blocks into the fewest runs of about equal length that are not too large."""
+    longest = max(1, most_cells // (max(blocks.sizes) * blocks.n_labels))
+    return _split(range(len(blocks.sizes)), -(-len(blocks.sizes) // longest))
+
+
+def _split(items: range, n_parts: int) -> list[range]:
+    n = len(items)
+    return [items[n * part // n_parts : n * (part + 1) // n_parts] for part in range(n_parts)]
+
+
+def _scores_and_truth(block: Block, index: ThresholdIndex) -> tuple[Reals, Bits]:
+    scores = block.rescan().matrix.astype(index.thresholds.dtype, copy=False)
+    return scores, block.truth.as_bits().words
+
+
+def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+    counts, batches = Counts(index.starts), _batches(blocks, BATCH_CELLS)
     offsets = list(accumulate(blocks.sizes, initial=0))
-    longest = max(offsets[slab.stop] - offsets[slab.start] for slab in _slabs(blocks))
+    longest = max(offsets[batch.stop] - offsets[batch.start] for batch in batches)
     # An odd number of cache lines per column keeps the columns out of each other's cache sets.
     padded = longest if longest < 256 else (longest | 31) + 17
-    columns = np.empty((blocks.n_labels, padded), ladders.thresholds.dtype)
+    columns = np.empty((blocks.n_labels, padded), index.thresholds.dtype)
 
-    def count_slab(slab: range) -> None:
-        first, n_rows = offsets[slab.start], offsets[slab.stop] - offsets[slab.start]
-        weights = np.ones(n_rows)
+    def count_batch(batch: range) -> None:
+        first, n_rows = offsets[batch.start], offsets[batch.stop] - offsets[batch.start]
+        weights = np.ones(n_rows) if blocks.weighted else None
 
-        def lay_down(task: int) -> None:
-            block = blocks.read(slab[task])
-            rows = slice(offsets[slab[task]] - first, offsets[slab[task] + 1] - first)
-            matrix = block.rescan().matrix.astype(columns.dtype, copy=False)
-            copy_in_c_order(matrix.T, columns[:, rows])
-            truth = block.truth.as_lists()
-            lists.fill(columns[:, rows].T, truth.starts, truth.columns, np.nan)
-            weights[rows] = 1 if block.weights is None else block.weights
+        def transpose(task: int) -> None:
+            block = blocks.read(batch[task])
+            rows = slice(offsets[batch[task]] - first, offsets[batch[task] + 1] - first)
+            regroup.transpose_negatives(*_scores_and_truth(block, index), columns[:, rows])
+            if weights is not None and block.weights is not None:
+                weights[rows] = block.weights
 
-        _parallel.run(len(slab), lay_down, None, workers)
-        step, uneven = max(1, TASK_CELLS // n_rows), None if (weights == 1).all() else weights
+        _parallel.run(len(batch), transpose, None, workers)
+        step = max(1, TASK_CELLS // n_rows)
 
         def count(task: int) -> None:
             last = min((task + 1) * step, blocks.n_labels)
-            ladders.count(columns[:, :n_rows], uneven, task * step, last, counts)
+            index.count(columns[:, :n_rows], weights, task * step, last, counts)
 
         _parallel.run(-(-blocks.n_labels // step), count, None, workers)
 
-    for slab in _slabs(blocks):
-        count_slab(slab)
+    for batch in batches:
+        count_batch(batch)
+    return counts.close()
 
 
-def _coarse(scores: Reals) -> Reals:
-    """Keep the high 16 bits of each score's float32, which keeps their order but for ties."""
-    with np.errstate(over="ignore", under="ignore"):
-        bits = scores.astype(np.float32).view(np.uint32)
-    return (bits & 0xFFFF0000).view(np.float32)
+def _count_in_order(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+    """Count in one curve that fits the cache, and so needs no regrouping."""
+    batches, sums = _batches(blocks, 4 * TASK_CELLS), np.zeros(2 * len(index.thresholds))
+
+    def count(task: int) -> Floats:
+        counts = Counts(index.starts)
+        for block in map(blocks.read, batches[task]):
+            scores = regroup.copy_negatives(*_scores_and_truth(block, index))
+            weights = None if block.weights is None else block.weights.repeat(block.n_labels)
+            index.count(scores.reshape(1, -1), weights, 0, 1, counts)
+        return counts.close()
+
+    _parallel.run(len(batches), count, sums.__iadd__, workers)
+    return sums
 
 
-def _ranges(levels: Reals) -> tuple[Array, list[int]]:
-    """Return the group of each 16-bit prefix, 0 being NaN's, and the first level of the others."""
-    prefixes = (np.arange(1 << 16, dtype=np.uint32) << 16).view(np.float32)
-    groups = (prefixes == prefixes).astype(np.uint16)
-    step = max(RANGE_LEVELS, len(levels) // 4096)
-    if len(levels) <= step + 1:
-        return groups, [0]
-    edges = np.unique(_coarse(levels[:-1:step]))[1:]
-    groups *= edges.searchsorted(prefixes, "right").astype(np.uint16) + 1
-    firsts, span = np.zeros(len(edges), np.int64), len(levels) - 1
-    while span > 1:  # finds each edge, which is there, coarsening only the levels that it meets
-        firsts += span // 2 * (_coarse(levels[firsts + span // 2 - 1]) < edges)
-        span -= span // 2
-    return groups, [0, *firsts.tolist()]
+class PagedScores(NamedTuple):
+    """The negatives of a batch, in pages that each hold scores of one group."""
+
+    items: Array  # a line per page
+    weights: Floats | None
+    sizes: Ints
+    pages: Ints  # by group, and within a group in row order
+    starts: Ints  # of each group's `pages`
+    dropped: Ints  # the number of scores in each group that is not kept
 
 
-def count_pooled(
-    ladders: ThresholdIndex, blocks: Blocks, counts: Counts, workers: int | None
-) -> None:
-    levels = ladders.thresholds
-    groups, firsts = _ranges(levels)
-    lasts = [*firsts[1:], len(levels) - 1]
-    shape = (len(next(_slabs(blocks))), max(blocks.sizes) * blocks.n_labels)
-    grouped = np.empty(shape, levels.dtype)
+def _paged_batches(
+    index: ThresholdIndex,
+    blocks: Blocks,
+    groups: Array | None,
+    kept: Flags,
+    batch_cells: int,
+    workers: int | None,
+) -> Iterator[PagedScores]:
+    """Yield what `regroup.PageWriter` makes of each batch, in memory that the next takes over."""
+    batches = _batches(blocks, batch_cells)
+    n_writers = min(workers or _parallel.default_workers(), *map(len, batches))
+    shares = [_split(batch, n_writers) for batch in batches]
+    rows = max(sum(blocks.sizes[part.start : part.stop]) for parts in shares for part in parts)
+    n_pages = rows * blocks.n_labels // regroup.PAGE + int(kept.sum()) + 1  # for each writer
+    shape = (n_writers * n_pages, regroup.PAGE)
+    items = np.empty(shape, np.uint16 if groups is None else index.thresholds.dtype)
     weights = np.empty(shape) if blocks.weighted else None
-    ends = np.empty((shape[0], len(firsts) + 1), np.int64)
+    owners, sizes = np.empty((2, len(items)), np.int64)
 
-    def count_slab(slab: range) -> None:
-        def lay_down(line: int) -> None:
-            block = blocks.read(slab[line])
-            negatives, truth = block.rescan().matrix.astype(levels.dtype), block.truth.as_lists()
-            lists.fill(negatives, truth.starts, truth.columns, np.nan)
-            own = out = None
-            if weights is not None:
-                own = np.ones(block.n_rows) if block.weights is None else block.weights
-                out = weights[line]
-            scores = negatives.ravel()
-            partition(scores, own, block.n_labels, groups, grouped[line], out, ends[line])
+    def write(parts: list[range], task: int) -> Ints:
+        own = slice(task * n_pages, (task + 1) * n_pages)
+        own_weights = None if weights is None else weights[own]
+        writer = regroup.PageWriter(groups, kept, items[own], own_weights, owners[own])
+        for block in map(blocks.read, parts[task]):
+            writer.add_negatives(*_scores_and_truth(block, index), block.weights)
+        return writer.close(sizes[own])
 
-        def count(some: range, task: int) -> None:
-            group = some[task]
-            spans = ends[: len(slab), group : group + 2]
-            ladders.count_range(grouped, weights, spans, firsts[group], lasts[group] + 1, counts)
+    for parts in shares:
+        owners[:], dropped = len(kept), np.zeros(len(kept), np.int64)  # no group's
+        _parallel.run(n_writers, partial(write, parts), dropped.__iadd__, workers)
+        starts, pages = lists.group(owners, len(kept) + 1)
+        yield PagedScores(items, weights, sizes, pages, starts, dropped)
 
-        _parallel.run(len(slab), lay_down, None, workers)
-        # Neighbouring groups share the slot between them, so they take turns.
-        for some in (range(0, len(firsts), 2), range(1, len(firsts), 2)):
-            _parallel.run(len(some), partial(count, some), None, workers)
 
-    for slab in _slabs(blocks):
-        count_slab(slab)
+def _prefix_spans(thresholds: Reals) -> tuple[Ints, Flags]:
+    """Return where each prefix's thresholds start and end, and whether it is a number's."""
+    sizes, prefixes = regroup.count_prefixes(thresholds[:-1]), np.arange(1 << 16)
+    ascending = np.concatenate((prefixes[1 << 15 :][::-1], prefixes[: 1 << 15]))
+    ends = np.empty_like(sizes)
+    ends[ascending] = np.cumsum(sizes[ascending])
+    return np.stack((ends - sizes, ends)), prefixes & 0x7FFF <= 0x7F80
+
+
+def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+    """Count in one curve, through ranges of scores that each meet a part of its index."""
+    (starts, _), is_number = _prefix_spans(index.thresholds)
+    size, counts = max(GROUP_THRESHOLDS, len(index.thresholds) >> 12), Counts(index.starts)
+    firsts = np.unique(starts)
+    firsts = firsts[np.diff(firsts // size, prepend=-1) > 0]  # each group's first threshold
+    edges = np.append(firsts, len(index.thresholds) - 1)
+    groups = (firsts.searchsorted(starts, "right") * is_number).astype(np.uint16)
+    kept = np.arange(len(edges)) > 0  # group 0 is NaN's
+
+    def count(paged: PagedScores, some: range, task: int) -> None:
+        group = some[task]
+        pages = paged.pages[paged.starts[group] : paged.starts[group + 1]]
+        first, last = edges[group - 1 : group + 1]
+        index.count_pages(paged.items, paged.weights, paged.sizes, pages, first, last, counts)
+
+    for paged in _paged_batches(index, blocks, groups, kept, BATCH_CELLS, workers):
+        # Neighbouring groups share the bin between them, so they take turns.
+        for some in (range(1, len(kept), 2), range(2, len(kept), 2)):
+            _parallel.run(len(some), partial(count, paged, some), None, workers)
+    return counts.close()
+
+
+def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+    """Count float32 scores in one curve without a search, by a histogram for each prefix."""
+    spans, is_number = _prefix_spans(index.thresholds)
+    kept = spans[0] < spans[1]
+    tasks = np.array_split(np.flatnonzero(kept), min(64, len(index.thresholds) // GROUP_THRESHOLDS))
+    bins, above = np.zeros(2 * len(index.thresholds)), np.zeros(len(kept), np.int64)
+
+    def count(paged: PagedScores, task: int) -> None:
+        pages = (paged.items, paged.sizes, paged.pages, paged.starts)
+        regroup.count_suffixes(*pages, tasks[task], index.thresholds, spans, bins, above)
+
+    # Each batch goes through all the thresholds, so it must outnumber them. Places have 32 bits.
+    batch_cells = min(2 * BATCH_CELLS + 4 * len(index.thresholds), 2**31 - 1)
+    for paged in _paged_batches(index, blocks, None, kept, batch_cells, workers):
+        _parallel.run(len(tasks), partial(count, paged), None, workers)
+        above += paged.dropped
+    add_at(bins, 2 * spans[1, is_number], above[is_number].astype(np.float64))
+    return bins

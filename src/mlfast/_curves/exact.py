@@ -1,16 +1,18 @@
 """Exact curves in two passes, with memory that follows the relevant cells.
 
-The first pass keeps the scores of the relevant cells, whose distinct values become the levels of
-a ladder. The second counts every other score between or at those levels. There is one ladder per
-label, or one for all cells pooled.
+The first pass keeps the scores of the relevant cells, whose distinct values are the thresholds
+at which a curve turns. The second counts every other score into a bin: between two thresholds, or
+at one. There is one curve per label, or one for all cells pooled.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mlfast import _parallel
 from mlfast._curves import dense
@@ -19,12 +21,11 @@ from mlfast._engine.statistics import BlockStatistic, LabelCounts, RowCount
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.cells import ListCells
-from mlfast._kernels import Flags, Floats, Ints, Reals
+from mlfast._kernels import Array, Flags, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.sums import add_at
 
-Built: TypeAlias = tuple[ThresholdIndex, Floats]  # and the weight of the positives at each level
 UNSTORED_NEGATIVES = Complement(
     "unstored_negatives", "sparse_rows", ("stored", "unstored_positives", "sparse_unknown")
 )
@@ -33,7 +34,7 @@ UNSTORED_NEGATIVES = Complement(
 class Positives(NamedTuple):
     """The relevant cells of a block that have a score."""
 
-    labels: Ints
+    labels: Array  # in the narrowest integers that hold them
     scores: Reals
     weights: Floats | None
 
@@ -42,8 +43,8 @@ class Curves(NamedTuple):
     """The weight of the positives and negatives at each step of each curve."""
 
     threshold_index: ThresholdIndex
-    positives: Floats  # by level
-    negatives: Floats  # by slot: 2 * level for those just below it, + 1 for those at it
+    positives: Floats  # by threshold
+    negatives: Floats  # by bin: 2 * i for those just below threshold i, + 1 for those at it
     unstored: Floats  # (2, n_curves): the positives and the negatives below every score
 
     def areas(self) -> Floats:
@@ -66,7 +67,8 @@ def positives_of(block: Block) -> tuple[ListCells, Reals]:
 def keep_positives(block: Block) -> Positives:
     cells, scores = positives_of(block)
     weights = None if block.weights is None else cells.spread(block.weights)
-    return Positives(cells.columns, scores, weights)
+    labels = cells.columns.astype(np.min_scalar_type(block.n_labels))
+    return Positives(labels, scores, weights)
 
 
 def observe_unstored(block: Block) -> dict[str, BlockStatistic]:
@@ -96,41 +98,46 @@ def unstored_by_label(totals: Totals) -> Floats:
 
 def build_index(
     parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
-) -> Built:
-    """Return the ladders, and the weight of the positives at each level."""
+) -> tuple[ThresholdIndex, Floats]:
+    """Return the thresholds of the curves, and the weight of the positives at each."""
     dtype = np.result_type(*{part.scores.dtype for part in parts})
+    pooled |= n_labels == 1
     if pooled:
         scores = np.concatenate([part.scores for part in parts], dtype=dtype)
         starts = np.array([0, len(scores)])
     else:
-        sizes = np.zeros(n_labels + 1)
-        for part in parts:
-            add_at(sizes[1:], part.labels, None)
-        starts = np.cumsum(sizes, dtype=np.int64)
-        scores, ends = np.empty(starts[-1], dtype), starts.copy()
-        for part in parts:
-            kernel.distribute(part.labels, part.scores.astype(dtype, copy=False), ends, scores)
+        scores, starts = _by_label(parts, n_labels, dtype)
 
-    cuts = [
-        *np.unique(starts[:-1].searchsorted(range(0, len(scores), dense.TASK_CELLS))),
-        len(starts) - 1,
-    ]
+    firsts = np.unique(starts[:-1].searchsorted(range(0, len(scores), dense.TASK_CELLS)))
+    tasks = list(pairwise([*firsts, len(starts) - 1]))
     _parallel.run(
-        len(cuts) - 1, lambda i: kernel.sort_groups(scores, starts, *cuts[i : i + 2]), None, workers
+        len(tasks), lambda i: kernel.sort_groups(scores, starts, *tasks[i]), None, workers
     )
-    ladder_starts, levels, positives = kernel.distinct(scores, starts)
-    ladders = ThresholdIndex(ladder_starts, levels)
+    curve_starts, thresholds, positives = kernel.distinct(scores, starts)
+    index = ThresholdIndex(curve_starts, thresholds)
     if all(part.weights is None for part in parts):
-        return ladders, positives
+        return index, positives
 
-    def levels_of(index: int) -> tuple[Ints, Floats | None]:
-        labels, scores, weights = parts[index]
-        slots = ladders.locate(scores.astype(dtype, copy=False), None if pooled else labels)
-        return slots >> 1, weights
+    def thresholds_of(task: int) -> tuple[Ints, Floats | None]:
+        labels, scores, weights = parts[task]
+        curves = None if pooled else labels.astype(np.int64)
+        return index.locate(scores.astype(dtype, copy=False), curves) >> 1, weights
 
     positives[:] = 0
-    _parallel.run(len(parts), levels_of, lambda found: add_at(positives, *found), workers)
-    return ladders, positives
+    _parallel.run(len(parts), thresholds_of, lambda found: add_at(positives, *found), workers)
+    return index, positives
+
+
+def _by_label(parts: Sequence[Positives], n_labels: int, dtype: DTypeLike) -> tuple[Reals, Ints]:
+    """Return the scores in the order of their labels, and where each label's start."""
+    sizes = np.zeros(n_labels + 1)
+    for part in parts:
+        add_at(sizes[1:], part.labels.astype(np.int64), None)
+    starts = np.cumsum(sizes, dtype=np.int64)
+    scores, ends = np.empty(starts[-1], dtype), starts.copy()
+    for labels, own, _ in parts:
+        kernel.distribute(labels.astype(np.int64), own.astype(dtype, copy=False), ends, scores)
+    return scores, starts
 
 
 def rows_of(block: Block) -> Ints:
@@ -160,28 +167,26 @@ def flag_relevant(block: Block) -> Flags:
     return flags.ravel()
 
 
-def locate(ladders: ThresholdIndex, block: Block, pooled: bool) -> Ints:
-    """Return the slot of each of a block's scores, or -1 if its cell is unknown."""
-    scores = block.scores.values.astype(ladders.thresholds.dtype, copy=False)
-    return ladders.locate(scores, None if pooled else labels_of(block))
+def locate(index: ThresholdIndex, block: Block, pooled: bool) -> Ints:
+    """Return the bin of each of a block's scores, or -1 if its cell is unknown."""
+    scores = block.scores.values.astype(index.thresholds.dtype, copy=False)
+    return index.locate(scores, None if pooled else labels_of(block))
 
 
 def count_negatives(
-    ladders: ThresholdIndex, blocks: Blocks, pooled: bool, workers: int | None
+    index: ThresholdIndex, blocks: Blocks, pooled: bool, workers: int | None
 ) -> Floats:
-    """Return the weight of the negatives in each slot."""
+    """Return the weight of the negatives in each bin."""
     if blocks.dense and blocks.sizes:
-        running = kernel.Counts(ladders.starts)
-        (dense.count_pooled if pooled else dense.count_by_label)(ladders, blocks, running, workers)
-        return running.close()
+        return dense.count_negatives(index, blocks, workers)
 
-    counts = np.zeros(2 * len(ladders.thresholds))
+    counts = np.zeros(2 * len(index.thresholds))
 
-    def negatives(index: int) -> tuple[Ints, Floats | None]:
-        block = blocks.read(index)
-        slots = locate(ladders, block, pooled)
-        slots[flag_relevant(block)] = -1
-        return slots, weights_of(block)
+    def negatives(number: int) -> tuple[Ints, Floats | None]:
+        block = blocks.read(number)
+        bins = locate(index, block, pooled)
+        bins[flag_relevant(block)] = -1
+        return bins, weights_of(block)
 
     _parallel.run(len(blocks.sizes), negatives, lambda found: add_at(counts, *found), workers)
     return counts

@@ -1,6 +1,6 @@
 from typing import final
 
-from mlfast._kernels import Array, Floats, Ints, Reals
+from mlfast._kernels import Floats, Ints, Reals
 
 def distribute(groups: Ints, scores: Reals, ends: Ints, out: Reals) -> None: ...
 def sort_groups(scores: Reals, starts: Ints, first: int, last: int) -> None: ...
@@ -15,28 +15,20 @@ class Counts:
 class ThresholdIndex:
     starts: Ints
     thresholds: Reals
-    def __init__(self, starts: Ints, levels: Reals) -> None: ...
+    def __init__(self, starts: Ints, thresholds: Reals) -> None: ...
     def locate(self, scores: Reals, which: Ints | None) -> Ints: ...
     def count(
         self, columns: Reals, weights: Floats | None, first: int, last: int, counts: Counts
     ) -> None: ...
-    def count_range(
+    def count_pages(
         self,
         scores: Reals,
         weights: Floats | None,
-        spans: Ints,
+        sizes: Ints,
+        pages: Ints,
         first: int,
         last: int,
         counts: Counts,
     ) -> None: ...
 
-def partition(
-    scores: Reals,
-    weights: Floats | None,
-    width: int,
-    groups: Array,
-    out: Reals,
-    out_weights: Floats | None,
-    ends: Ints,
-) -> None: ...
 def areas(starts: Ints, positives: Floats, negatives: Floats, unstored: Floats) -> Floats: ...

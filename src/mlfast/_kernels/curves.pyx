@@ -1,38 +1,47 @@
 """Exact ROC and precision-recall curves, without sorting the negatives.
 
 A curve changes direction only at the score of a positive. So the distinct scores of the positives
-are sorted into a "ladder" of levels, and every negative is merely counted between or at them.
-A ladder ends with a NaN level, which gives the negatives above the last level a slot as well.
+are sorted into its thresholds, and every negative is merely counted between or at them. A curve's
+thresholds end with a NaN, which gives the negatives above the last one a bin as well.
 """
 
 cimport cython
-from libc.math cimport NAN
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.math cimport NAN, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from mlfast._kernels.dispatch cimport (
     MLF_SLACK,
     first_or_null,
+    mlf_curve,
     mlf_index_size,
-    mlf_ladder,
+    mlf_pages,
     mlf_score_primitives,
     real,
     simd_for,
 )
 
+import threading
+
 import numpy as np
 
 cdef enum:
-    PIECE = 1024
+    PLAIN_SUM = 64  # terms that are added without compensation
 
 
 def distribute(const int64_t[::1] groups, const real[::1] scores, int64_t[::1] ends, real[::1] out):
     """Append each score to its group in `out`, moving that group's end along."""
-    cdef int64_t i
+    cdef int64_t first = 0, n, i
+    cdef int64_t[256] places
     with nogil:
-        for i in range(groups.shape[0]):
-            out[ends[groups[i]]] = scores[i]
-            ends[groups[i]] += 1
+        while first < groups.shape[0]:
+            n = min(256, groups.shape[0] - first)
+            for i in range(n):
+                places[i] = ends[groups[first + i]]
+                ends[groups[first + i]] = places[i] + 1
+            # Apart from the loop above, whose loads would wait for these scattered stores.
+            for i in range(n):
+                out[places[i]] = scores[first + i]
+            first += n
 
 
 def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t first, int64_t last):
@@ -56,7 +65,7 @@ def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t first, int6
 
 
 def distinct(const real[::1] scores, const int64_t[::1] starts):
-    """Return the starts, levels (with slack) and repeat counts of the ladders of sorted groups."""
+    """Return the starts, thresholds (with slack) and their repeats, given sorted groups."""
     cdef int64_t n_groups = starts.shape[0] - 1, group, i, n = n_groups
     with nogil:
         for group in range(n_groups):
@@ -64,148 +73,117 @@ def distinct(const real[::1] scores, const int64_t[::1] starts):
             for i in range(starts[group] + 1, starts[group + 1]):
                 n += scores[i] != scores[i - 1]
     new_starts, new_counts = np.zeros(n_groups + 1, np.int64), np.zeros(n)
-    new_levels = np.empty(n + MLF_SLACK, np.float32 if real is float else np.float64)
-    new_levels[n:] = np.nan
+    new_thresholds = np.empty(n + MLF_SLACK, np.float32 if real is float else np.float64)
+    new_thresholds[n:] = np.nan
     cdef int64_t[::1] ends = new_starts[1:]
-    cdef real[::1] levels = new_levels
+    cdef real[::1] thresholds = new_thresholds
     cdef double[::1] counts = new_counts
     n = -1
     with nogil:
         for group in range(n_groups):
             for i in range(starts[group], starts[group + 1]):
                 n += i == starts[group] or scores[i] != scores[i - 1]
-                levels[n] = scores[i] + 0  # not -0.0
+                thresholds[n] = scores[i] + 0  # not -0.0
                 counts[n] += 1
             n += 1
-            levels[n] = NAN
+            thresholds[n] = NAN
             ends[group] = n + 1
-    return new_starts, new_levels, new_counts
-
-
-cdef inline uint32_t prefix_of(real score) noexcept nogil:
-    cdef float narrow = <float>score
-    cdef uint32_t bits
-    memcpy(&bits, &narrow, sizeof(bits))
-    return bits >> 16
-
-
-def partition(
-    const real[::1] scores,
-    const double[::1] weights,
-    int64_t width,
-    const uint16_t[::1] groups,
-    real[::1] out,
-    double[::1] out_weights,
-    int64_t[::1] ends,
-):
-    """Put the scores in groups, keeping their order, and fill in where each group ends.
-
-    `groups` maps the high 16 bits of a score's float32 to its group. Rows are `width` long.
-    """
-    cdef int64_t n = scores.shape[0], piece, size, i, group, total = 0
-    cdef int64_t[::1] next_place = np.zeros(ends.shape[0], np.int64)
-    cdef const double *row_weights = first_or_null(weights)
-    cdef int64_t[PIECE] places
-    cdef const real *some
-    with nogil:
-        for i in range(n):
-            next_place[groups[prefix_of(scores[i])]] += 1
-        for i in range(ends.shape[0]):
-            next_place[i], total = total, total + next_place[i]
-            ends[i] = total
-        for piece in range((n + PIECE - 1) // PIECE):
-            some, size = &scores[piece * PIECE], min(<int64_t>PIECE, n - piece * PIECE)
-            for i in range(size):
-                group = groups[prefix_of(some[i])]
-                places[i] = next_place[group]
-                next_place[group] += 1
-            # Apart from the loop above, whose loads would wait for these scattered stores.
-            for i in range(size):
-                out[places[i]] = some[i]
-            if row_weights:
-                for i in range(size):
-                    out_weights[places[i]] = row_weights[(piece * PIECE + i) // width]
+    return new_starts, new_thresholds, new_counts
 
 
 @cython.final
 cdef class Counts:
-    """The weight of the scores in each slot of some ladders.
+    """The weight of the scores in each bin of some curves.
 
-    Plain counts go through the bytes of `near`, which stay in cache and carry when they wrap.
+    Plain counts go through bytes, which stay in cache, and carry into the sums when they wrap.
     """
 
-    cdef uint8_t[::1] near
-    cdef double[::1] far
-    cdef object spare
+    cdef uint8_t[::1] recent
+    cdef double[::1] sums
+    cdef object unknown
 
     def __init__(self, starts):
         size = 2 * starts[len(starts) - 1]
-        self.near, self.far = np.zeros(size, np.uint8), np.zeros(size)
-        self.spare = 2 * starts[1:] - 1  # nothing is at a ladder's last level, so NaN goes there
+        self.recent, self.sums = np.zeros(size, np.uint8), np.zeros(size)
+        self.unknown = 2 * starts[1:] - 1  # the bins of NaN
 
     def close(self):
         """Return the weights. Nothing more can be counted."""
-        far = np.asarray(self.far)
-        far += self.near
-        far[self.spare] = 0
-        return far
+        cdef int64_t i
+        with nogil:
+            for i in range(self.sums.shape[0]):
+                self.sums[i] += self.recent[i]
+        sums = np.asarray(self.sums)
+        sums[self.unknown] = 0
+        return sums
 
 
 @cython.final
 cdef class ThresholdIndex:
-    """ThresholdIndex with an index for finding scores in them.
+    """The thresholds of some curves, with an index for finding scores among them.
 
-    A score's slot is 2 * i if it lies just below level i, 2 * i + 1 if at it, and -1 if NaN.
+    A score's bin is 2 * i if it lies just below threshold i, 2 * i + 1 if at it, and -1 if NaN.
     """
 
     cdef readonly object starts, thresholds
-    cdef object memory
+    cdef object padded, memory, lock
     cdef int64_t itemsize
-    cdef const mlf_ladder *ladders
-    cdef const void *data
+    cdef const mlf_curve *curves
+    cdef const char *data
     cdef const uint32_t *tables
     cdef const mlf_score_primitives *simd
 
-    def __init__(self, starts, levels):
-        padded = levels  # `distinct` leaves the slack that searches need
-        if len(levels) < starts[len(starts) - 1] + MLF_SLACK:
-            padded = np.concatenate((levels, np.full(MLF_SLACK, np.nan, levels.dtype)))
-        self.starts, self.thresholds = starts, padded[:starts[len(starts) - 1]]
-        cdef const int64_t[::1] first = starts
-        cdef const unsigned char[::1] data = padded.view(np.uint8)
-        cdef int64_t n = first.shape[0] - 1, i, size = 0
-        cdef unsigned char[::1] memory = np.empty(n * sizeof(mlf_ladder), np.uint8)
-        cdef mlf_ladder *ladders = <mlf_ladder *>&memory[0]
-        cdef int32_t bits
-        for i in range(n):
-            ladders[i].start, ladders[i].size = first[i], first[i + 1] - first[i] - 1
-            if ladders[i].size >> 32:
-                raise MemoryError("An exact AUC cannot hold 2**32 distinct relevant scores.")
-            ladders[i].table = size
-            size += mlf_index_size(ladders[i].size, &bits)
-            ladders[i].bits = bits
-        cdef uint32_t[::1] tables = np.zeros(size, np.uint32)
-        self.memory = (memory, data, tables)
-        self.ladders, self.data, self.tables = ladders, &data[0], &tables[0]
-        self.itemsize = levels.itemsize
+    def __init__(self, starts, thresholds):
+        self.padded = thresholds  # `distinct` leaves the slack that searches need
+        if len(thresholds) < starts[len(starts) - 1] + MLF_SLACK:
+            slack = np.full(MLF_SLACK, np.nan, thresholds.dtype)
+            self.padded = np.concatenate((thresholds, slack))
+        self.starts, self.thresholds = starts, self.padded[:starts[len(starts) - 1]]
+        self.itemsize = thresholds.itemsize
         self.simd = simd_for(self.itemsize)
-        with nogil:
-            for i in range(n):
-                self.simd.index(ladders + i, self.data, &tables[0])
+        self.lock = threading.Lock()
 
     def __reduce__(self):
         return ThresholdIndex, (self.starts, self.thresholds)
 
+    cdef prepare(self, int64_t itemsize):
+        """Build the index at the first search, since some curves are counted without it."""
+        if itemsize != self.itemsize:
+            raise TypeError("The scores must have the dtype of the thresholds.")
+        with self.lock:
+            if self.memory is None:
+                self.build()
+
+    cdef build(self):
+        cdef const int64_t[::1] starts = self.starts
+        cdef const unsigned char[::1] data = self.padded.view(np.uint8)
+        cdef int64_t n = starts.shape[0] - 1, i, size = 0
+        cdef unsigned char[::1] memory = np.empty(n * sizeof(mlf_curve), np.uint8)
+        cdef mlf_curve *curves = <mlf_curve *>&memory[0]
+        cdef int32_t bits
+        for i in range(n):
+            curves[i].start, curves[i].size = starts[i], starts[i + 1] - starts[i] - 1
+            if (curves[i].size + 1) >> 31:
+                raise MemoryError("An exact curve cannot hold 2**31 distinct relevant scores.")
+            curves[i].table = size
+            size += mlf_index_size(curves[i].size, &bits)
+            curves[i].bits = bits
+        cdef uint32_t[::1] tables = np.zeros(size, np.uint32)
+        self.curves, self.data, self.tables = curves, <const char *>&data[0], &tables[0]
+        with nogil:
+            for i in range(n):
+                self.simd.index(curves + i, self.data, &tables[0])
+        self.memory = (memory, tables)
+
     def locate(self, const real[::1] scores, const int64_t[::1] which):
-        """Return each score's slot in ladder `which[i]`, or in the first if `which` is None."""
-        self.check(sizeof(real))
+        """Return each score's bin in curve `which[i]`, or in the first if `which` is None."""
+        self.prepare(sizeof(real))
         out = np.empty(scores.shape[0], np.int64)
-        cdef int64_t[::1] slots = out
-        cdef const int64_t *ladder_of = first_or_null(which)
+        cdef int64_t[::1] bins = out
+        cdef const int64_t *curve_of = first_or_null(which)
         with nogil:
             self.simd.locate(
-                self.ladders, ladder_of, self.data, self.tables, &scores[0], scores.shape[0],
-                &slots[0],
+                self.curves, curve_of, self.data, self.tables, &scores[0], scores.shape[0], &bins[0]
             )
         return out
 
@@ -217,76 +195,41 @@ cdef class ThresholdIndex:
         int64_t last,
         Counts counts,
     ):
-        """Count lines `first` up to `last` of `columns`, each contiguous, in their own ladders."""
-        self.check(sizeof(real))
-        cdef int64_t label, n = columns.shape[1]
-        cdef const double *row_weights = first_or_null(weights)
+        """Count lines `first` up to `last` of `columns`, each contiguous, in their own curves."""
+        self.prepare(sizeof(real))
+        cdef int64_t curve, n = columns.shape[1], only = 0
+        cdef mlf_pages line = mlf_pages(NULL, first_or_null(weights), &n, &only, 1)
         with nogil:
-            for label in range(first, last):
-                self.fetch(label, 0, self.ladders[label].size + 1, n)
-                self.tally(label, <const char *>&columns[label, 0], row_weights, n, counts)
+            for curve in range(first, last):
+                line.items = &columns[curve, 0]
+                self.simd.count_bins(
+                    self.curves + curve, self.data, self.tables, &line, 0, self.curves[curve].size,
+                    &counts.recent[0], &counts.sums[0],
+                )
 
-    def count_range(
+    def count_pages(
         self,
         const real[:, ::1] scores,
         const double[:, ::1] weights,
-        const int64_t[:, :] spans,
+        const int64_t[::1] sizes,
+        const int64_t[::1] pages,
         int64_t first,
         int64_t last,
         Counts counts,
     ):
-        """Count the span of each line of `scores` in the first ladder.
+        """Count in the first curve the `sizes[page]` leading scores of each of some pages.
 
-        All those scores have their slots at the levels from `first` up to `last`.
+        They lie among the thresholds from `first` up to `last`.
         """
-        self.check(sizeof(real))
-        cdef int64_t line, start, stop, n = 0
-        cdef const double *own_weights = NULL
-        cdef bint weighted = weights is not None
+        self.prepare(sizeof(real))
+        cdef mlf_pages some = mlf_pages(&scores[0, 0], NULL, &sizes[0], &pages[0], pages.shape[0])
+        if weights is not None:
+            some.weights = &weights[0, 0]
         with nogil:
-            for line in range(spans.shape[0]):
-                n += spans[line, 1] - spans[line, 0]
-            self.fetch(0, first, last, n)
-            for line in range(spans.shape[0]):
-                start, stop = spans[line, 0], spans[line, 1]
-                if weighted:
-                    own_weights = &weights[line, start]
-                self.tally(0, <const char *>&scores[line, start], own_weights, stop - start, counts)
-
-    cdef void fetch(self, int64_t ladder, int64_t first, int64_t last, int64_t n) noexcept nogil:
-        """Read some levels in order, which saves a miss on each if n scores will meet most."""
-        cdef int64_t start = self.ladders[ladder].start + first
-        if last - first <= 8 * n:
-            self.simd.inspect(<const char *>self.data + start * self.itemsize, last - first)
-
-    cdef void tally(
-        self, int64_t ladder, const char *scores, const double *weights, int64_t n, Counts counts
-    ) noexcept nogil:
-        cdef int64_t[PIECE] slots
-        cdef int64_t piece, start, size, i
-        cdef const mlf_ladder *own = self.ladders + ladder
-        cdef uint64_t at, spare = 2 * (own.start + own.size) + 1
-        cdef uint8_t *near = &counts.near[0]
-        cdef double *far = &counts.far[0]
-        for piece in range((n + PIECE - 1) // PIECE):
-            start = piece * PIECE
-            size = min(<int64_t>PIECE, n - start)
-            self.simd.locate(
-                own, NULL, self.data, self.tables, scores + start * self.itemsize, size, slots
+            self.simd.count_bins(
+                self.curves, self.data, self.tables, &some, first, last, &counts.recent[0],
+                &counts.sums[0],
             )
-            if weights:
-                for i in range(size):
-                    far[min(<uint64_t>slots[i], spare)] += weights[start + i]
-                continue
-            for i in range(size):
-                at = min(<uint64_t>slots[i], spare)
-                near[at] += 1
-                if near[at] == 0:
-                    far[at] += 256
-
-    cdef check(self, int64_t itemsize):
-        if itemsize != self.itemsize:
-            raise TypeError("The scores must have the dtype of the levels.")
 
 
 cdef struct Sum:  # Kahan's, since a pooled curve has millions of steps
@@ -300,41 +243,59 @@ cdef inline void add(Sum *sum, double term) noexcept nogil:
     sum.total = total
 
 
+cdef double scale_for(const double *weights, int64_t n, double most) noexcept nogil:
+    """Return a power of two that brings the greatest of the weights, and `most`, below 1."""
+    cdef double other = 0
+    cdef int64_t i
+    cdef int exponent
+    for i in range((n + 1) // 2):  # from both ends, so that the two comparisons overlap
+        most, other = max(most, weights[i]), max(other, weights[n - 1 - i])
+    frexp(max(most, other), &exponent)
+    return ldexp(1, -max(exponent, -1000))
+
+
 def areas(
     const int64_t[::1] starts,
     const double[::1] positives,
     const double[::1] negatives,
     const double[:, ::1] unstored,
 ):
-    """Return the ROC and PR areas of each ladder, NaN where undefined, and its positives' weight.
+    """Return the ROC and PR areas of each curve, NaN where undefined, and its positives' weight.
 
-    `unstored` holds each ladder's positives and negatives that rank below every score.
+    `unstored` holds each curve's positives and negatives that rank below every score.
     """
     out = np.empty((3, starts.shape[0] - 1))
     cdef double[:, ::1] found = out
-    cdef int64_t curve, level
-    cdef double scale, true, false, here, tied
+    cdef int64_t curve, first, top, i
+    cdef double scale, true, false, here, tied, some_true, some_roc, some_pr
     cdef Sum roc, pr, all_true
     with nogil:
         for curve in range(found.shape[1]):
-            # Scaling by the negatives keeps products of weights in range.
-            scale = unstored[1, curve]
-            for level in range(2 * starts[curve], 2 * starts[curve + 1]):
-                scale += negatives[level]
+            first, top = starts[curve], starts[curve + 1]
+            # Scaling the positives keeps their products with the negatives in range.
+            scale = scale_for(&positives[first], top - first, unstored[0, curve])
             roc = pr = all_true = Sum(0, 0)
             false = 0
-            for level in range(starts[curve + 1] - 1, starts[curve] - 2, -1):
-                if level >= starts[curve]:
-                    here, tied = positives[level], negatives[2 * level + 1]
-                else:
-                    here, tied = unstored[0, curve], unstored[1, curve]
-                add(&all_true, here)
-                add(&roc, roc_step(here, false / scale, tied / scale))
-                false += tied
-                add(&pr, pr_step(here, all_true.total, false))
-                false += negatives[2 * level] if level >= starts[curve] else 0
-            true = all_true.total
-            found[0, curve] = max(1 - roc.total / true, 0.0) if true and scale else NAN
+            while top > first:
+                some_true = some_roc = some_pr = 0
+                for i in range(top - 1, max(top - PLAIN_SUM, first) - 1, -1):
+                    here, tied = positives[i], negatives[2 * i + 1]
+                    some_true += here
+                    some_roc += roc_step(here * scale, false, tied)
+                    some_pr += pr_step(here, all_true.total + some_true, false + tied)
+                    false += tied + negatives[2 * i]
+                add(&all_true, some_true)
+                add(&roc, some_roc)
+                add(&pr, some_pr)
+                top -= PLAIN_SUM
+            here, tied = unstored[0, curve], unstored[1, curve]
+            add(&all_true, here)
+            add(&roc, roc_step(here * scale, false, tied))
+            true, false = all_true.total, false + tied
+            add(&pr, pr_step(here, true, false))
+            found[0, curve] = NAN
+            if true and false:
+                found[0, curve] = max(1 - roc.total / (true * scale * false), 0.0)
             found[1, curve] = pr.total / true if true else NAN
             found[2, curve] = true
     return out

@@ -14,6 +14,7 @@ cdef extern from "primitives.h" nogil:
         MLF_SLACK
         MLF_SHORT
         MLF_DEPTH
+        MLF_PAGE
         MLF_LANES
         MLF_HAS_NAN
         MLF_OUTSIDE_UNIT
@@ -32,11 +33,30 @@ cdef extern from "primitives.h" nogil:
         int32_t *above
         int32_t *tied
 
-    ctypedef struct mlf_ladder:
+    ctypedef struct mlf_curve:
         int64_t start
         int64_t size
         int64_t table
         int32_t bits
+
+    ctypedef struct mlf_pages:
+        const void *items
+        const double *weights
+        const int64_t *sizes
+        const int64_t *list
+        int64_t n
+
+    ctypedef struct mlf_page_writer:
+        const uint16_t *groups
+        const uint8_t *kept
+        uint32_t *dropped
+        uint32_t *ends
+        int64_t *owners
+        void *items
+        uint32_t n_pages
+
+    ctypedef struct mlf_histogram:
+        pass
 
     ctypedef struct mlf_score_primitives:
         int (*inspect)(const void *, int64_t) noexcept nogil
@@ -50,11 +70,19 @@ cdef extern from "primitives.h" nogil:
         void (*highest)(
             const void *, int64_t, int64_t, const int64_t *, int64_t, void *, int64_t
         ) noexcept nogil
-        void (*index)(mlf_ladder *, const void *, uint32_t *) noexcept nogil
+        void (*index)(mlf_curve *, const void *, uint32_t *) noexcept nogil
         void (*locate)(
-            const mlf_ladder *, const int64_t *, const void *, const uint32_t *, const void *,
+            const mlf_curve *, const int64_t *, const void *, const uint32_t *, const void *,
             int64_t, int64_t *,
         ) noexcept nogil
+        void (*count_bins)(
+            const mlf_curve *, const void *, const uint32_t *, const mlf_pages *, int64_t, int64_t,
+            uint8_t *, double *,
+        ) noexcept nogil
+        void (*copy_negatives)(
+            const void *, const uint64_t *, int64_t, int64_t, void *
+        ) noexcept nogil
+        void (*append)(mlf_page_writer *, const void *, int64_t, uint32_t *) noexcept nogil
 
     ctypedef struct mlf_primitives:
         const char *name
@@ -84,6 +112,9 @@ cdef extern from "primitives.h" nogil:
             const intptr_t *, int64_t, int64_t, int64_t, int, void *, int64_t
         ) noexcept nogil
         void (*widen_half)(const uint16_t *, int64_t, float *) noexcept nogil
+        int64_t (*count_suffixes)(
+            const mlf_pages *, const float *, int64_t, double *, mlf_histogram *
+        ) noexcept nogil
 
     const mlf_primitives *mlf_available(int rank)
     int64_t mlf_index_size(int64_t size, int32_t *bits)

@@ -43,7 +43,7 @@ py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels
 
 foreach kernel : [
   'ancestors', 'bits', 'curves', 'cuts', 'diagnosis', 'dispatch', 'folds', 'grouped', 'histograms',
-  'influence', 'label_sets', 'layout', 'lists', 'ranking', 'ranks', 'rates', 'resample',
+  'influence', 'label_sets', 'layout', 'lists', 'ranking', 'ranks', 'rates', 'regroup', 'resample',
   'retrieval', 'row_curves', 'selection', 'sums',
 ]
   py.extension_module(

@@ -250,10 +250,42 @@ static void check_widen_half(int64_t n, int turn)
     }
 }
 
+static void check_count_suffixes(int64_t n, int turn)
+{
+    /* From many ties, whose counts wrap, to few. Suffixes fall as negative numbers rise. */
+    uint32_t sign = (uint32_t)draw(2) << 31, flip = sign ? 0xFFFF : 0, spread = 0x10000 >> 3 * turn;
+    int64_t n_pages = (n + MLF_PAGE - 1) / MLF_PAGE, size = 0;
+    float *thresholds = TAKE(n + 1, float);
+    for (uint32_t rank = draw(spread); rank < spread && size <= n; rank += 1 + draw(9)) {
+        uint32_t bits = sign | 0x3F800000 | (rank ^ flip);
+        memcpy(thresholds + size++, &bits, sizeof bits);
+    }
+    thresholds = memmove(thresholds + n + 1 - size, thresholds, (size_t)size * sizeof(float));
+    uint16_t *suffixes = TAKE(n, uint16_t);
+    int64_t *sizes = TAKE_ZEROS(n_pages, int64_t), *list = TAKE(n_pages, int64_t);
+    int64_t *below = TAKE_ZEROS(spread + 1, int64_t);
+    for (int64_t i = 0; i < n; i++) {
+        uint32_t rank = draw(spread);
+        suffixes[i] = (uint16_t)(rank ^ flip);
+        below[rank + 1]++, sizes[i / MLF_PAGE]++;
+        list[i / MLF_PAGE] = n_pages - 1 - i / MLF_PAGE;
+    }
+    for (uint32_t rank = 0; rank < spread; rank++)
+        below[rank + 1] += below[rank];
+    double *bins = TAKE_ZEROS(2 * size, double), passed = 0;
+    mlf_pages pages = {suffixes, NULL, sizes, list, n_pages};
+    int64_t above = table->count_suffixes(&pages, thresholds, size, bins, TAKE(1, mlf_histogram));
+    for (int64_t bin = 0; bin < 2 * size; bin++) {
+        uint32_t rank = (float_bits(thresholds[bin / 2]) & 0xFFFF) ^ flip;
+        CHECK((passed += bins[bin]) == below[rank + bin % 2]);
+    }
+    CHECK(passed + above == n);
+}
+
 static void (*const checks[])(int64_t, int) = {
     check_match,     check_list_bits_and_count_rows, check_sum_columns, check_sum_defined,
     check_sum_draws, check_order,                    check_sum_ranks,   check_transpose,
-    check_widen_half,
+    check_widen_half, check_count_suffixes,
 };
 
 static void run(void (*const *some)(int64_t, int), int n)

@@ -62,6 +62,14 @@ static void *take(int64_t n, size_t itemsize)
     return memset(start, 0xA5, bytes);
 }
 #define TAKE(n, type) ((type *)take(n, sizeof(type)))
+#define TAKE_ZEROS(n, type) ((type *)memset(TAKE(n, type), 0, (size_t)(n) * sizeof(type)))
+
+static uint32_t float_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 static int64_t words_for(int64_t n_labels) { return (n_labels + 63) / 64; }
 

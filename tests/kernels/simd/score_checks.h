@@ -237,55 +237,13 @@ static void TYPED(check_rank_sorted)(int64_t width, int kind)
     }
 }
 
-static void TYPED(check_index_and_locate)(int64_t n, int kind)
-{
-    /* A ladder of the kind asked for, an empty one, and one whose levels crowd between extremes. */
-    REAL *drawn[] = {TYPED(draw_ascending)(n, kind), NULL, TYPED(draw_ascending)(n, UNIT)};
-    drawn[2][0] = -INFINITY;
-    drawn[2][n - 1] = HUGEST;
-    REAL *levels = TAKE(2 * n + 3 + MLF_SLACK, REAL);
-    mlf_ladder *ladders = TAKE(3, mlf_ladder);
-    int64_t n_levels = 0, n_table = 0;
-    for (int k = 0; k < 3; k++) {
-        ladders[k].start = n_levels;
-        for (int64_t i = 0; drawn[k] && i < n; i++)
-            if (i == 0 || drawn[k][i] != drawn[k][i - 1])
-                levels[n_levels++] = drawn[k][i];
-        ladders[k].size = n_levels - ladders[k].start;
-        levels[n_levels++] = NAN;
-        ladders[k].table = n_table;
-        n_table += mlf_index_size(ladders[k].size, &ladders[k].bits);
-    }
-    uint32_t *tables = memset(TAKE(n_table, uint32_t), 0, (size_t)n_table * sizeof *tables);
-    for (int k = 0; k < 3; k++)
-        table->SUFFIX.index(ladders + k, levels, tables);
-
-    REAL *scores = TYPED(draw_scores)(n, kind);
-    int64_t *which = TAKE(n, int64_t), *slots = TAKE(n, int64_t);
-    for (int64_t i = 0; i < n; i++) {
-        which[i] = draw(3);
-        scores[i] = draw(3) ? scores[i] : levels[draw(n_levels)];
-    }
-    for (int chosen = 0; chosen < 2; chosen++) {
-        table->SUFFIX.locate(ladders, chosen ? which : NULL, levels, tables, scores, n, slots);
-        for (int64_t i = 0; i < n; i++) {
-            const mlf_ladder *ladder = ladders + chosen * which[i];
-            int64_t at = slots[i] / 2, first = ladder->start;
-            if (isnan(scores[i])) {
-                CHECK(slots[i] == -1);
-                continue;
-            }
-            CHECK(first <= at && at <= first + ladder->size);
-            CHECK((at == first || levels[at - 1] < scores[i]) && !(levels[at] < scores[i]));
-            CHECK(slots[i] % 2 == (levels[at] == scores[i]));
-        }
-    }
-}
+#include "curve_checks.h"
 
 static void (*const TYPED(checks)[])(int64_t, int) = {
     TYPED(check_inspect),        TYPED(check_cut),              TYPED(check_count),
     TYPED(check_count_constant), TYPED(check_count_equal),      TYPED(check_patterns),
-    TYPED(check_rank_sorted),    TYPED(check_index_and_locate), TYPED(check_highest),
+    TYPED(check_rank_sorted),    TYPED(check_index_and_locate),
+    TYPED(check_count_bins),     TYPED(check_copy_negatives),   TYPED(check_append), TYPED(check_highest),
 };
 
 #undef REAL

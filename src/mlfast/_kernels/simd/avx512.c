@@ -201,44 +201,6 @@ INLINE void above_in_root_f64(const double *root, const double *pivots, int64_t 
         compare_f64(root, 32, pivots[i], above + i, &tied, NULL, 0);
 }
 
-#define HAS_CLIMB_MANY
-
-/* Two scores to a comparison. The masks are counted afterwards, sixteen at a time. */
-INLINE void climb_many_f32(const float *levels, const uint32_t *places, const float *scores,
-                           int64_t n, uint32_t *steps)
-{
-    __mmask16 reached[128], passed[128];
-    UNROLL
-    for (int64_t i = 0; i < n / 2; i++) {
-        __m512 v = _mm512_castps256_ps512(_mm256_loadu_ps(levels + places[2 * i]));
-        v = _mm512_insertf32x8(v, _mm256_loadu_ps(levels + places[2 * i + 1]), 1);
-        __m512 two = _mm512_castps128_ps512((__m128)_mm_loadu_si64(scores + 2 * i));
-        two = _mm512_permutexvar_ps(_mm512_srli_epi32(lanes16(), 3), two);
-        reached[i] = _mm512_cmp_ps_mask(v, two, _CMP_LE_OQ);
-        passed[i] = _mm512_cmp_ps_mask(v, two, _CMP_LT_OQ);
-    }
-    for (int64_t i = 0; i < n; i += 16) {
-        __m512i low = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(reached + i / 2)));
-        __m512i high = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(passed + i / 2)));
-        __m512i both = _mm512_or_si512(low, _mm512_slli_epi32(high, 16));
-        __m512i carried = _mm512_add_epi32(both, _mm512_set1_epi16(1));
-        store64(steps + i, _mm512_popcnt_epi32(_mm512_andnot_si512(carried, both)));
-    }
-    if (n % 2)
-        steps[n - 1] = climb_f32(levels + places[n - 1], scores[n - 1]);
-}
-
-INLINE void climb_many_f64(const double *levels, const uint32_t *places, const double *scores,
-                           int64_t n, uint32_t *steps)
-{
-    UNROLL
-    for (int64_t i = 0; i < n; i++) {
-        __m512d v = _mm512_loadu_pd(levels + places[i]), x = _mm512_set1_pd(scores[i]);
-        steps[i] = _tzcnt_u32(~(uint32_t)_mm512_cmp_pd_mask(v, x, _CMP_LE_OQ)) +
-                   _tzcnt_u32(~(uint32_t)_mm512_cmp_pd_mask(v, x, _CMP_LT_OQ));
-    }
-}
-
 #include "avx512_keys.h"
 #include "avx512_order.h"
 #include "table.h"

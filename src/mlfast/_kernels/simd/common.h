@@ -15,6 +15,14 @@
 #define UNROLL_FULLY
 #endif
 
+#define EACH(i, n) UNROLL_FULLY for (int i = 0; i < (n); i++)
+
+#ifdef __GNUC__
+#define RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define RARELY(condition) (condition)
+#endif
+
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* The lowest n bits, for n from 1 to 64. */

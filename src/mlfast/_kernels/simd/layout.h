@@ -22,6 +22,9 @@ INLINE void transpose_items(const intptr_t *lines, int64_t n_lines, int64_t leng
                 if (down * itemsize % 64 == 0)
                     for (int line = 0; line < 8; line++)
                         prefetch((uintptr_t)(next[line] + down * itemsize));
+                if (left * itemsize % 64 == 0)
+                    for (int row = 0; row < 8; row++)
+                        prefetch((uintptr_t)(out + (i + row) * stride + j * itemsize) + 128);
                 flip(lines + j, i * itemsize, itemsize, out + i * stride + j * itemsize, stride);
             }
         }

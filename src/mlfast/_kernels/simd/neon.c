@@ -145,30 +145,30 @@ INLINE void neon_raise_maxima_f64(const double *scores, int64_t *up, uint64_t *d
 #define raise_maxima_f32 neon_raise_maxima_f32
 #define raise_maxima_f64 neon_raise_maxima_f64
 
-/* Each level gets two bytes, one from each comparison, of a word whose lowest zero ends the run. */
-INLINE uint32_t half_steps(uint32x4_t reached, uint32x4_t passed)
+/* Each item gets two bytes, one from each comparison, of a word whose lowest zero ends the run. */
+INLINE uint32_t count_run(uint32x4_t reached, uint32x4_t passed)
 {
-    _Static_assert(LEADING == 4, "a vector holds four levels");
+    _Static_assert(LEADING == 4, "a vector holds four items");
     uint16x4_t both = vbsl_u16(vdup_n_u16(0xFF), vmovn_u32(reached), vmovn_u32(passed));
     uint64_t others = ~vget_lane_u64(vreinterpret_u64_u16(both), 0);
     return others ? (uint32_t)__builtin_ctzll(others) / 8 : 8;
 }
 
-INLINE uint32_t neon_climb_f32(const float *levels, float score)
+INLINE uint32_t neon_leading_bin_f32(const float *items, float score)
 {
-    float32x4_t v = vld1q_f32(levels), x = vdupq_n_f32(score);
-    return half_steps(vcleq_f32(v, x), vcltq_f32(v, x));
+    float32x4_t v = vld1q_f32(items), x = vdupq_n_f32(score);
+    return count_run(vcleq_f32(v, x), vcltq_f32(v, x));
 }
 
-INLINE uint32_t neon_climb_f64(const double *levels, double score)
+INLINE uint32_t neon_leading_bin_f64(const double *items, double score)
 {
-    float64x2_t low = vld1q_f64(levels), high = vld1q_f64(levels + 2), x = vdupq_n_f64(score);
-    return half_steps(vcombine_u32(vmovn_u64(vcleq_f64(low, x)), vmovn_u64(vcleq_f64(high, x))),
-                      vcombine_u32(vmovn_u64(vcltq_f64(low, x)), vmovn_u64(vcltq_f64(high, x))));
+    float64x2_t low = vld1q_f64(items), high = vld1q_f64(items + 2), x = vdupq_n_f64(score);
+    return count_run(vcombine_u32(vmovn_u64(vcleq_f64(low, x)), vmovn_u64(vcleq_f64(high, x))),
+                     vcombine_u32(vmovn_u64(vcltq_f64(low, x)), vmovn_u64(vcltq_f64(high, x))));
 }
 
-#define climb_f32 neon_climb_f32
-#define climb_f64 neon_climb_f64
+#define leading_bin_f32 neon_leading_bin_f32
+#define leading_bin_f64 neon_leading_bin_f64
 
 /* Interleaving line j with line j + 4, three times over, transposes eight lines. */
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)

@@ -122,12 +122,12 @@ DEFINE_EQUAL(equal_u64, uint64_t)
             for (unsigned i = 0; i < 128 / sizeof(real); i++)                                      \
                 ranks[i] += columns[i] > own[i];                                                   \
     }                                                                                              \
-    INLINE uint32_t climb_##suffix(const real *levels, real score)                                 \
+    INLINE uint32_t leading_bin_##suffix(const real *items, real score)                            \
     {                                                                                              \
         uint32_t count = 0, below = 1;                                                             \
         for (int i = 0; i < LEADING; i++)                                                          \
-            count += below &= levels[i] < score;                                                   \
-        return 2 * count + ((count < LEADING) & (levels[count] == score));                         \
+            count += below &= items[i] < score;                                                    \
+        return 2 * count + ((count < LEADING) & (items[count] == score));                          \
     }
 DEFINE_SCORE_OPERATIONS(f32, float, int32_t, uint32_t)
 DEFINE_SCORE_OPERATIONS(f64, double, int64_t, uint64_t)

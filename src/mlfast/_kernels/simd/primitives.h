@@ -15,6 +15,7 @@
 #define MLF_SLACK 32 /* elements */
 #define MLF_SHORT 16 /* the longest rows that `patterns` takes */
 #define MLF_DEPTH 21 /* the places of a row that `highest` can find */
+#define MLF_PAGE 256 /* scores */
 #define MLF_LANES 64 /* resamples that are summed side by side */
 
 /* What `inspect` found. */
@@ -36,17 +37,44 @@ typedef struct {
     int32_t *tied;            /* out: scores equal to it, its own included */
 } mlf_rows;
 
-/* Sorted distinct scores ("levels") followed by a NaN, with an index for finding a score among
- * them in a few steps. The arrays are shared between ladders; these are offsets into them. */
+/* A curve's thresholds, which are sorted, distinct and followed by a NaN, and the index that finds
+ * a score among them in a few steps. Curves share their arrays; these are offsets into them. */
 typedef struct {
-    int64_t start; /* of the levels */
-    int64_t size;  /* the number of levels, without the NaN */
+    int64_t start; /* of the thresholds */
+    int64_t size;  /* the number of thresholds, without the NaN; below 2**31 - 1 */
     int64_t table; /* start of the index */
-    uint64_t low;  /* keys of the first and last level */
+    uint64_t low;  /* keys below the first threshold and above the last */
     uint64_t high;
     int32_t shift; /* moves the highest bit of high - low to the top */
-    int32_t bits;  /* the coarse part of the index has 2**bits bins */
-} mlf_ladder;
+    int32_t bits;  /* the index cuts that range into 2**bits segments */
+} mlf_curve;
+
+/* Some pages of scores, or of their suffixes. A score's prefix is the high 16 bits of its float32,
+ * and its suffix the low 16. */
+typedef struct {
+    const void *items;
+    const double *weights; /* one for each item, or NULL */
+    const int64_t *sizes; /* how many items each holds; page i starts at item i * MLF_PAGE */
+    const int64_t *list;  /* the n pages in question */
+    int64_t n;
+} mlf_pages;
+
+/* Fills pages that each hold scores of one group. Page 0 takes those that are not kept. */
+typedef struct {
+    const uint16_t *groups; /* of each prefix; if NULL, each is a group, and items are suffixes */
+    const uint8_t *kept;    /* whether a group's scores are */
+    uint32_t *dropped;      /* if not, the room that it has taken in page 0; starts as 0 */
+    uint32_t *ends;         /* the place after each group's last item; starts as 0 */
+    int64_t *owners;        /* the group of each page */
+    void *items;
+    uint32_t n_pages; /* starts as 1 */
+} mlf_page_writer;
+
+/* Scratch memory for `count_suffixes`. */
+typedef struct {
+    uint8_t bytes[1 << 16];
+    int32_t before[1 << 13]; /* the sum of the counts before each eight */
+} mlf_histogram;
 
 /* `count` and `patterns` also return what `inspect` finds in their scores. */
 typedef struct {
@@ -70,12 +98,24 @@ typedef struct {
      * order without NaN; or -inf if the row has too few. Places are below MLF_DEPTH. */
     void (*highest)(const void *scores, int64_t n_rows, int64_t width, const int64_t *places,
                     int64_t n_places, void *out, int64_t stride);
-    void (*index)(mlf_ladder *ladder, const void *levels, uint32_t *tables);
-    /* For each score: 2 * (offset of the first level not below it) + (1 if equal to that level),
-     * or -1 for NaN. `which` picks each score's ladder; NULL means the first for all.
-     * `levels` needs slack. */
-    void (*locate)(const mlf_ladder *ladders, const int64_t *which, const void *levels,
-                   const uint32_t *tables, const void *scores, int64_t n, int64_t *slots);
+    void (*index)(mlf_curve *curve, const void *thresholds, uint32_t *tables);
+    /* The bin of each score: 2 * (offset of the first threshold not below it) + (1 if equal to that
+     * one), or -1 for NaN. `which` picks each score's curve; NULL means the first for all.
+     * `thresholds` needs slack. */
+    void (*locate)(const mlf_curve *curves, const int64_t *which, const void *thresholds,
+                   const uint32_t *tables, const void *scores, int64_t n, int64_t *bins);
+    /* Adds each score's weight to its bin of `sums`; or else 1 to that of `recent`, which carries
+     * into `sums`. NaN goes to the curve's last bin. The scores are expected among its thresholds
+     * from `first` up to `last`. */
+    void (*count_bins)(const mlf_curve *curve, const void *thresholds, const uint32_t *tables,
+                       const mlf_pages *pages, int64_t first, int64_t last, uint8_t *recent,
+                       double *sums);
+    /* Copies rows of scores, with NaN for the cells of a bit matrix, and 0.0 for -0.0. */
+    void (*copy_negatives)(const void *scores, const uint64_t *relevant, int64_t n_rows,
+                           int64_t width, void *out);
+    /* Appends n scores, a multiple of 4, to their groups' pages, and unless those hold suffixes
+     * gives their `places`. */
+    void (*append)(mlf_page_writer *writer, const void *scores, int64_t n, uint32_t *places);
 } mlf_score_primitives;
 
 typedef struct {
@@ -112,17 +152,28 @@ typedef struct {
     void (*transpose)(const intptr_t *lines, int64_t n_lines, int64_t length, int64_t step,
                       int itemsize, void *out, int64_t stride);
     void (*widen_half)(const uint16_t *halves, int64_t n, float *out);
+    /* Adds to the bins of one or more thresholds the scores that share their prefix, of which none
+     * is NaN or -0.0. Returns the number above them all, whose bin it leaves alone. */
+    int64_t (*count_suffixes)(const mlf_pages *pages, const float *thresholds, int64_t size,
+                              double *bins, mlf_histogram *histogram);
 } mlf_primitives;
 
 /* The instruction sets that this machine can run, best first; NULL past the last. */
 const mlf_primitives *mlf_available(int rank);
 
+/* The most words of an index for n of a curve's thresholds. Its bits are numbered in 32 bits. */
+static inline int64_t mlf_most_words(int64_t n, int64_t size)
+{
+    return (2 * n / 3 >> (size >> 27 ? 4 : 0)) + 1;
+}
+
 static inline int64_t mlf_index_size(int64_t size, int32_t *bits)
 {
     *bits = 1;
-    while (*bits < 14 && ((int64_t)16 << *bits) < size)
+    while (*bits < 14 && ((int64_t)32 << *bits) < size)
         ++*bits;
-    return ((int64_t)1 << *bits) + 1 + size / 2 + 2;
+    int64_t n_segments = (int64_t)1 << *bits;
+    return n_segments + 2 + 2 * (n_segments + mlf_most_words(size, size));
 }
 
 #endif

@@ -20,7 +20,7 @@
  *   rank_lanes_f32, _f64(columns, n, own, ranks)
  *                                 for 128 bytes of lanes, how many of n columns are above `own`;
  *                                 where scores tie, any number up to n that is the same for all
- *   climb_f32, _f64(p, x)         goes through the next LEADING items, up to the first that is not
+ *   leading_bin_f32, _f64(p, x)   goes through the next LEADING items, up to the first that is not
  *                                 below x, and counts 2 for each below and 1 for one equal
  *   flip(lines, offset, itemsize, out, stride)
  *                                 transposes 8 x 8 adjacent items, at any alignment
@@ -44,7 +44,8 @@
 #include "patterns.h"
 #include "sorted.h"
 #include "highest.h"
-#include "ladder.h"
+#include "search.h"
+#include "pages.h"
 #undef REAL
 #undef UINT
 #undef SINT
@@ -59,15 +60,18 @@
 #include "patterns.h"
 #include "sorted.h"
 #include "highest.h"
-#include "ladder.h"
+#include "search.h"
+#include "pages.h"
 
 const mlf_primitives TABLE = {
     .name = NAME,
     .count_limit = COUNT_LIMIT,
     .f32 = {inspect_f32, cut_f32, count_f32, patterns_f32, count_equal_f32,
-            rank_sorted_f32, highest_f32, index_f32, locate_f32},
+            rank_sorted_f32, highest_f32, index_f32, locate_f32, count_bins_f32,
+            copy_negatives_f32, append_f32},
     .f64 = {inspect_f64, cut_f64, count_f64, patterns_f64, count_equal_f64,
-            rank_sorted_f64, highest_f64, index_f64, locate_f64},
+            rank_sorted_f64, highest_f64, index_f64, locate_f64, count_bins_f64,
+            copy_negatives_f64, append_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,
@@ -78,4 +82,5 @@ const mlf_primitives TABLE = {
     .sum_ranks = sum_ranks,
     .transpose = transpose,
     .widen_half = widen_half,
+    .count_suffixes = count_suffixes,
 };

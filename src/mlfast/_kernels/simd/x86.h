@@ -56,24 +56,82 @@ INLINE void add_defined(double sums[4][4], const double values[4], const double 
     add4(sums[3], _mm256_and_pd(undefined, _mm256_set1_pd(1)));
 }
 
-INLINE uint32_t climb_f32(const float *levels, float score)
+INLINE uint32_t leading_bin_f32(const float *items, float score)
 {
-    __m256 v = _mm256_loadu_ps(levels), x = _mm256_set1_ps(score);
+    __m256 v = _mm256_loadu_ps(items), x = _mm256_set1_ps(score);
     __m256 reached = _mm256_cmp_ps(v, x, _CMP_LE_OQ), passed = _mm256_cmp_ps(v, x, _CMP_LT_OQ);
     /* Each level gets four bits of the mask, two from each comparison. */
     return _tzcnt_u32(~signs8(_mm256_blend_epi16(as_ints(reached), as_ints(passed), 0xAA))) / 2;
 }
 
-INLINE uint32_t climb_f64(const double *levels, double score)
+INLINE uint32_t leading_bin_f64(const double *items, double score)
 {
     uint32_t bits = 0;
     for (int i = 0; i < 8; i += 4) {
-        __m256d v = _mm256_loadu_pd(levels + i), x = _mm256_set1_pd(score);
+        __m256d v = _mm256_loadu_pd(items + i), x = _mm256_set1_pd(score);
         __m256 reached = _mm256_castpd_ps(_mm256_cmp_pd(v, x, _CMP_LE_OQ));
         __m256 passed = _mm256_castpd_ps(_mm256_cmp_pd(v, x, _CMP_LT_OQ));
         bits |= signs32(_mm256_blend_ps(reached, passed, 0xAA)) << 2 * i;
     }
     return _tzcnt_u32(~bits);
+}
+
+#define HAS_READ_BITMAP
+
+/* The gather instructions are no faster than this, and on some processors far slower. */
+INLINE __m256i gather32(const uint32_t *table, const uint32_t at[8])
+{
+    __m256i v[8];
+    EACH(i, 8) v[i] = _mm256_set1_epi32((int)table[at[i]]);
+    EACH(i, 4) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xAA);
+    EACH(i, 2) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xCC);
+    return _mm256_blend_epi32(v[0], v[1], 0xF0);
+}
+
+/* Items 0, 1, 4 and 5. */
+INLINE __m256 gather64(const char *table, const uint32_t at[6])
+{
+    __m256i v[4];
+    EACH(i, 4) {
+        int64_t item;
+        memcpy(&item, table + sizeof item * at[i + (i & 2)], sizeof item);
+        v[i] = _mm256_set1_epi64x(item);
+    }
+    EACH(i, 2) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xCC);
+    return _mm256_castsi256_ps(_mm256_blend_epi32(v[0], v[1], 0xF0));
+}
+
+INLINE __m256i twice_popcount(__m256i v)
+{
+    const __m256i table = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 2, 2, 4, 2, 4, 4, 6, 2, 4, 4, 6, 4, 6, 6, 8));
+    const __m256i nibble = _mm256_set1_epi8(15);
+    __m256i low = _mm256_shuffle_epi8(table, _mm256_and_si256(v, nibble));
+    __m256i high = _mm256_shuffle_epi8(table, _mm256_and_si256(_mm256_srli_epi32(v, 4), nibble));
+    __m256i pairs = _mm256_maddubs_epi16(_mm256_add_epi8(low, high), _mm256_set1_epi8(1));
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+}
+
+INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, uint32_t *segments,
+                        uint32_t *fractions, uint64_t *unsettled, uintptr_t upcoming)
+{
+    const __m256i low = _mm256_set1_epi32(31);
+    for (int64_t i = 0; i < n; i += 8) {
+        prefetch(upcoming + 4 * (uintptr_t)i);
+        __m256i entry = gather32(entries, segments + i);
+        __m256i within = _mm256_srlv_epi32(load(fractions + i), _mm256_and_si256(entry, low));
+        __m256i bit = _mm256_add_epi32(_mm256_andnot_si256(low, entry), within);
+        store(segments + i, _mm256_srli_epi32(bit, 5));
+        store(fractions + i, _mm256_andnot_si256(bit, low));
+    }
+    for (int64_t i = 0; i < n; i += 8) {
+        __m256 a = gather64(words, segments + i), b = gather64(words, segments + i + 2);
+        __m256i bitmap = as_ints(_mm256_shuffle_ps(a, b, 0x88));
+        __m256i upto = _mm256_sllv_epi32(bitmap, load(fractions + i));
+        __m256i bin = as_ints(_mm256_shuffle_ps(a, b, 0xDD));
+        store(fractions + i, _mm256_add_epi32(bin, twice_popcount(upto)));
+        ((uint8_t *)unsettled)[i / 8] = (uint8_t)signs32(_mm256_castsi256_ps(upto));
+    }
 }
 
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)

@@ -1,0 +1,181 @@
+/* Sorts scores into pages by their prefix, and counts the float32 scores of one prefix without a
+ * search, by a histogram of their suffixes. Included once for float and once for double. */
+#ifndef MLF_PAGES_H
+#define MLF_PAGES_H
+
+#define FEW_SUFFIXES 1024 /* which are quicker to search for than a histogram is to add up */
+
+/* Returns the first place of a group's next page. Pages are taken in order, and so prefetched. */
+INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
+{
+    if (!writer->kept[group]) {
+        writer->dropped[group] += MLF_PAGE;
+        return 0;
+    }
+    uint32_t first = writer->n_pages * MLF_PAGE;
+    writer->owners[writer->n_pages++] = (int64_t)group;
+    for (size_t i = 0; i < MLF_PAGE * itemsize; i += 64)
+        prefetch((uintptr_t)writer->items + first * itemsize + AHEAD / 2 + i);
+    return first;
+}
+
+/* The thresholds of one prefix, and what has been counted among them. */
+typedef struct {
+    const float *thresholds;
+    int64_t size;
+    double *bins;
+    int64_t above;
+} prefix_counts;
+
+static void add_by_search(prefix_counts *counts, size_t suffix, int64_t amount)
+{
+    uint32_t bits = (bits_of_f32(counts->thresholds[0]) & 0xFFFF0000) | (uint32_t)suffix;
+    float score;
+    memcpy(&score, &bits, sizeof score);
+    if (score > counts->thresholds[counts->size - 1])
+        counts->above += amount;
+    else
+        counts->bins[search_f32(counts->thresholds, 0, counts->size, score)] += (double)amount;
+}
+
+/* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte. */
+INLINE void add_to_histogram(prefix_counts *counts, const uint16_t *suffixes, int64_t n,
+                             uint8_t *histogram, uintptr_t upcoming)
+{
+    uint16_t wrapped[MLF_PAGE], *end = wrapped;
+    for (int line = 0; line < 2 * MLF_PAGE; line += 64)
+        prefetch(upcoming + (uintptr_t)line);
+    for (const uint16_t *stop = suffixes + n / 8 * 8; suffixes < stop; suffixes += 8) {
+        size_t at[8];
+        EACH(i, 8) at[i] = suffixes[i];
+        EACH(i, 8) if (RARELY((histogram[at[i]] += 8) == 0)) *end++ = suffixes[i];
+    }
+    while (end > wrapped)
+        add_by_search(counts, *--end, 32);
+    n %= 8;
+    while (n--)
+        add_by_search(counts, *suffixes++, 1);
+}
+
+/* A number whose byte i, from the lowest, is the sum of counts 0 to i. */
+INLINE uint64_t running_sums(const uint8_t *p)
+{
+    uint64_t low = p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
+    uint64_t high = p[4] | (uint32_t)p[5] << 8 | (uint32_t)p[6] << 16 | (uint32_t)p[7] << 24;
+    return ((high << 32 | low) >> 3) * 0x0101010101010101;
+}
+
+INLINE void add_histogram(prefix_counts *counts, mlf_histogram *histogram)
+{
+    const uint8_t *bytes = histogram->bytes;
+    const float *thresholds = counts->thresholds;
+    double *bins = counts->bins;
+    int32_t total = 0, passed = 0;
+    UNROLL
+    for (size_t i = 0; i < sizeof histogram->bytes / 8; i++) {
+        histogram->before[i] = total;
+        total += (int32_t)(running_sums(bytes + 8 * i) >> 56);
+    }
+    const int falling = bits_of_f32(thresholds[0]) >> 31; /* as negative numbers rise */
+    for (int64_t i = 0; i < counts->size; i++, bins += 2) {
+        size_t suffix = bits_of_f32(thresholds[i]) & 0xFFFF;
+        int32_t within = (uint8_t)(running_sums(bytes + suffix / 8 * 8) >> suffix % 8 * 8);
+        int32_t upto = histogram->before[suffix / 8] + within, tied = bytes[suffix] >> 3;
+        int32_t below = falling ? total - upto : upto - tied;
+        prefetch((uintptr_t)bins + AHEAD / 2);
+        bins[0] += below - passed;
+        bins[1] += tied;
+        passed = below + tied;
+    }
+    counts->above += total - passed;
+}
+
+static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, int64_t size,
+                              double *bins, mlf_histogram *histogram)
+{
+    prefix_counts counts = {thresholds, size, bins, 0};
+    const uint16_t *items = pages->items;
+    int64_t n = 0;
+    for (int64_t i = 0; i < pages->n && n < FEW_SUFFIXES; i++)
+        n += pages->sizes[pages->list[i]];
+    if (n >= FEW_SUFFIXES)
+        memset(histogram->bytes, 0, sizeof histogram->bytes);
+    for (int64_t i = 0; i < pages->n; i++) {
+        int64_t page = pages->list[i], later = pages->list[least(i + 4, pages->n - 1)];
+        const uint16_t *suffixes = items + page * MLF_PAGE;
+        prefetch((uintptr_t)(pages->sizes + later));
+        if (n >= FEW_SUFFIXES)
+            add_to_histogram(&counts, suffixes, pages->sizes[page], histogram->bytes,
+                             (uintptr_t)(items + later * MLF_PAGE));
+        else
+            for (int64_t j = 0; j < pages->sizes[page]; j++)
+                add_by_search(&counts, suffixes[j], 1);
+    }
+    if (n >= FEW_SUFFIXES)
+        add_histogram(&counts, histogram);
+    return counts.above;
+}
+#endif
+
+/* Adding zero turns -0.0 into 0.0. */
+static void TYPED(copy_negatives)(const void *data, const uint64_t *relevant, int64_t n_rows,
+                                  int64_t width, void *restrict out)
+{
+    const REAL *scores = data;
+    REAL *negatives = out;
+    uint32_t lanes[32];
+    for (int i = 0; i < 32; i++)
+        lanes[i] = (uint32_t)1 << i;
+    for (int64_t row = 0; row < n_rows; row++, relevant += (width + 63) / 64) {
+        for (int64_t first = 0; first < width; first += 32) {
+            uint32_t bits = (uint32_t)(relevant[first >> 6] >> (first & 32));
+            int64_t n = least(32, width - first);
+            for (size_t line = 0; line < 32 * sizeof(REAL); line += 64)
+                prefetch((uintptr_t)scores + 2 * AHEAD + line);
+            if (n == 32)
+                for (int i = 0; i < 32; i++)
+                    negatives[i] = scores[i] + (bits & lanes[i] ? NAN : 0);
+            else
+                for (int i = 0; i < n; i++)
+                    negatives[i] = scores[i] + (bits & lanes[i] ? NAN : 0);
+            scores += n, negatives += n;
+        }
+    }
+}
+
+/* Four at a time, with the loads before the stores, as in `add_ones`. */
+INLINE void TYPED(append_scores)(mlf_page_writer *writer, const REAL *scores, int64_t n,
+                                 uint32_t *places, int suffixes)
+{
+    const uint16_t *groups = writer->groups;
+    uint32_t *ends = writer->ends;
+    void *items = writer->items;
+    for (const REAL *end = scores + n; scores < end; scores += 4) {
+        size_t at[4];
+        REAL own[4];
+        EACH(i, 4) at[i] = bits_of_f32((float)scores[i]) >> 16;
+        EACH(i, 4) at[i] = suffixes ? at[i] : groups[at[i]];
+        EACH(i, 4) {
+            uint32_t place = ends[at[i]];
+            if (RARELY(place % MLF_PAGE == 0))
+                place = take_page(writer, at[i], suffixes ? sizeof(uint16_t) : sizeof(REAL));
+            ends[at[i]] = place + 1;
+            at[i] = place;
+        }
+        EACH(i, 4) own[i] = ((const volatile REAL *)scores)[i]; /* again, to spare registers */
+        EACH(i, 4) {
+            if (suffixes)
+                ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)own[i]);
+            else
+                ((REAL *)items)[at[i]] = own[i], *places++ = (uint32_t)at[i];
+        }
+    }
+}
+
+static void TYPED(append)(mlf_page_writer *writer, const void *scores, int64_t n, uint32_t *places)
+{
+    if (writer->groups)
+        TYPED(append_scores)(writer, scores, n, places, 0);
+    else
+        TYPED(append_scores)(writer, scores, n, places, 1);
+}

@@ -1,0 +1,310 @@
+/* Finds scores among a curve's sorted thresholds. Included once for float and once for double.
+ *
+ * A piecewise-linear map, which keeps the order of the scores, takes each to one bit of a bitmap.
+ * The map cuts the range of keys into equal segments, and gives each a share of the bitmap's words
+ * by how many thresholds it holds: about two to a word. Each threshold sets its bit, or if that is
+ * taken the next clear one of the word. Most scores meet a clear bit, and then the set bits before
+ * it count the thresholds below. The others are compared with the word's thresholds, by binary
+ * search where those crowd, so the worst case is logarithmic.
+ *
+ * A curve's table starts with an entry per segment: 32 * (its first word) + (the shift that takes
+ * a key within the segment to its bit). One more is NaN's. Then come the words, and last NaN's.
+ */
+#ifndef MLF_SEARCH_H
+#define MLF_SEARCH_H
+
+#define AT_ONCE 512 /* scores */
+
+typedef struct {
+    uint32_t bitmap;
+    uint32_t bin; /* of a score below the word's thresholds */
+} search_word;
+
+INLINE uint32_t nan_segment(const mlf_curve *curve) { return 1u << curve->bits; }
+
+INLINE search_word *words_of(const mlf_curve *curve, const uint32_t *tables)
+{
+    return (search_word *)(tables + curve->table + nan_segment(curve) + 2);
+}
+
+INLINE uint32_t bit_of(uint32_t entry, uint32_t fraction)
+{
+    return (entry & ~31u) + (fraction >> (entry & 31));
+}
+
+#ifndef HAS_READ_BITMAP
+/* For n scores, a multiple of 8, replaces each segment with its word, and each fraction with the
+ * bin that the bitmap gives. Bit i of `unsettled`, which starts as 0, is set if that may be wrong.
+ * Prefetches 32 bytes from `upcoming` for each 8 scores. */
+INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, uint32_t *segments,
+                        uint32_t *fractions, uint64_t *unsettled, uintptr_t upcoming)
+{
+    for (int64_t i = 0; i < n; i += 8)
+        prefetch(upcoming + 4 * (uintptr_t)i);
+    for (int64_t first = 0; first < n; first += 64) {
+        uint64_t met = 0;
+        for (int64_t i = first; i < least(first + 64, n); i++) {
+            uint32_t bit = bit_of(entries[segments[i]], fractions[i]);
+            const search_word *word = (const search_word *)words + bit / 32;
+            uint32_t upto = word->bitmap << (31 - bit % 32);
+            segments[i] = bit / 32;
+            fractions[i] = word->bin + 2 * (uint32_t)popcount(upto);
+            met |= (uint64_t)(upto >> 31) << (i - first);
+        }
+        unsettled[first / 64] = met;
+    }
+}
+#endif
+
+/* These two read several bins before they add to any. Where a processor lets no load pass a store
+ * whose address is not yet known, as in many virtual machines, that is three times as fast. */
+INLINE void add_ones(const uint32_t *bins, int64_t n, uint8_t *recent, double *sums)
+{
+    for (; n >= 8; n -= 8, bins += 8) {
+        size_t at[8];
+        EACH(i, 8) at[i] = bins[i];
+        EACH(i, 8) if (RARELY(++recent[at[i]] == 0)) sums[at[i]] += 256;
+    }
+    while (n--)
+        sums[*bins++] += 1;
+}
+
+/* `volatile` stops compilers from moving the loads back down. */
+INLINE void add_weights(const volatile uint32_t *bins, int64_t n, const double *weights,
+                        double *sums)
+{
+    for (; n >= 8; n -= 8, bins += 8, weights += 8) {
+        size_t at[8];
+        EACH(i, 8) at[i] = bins[i];
+        EACH(i, 8) sums[at[i]] += weights[i];
+    }
+    while (n--)
+        sums[*bins++] += *weights++;
+}
+
+/* Reads a byte of each cache line. A run of prefetches this long would partly be dropped. */
+static void fetch(const void *from, const void *to)
+{
+    for (int64_t i = 0; i < (const char *)to - (const char *)from; i += 64)
+        (void)((const volatile char *)from)[i];
+}
+#endif
+
+/* An unsigned integer that rises with the score. Adding zero turns -0.0 into 0.0. */
+INLINE UINT TYPED(key)(REAL score)
+{
+    UINT bits = TYPED(bits_of)(score + 0), sign = (UINT)1 << (8 * sizeof(UINT) - 1);
+    return bits ^ (((UINT)0 - (bits >= sign)) | sign);
+}
+
+/* The key's place in the curve's range, as a fraction of 32 bits. */
+INLINE uint32_t TYPED(scaled_key)(const mlf_curve *curve, REAL score)
+{
+    UINT key = TYPED(key)(score), low = (UINT)curve->low, high = (UINT)curve->high;
+    key = key < low ? low : key;
+    key = key > high ? high : key;
+    return (uint32_t)((key - low) << curve->shift >> (8 * sizeof(UINT) - 32));
+}
+
+INLINE uint32_t TYPED(segment_of)(const mlf_curve *curve, REAL score)
+{
+    uint32_t segment = TYPED(scaled_key)(curve, score) >> (32 - curve->bits);
+    return score == score ? segment : nan_segment(curve);
+}
+
+/* The score's place within its segment. */
+INLINE uint32_t TYPED(fraction_of)(const mlf_curve *curve, REAL score)
+{
+    return TYPED(scaled_key)(curve, score) << curve->bits;
+}
+
+INLINE const search_word *TYPED(word_of)(const mlf_curve *curve, const uint32_t *tables, REAL score)
+{
+    uint32_t entry = tables[curve->table + TYPED(segment_of)(curve, score)];
+    return words_of(curve, tables) + bit_of(entry, TYPED(fraction_of)(curve, score)) / 32;
+}
+
+/* The range has margins, so that scores outside it meet a clear bit. */
+static void TYPED(set_range)(mlf_curve *curve, const REAL *thresholds)
+{
+    const int top = 8 * sizeof(UINT) - 1;
+    UINT low = curve->size ? TYPED(key)(thresholds[0]) : 0;
+    UINT high = curve->size ? TYPED(key)(thresholds[curve->size - 1]) : 0;
+    UINT margin = (high - low) / 8 + 1;
+    curve->low = low -= low < margin ? low : margin;
+    curve->high = high += (UINT)~high < margin ? (UINT)~high : margin;
+    curve->shift = 0;
+    while (!((high - low) << curve->shift >> top))
+        curve->shift++;
+}
+
+/* Sets the bits of a segment's thresholds, and the bin of each word that follows one of them. */
+INLINE void TYPED(set_bits)(const mlf_curve *curve, const REAL *thresholds, int64_t first,
+                            int64_t last, uint32_t entry, search_word *words)
+{
+    uint32_t bits[AT_ONCE], previous = 0, bitmap = 0;
+    for (; first < last; first += AT_ONCE) {
+        int64_t n = least(AT_ONCE, last - first);
+        for (int64_t i = 0; i < n; i++)
+            bits[i] = bit_of(entry, TYPED(fraction_of)(curve, thresholds[first + i]));
+        for (int64_t i = 0; i < n; i++) {
+            uint32_t word = bits[i] / 32;
+            bitmap &= 0 - (uint32_t)(word == previous);
+            bitmap |= bitmap + (1u << bits[i] % 32); /* the carry finds the next clear bit */
+            words[word].bitmap = bitmap;
+            words[word + 1].bin = 2 * (uint32_t)(first + i + 1);
+            previous = word;
+        }
+    }
+}
+
+/* `start`, `size`, `table` and `bits` are set, and this curve's part of `tables` is zero. */
+static void TYPED(index)(mlf_curve *curve, const void *all, uint32_t *tables)
+{
+    const REAL *thresholds = (const REAL *)all + curve->start;
+    TYPED(set_range)(curve, thresholds);
+    const mlf_curve own = *curve;
+    search_word *words = words_of(&own, tables);
+    uint32_t *entries = tables + own.table, n_words = 0;
+    for (int64_t segment = 0, last = 0; segment < nan_segment(&own); segment++) {
+        int64_t first = last;
+        for (int64_t step = 32; step; step /= 32)
+            while (last + step <= own.size &&
+                   TYPED(segment_of)(&own, thresholds[last + step - 1]) == segment)
+                last += step;
+        uint32_t doublings = 0;
+        for (int64_t most = mlf_most_words(last - first, own.size); most > 1; most /= 2)
+            doublings++;
+        entries[segment] = 32 * n_words + 27 - doublings;
+        TYPED(set_bits)(&own, thresholds, first, last, entries[segment], words);
+        n_words += 1u << doublings;
+    }
+    for (uint32_t word = 0, bin = 0; word < n_words; word++)
+        words[word].bin = bin = words[word].bin > bin ? words[word].bin : bin;
+    entries[nan_segment(&own)] = 32 * n_words + 27;
+    words[n_words].bin = 2 * (uint32_t)own.size + 1;
+}
+
+static uint32_t TYPED(search)(const REAL *thresholds, int64_t low, int64_t high, REAL score)
+{
+    for (int64_t n = high - low; n > 1; n -= n / 2)
+        low += thresholds[low + n / 2 - 1] < score ? n / 2 : 0;
+    low += thresholds[low] < score;
+    return (uint32_t)(2 * low + (thresholds[low] == score));
+}
+
+/* The bin of a score, by comparing it with the thresholds of its word. */
+INLINE uint32_t TYPED(settle)(const REAL *thresholds, const search_word *word, REAL score)
+{
+    uint32_t more = TYPED(leading_bin)(thresholds + word->bin / 2, score);
+    if (RARELY(more == 2 * LEADING))
+        return TYPED(search)(thresholds, word->bin / 2 + LEADING, word[1].bin / 2, score);
+    return word->bin + more;
+}
+
+/* Short loops rather than one, so that the arithmetic vectorises and cache misses overlap. */
+static void TYPED(locate_batch)(const mlf_curve *curve, const void *all, const uint32_t *tables,
+                                const REAL *scores, int64_t n, uint32_t *restrict bins,
+                                uintptr_t upcoming)
+{
+    const mlf_curve own = *curve;
+    const REAL *thresholds = (const REAL *)all + own.start;
+    const search_word *words = words_of(&own, tables);
+    uint32_t places[AT_ONCE + 8], settled[AT_ONCE];
+    uint64_t flags[AT_ONCE / 64] = {0};
+    int64_t unsettled[AT_ONCE + MLF_SLACK], n_unsettled = 0;
+    for (int64_t i = 0; i < n; i++) {
+        places[i] = TYPED(segment_of)(&own, scores[i]);
+        bins[i] = TYPED(fraction_of)(&own, scores[i]);
+    }
+    for (int64_t i = n; i % 8; i++)
+        places[i] = bins[i] = nan_segment(&own);
+    read_bitmap(tables + own.table, words, (n + 7) / 8 * 8, places, bins, flags, upcoming);
+    for (int64_t i = 0; i < n; i += 64) {
+        list_word(flags[i / 64], i, 6, unsettled + n_unsettled);
+        n_unsettled += popcount(flags[i / 64]);
+    }
+    for (int64_t i = 0; i < n_unsettled; i++)
+        settled[i] = TYPED(settle)(thresholds, words + places[unsettled[i]], scores[unsettled[i]]);
+    UNROLL
+    for (int64_t i = 0; i < n_unsettled; i++)
+        bins[unsettled[i]] = settled[i];
+}
+
+INLINE void TYPED(locate_in_one)(const mlf_curve *curve, const REAL *thresholds,
+                                 const uint32_t *tables, const REAL *scores, int64_t n,
+                                 int64_t *bins)
+{
+    uint32_t own[AT_ONCE];
+    TYPED(locate_batch)(curve, thresholds, tables, scores, n, own, (uintptr_t)scores + AHEAD);
+    for (int64_t i = 0; i < n; i++)
+        bins[i] = 2 * curve->start + own[i];
+}
+
+INLINE void TYPED(locate_in_each)(const mlf_curve *curves, const int64_t *which,
+                                  const REAL *thresholds, const uint32_t *tables,
+                                  const REAL *scores, int64_t n, int64_t *bins)
+{
+    const search_word *words[AT_ONCE];
+    for (int64_t i = 0; i < n; i++)
+        words[i] = TYPED(word_of)(curves + which[i], tables, scores[i]);
+    for (int64_t i = 0; i < n; i++)
+        prefetch((uintptr_t)(thresholds + curves[which[i]].start + words[i]->bin / 2));
+    for (int64_t i = 0; i < n; i++) {
+        int64_t start = curves[which[i]].start;
+        bins[i] = 2 * start + TYPED(settle)(thresholds + start, words[i], scores[i]);
+    }
+}
+
+static void TYPED(locate)(const mlf_curve *curves, const int64_t *which, const void *thresholds,
+                          const uint32_t *tables, const void *data, int64_t n, int64_t *bins)
+{
+    const REAL *scores = data;
+    for (int64_t first = 0; first < n; first += AT_ONCE) {
+        int64_t some = least(AT_ONCE, n - first);
+        if (which)
+            TYPED(locate_in_each)(curves, which + first, thresholds, tables, scores + first, some,
+                                  bins + first);
+        else
+            TYPED(locate_in_one)(curves, thresholds, tables, scores + first, some, bins + first);
+        for (int64_t i = first; i < first + some; i++)
+            bins[i] = scores[i] == scores[i] ? bins[i] : -1;
+    }
+}
+
+static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uint32_t *tables,
+                              const mlf_pages *pages, int64_t first, int64_t last, uint8_t *recent,
+                              double *sums)
+{
+    const REAL *thresholds = (const REAL *)all + curve->start;
+    recent += 2 * curve->start, sums += 2 * curve->start;
+    int64_t total = 0;
+    for (int64_t i = 0; i < pages->n; i++)
+        total += pages->sizes[pages->list[i]];
+    /* Reading in order saves a miss on each cache line, if the scores will meet most of them. */
+    if (first < last && last - first <= 4 * total) {
+        fetch(thresholds + first, thresholds + last);
+        fetch(TYPED(word_of)(curve, tables, thresholds[first]),
+              TYPED(word_of)(curve, tables, thresholds[last - 1]));
+        if (pages->weights)
+            fetch(sums + 2 * first, sums + 2 * last);
+        else
+            fetch(recent + 2 * first, recent + 2 * last);
+    }
+    const REAL *items = pages->items;
+    uint32_t bins[AT_ONCE];
+    for (int64_t i = 0; i < pages->n; i++) {
+        int64_t start = pages->list[i] * MLF_PAGE;
+        int64_t next = i + 1 < pages->n ? pages->list[i + 1] * MLF_PAGE : start + AT_ONCE;
+        for (int64_t left = pages->sizes[pages->list[i]]; left > 0; left -= AT_ONCE) {
+            int64_t n = least(AT_ONCE, left);
+            uintptr_t upcoming = (uintptr_t)items + (uintptr_t)(next * (int64_t)sizeof(REAL));
+            TYPED(locate_batch)(curve, all, tables, items + start, n, bins, upcoming);
+            if (pages->weights)
+                add_weights(bins, n, pages->weights + start, sums);
+            else
+                add_ones(bins, n, recent, sums);
+            start += AT_ONCE, next += AT_ONCE;
+        }
+    }
+}
