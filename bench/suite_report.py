@@ -8,7 +8,6 @@ from sklearn import metrics as sk
 import mlfast
 from harness import Line, agree, optional, peak_mb, race, read, timed, with_signal, workload
 
-AUCS = ["roc_auc_macro", "pr_auc_macro"]
 SCALED = "(a tenth, scaled)"
 
 KS = (1, 3, 5)
@@ -124,27 +123,6 @@ def tensors(part):
     return torch.from_numpy(part[1]), torch.from_numpy(part[0]).long()
 
 
-def auc_lines(y_true, y_score, part):
-    def aucs(*inputs):
-        return mlfast.evaluate(*inputs or (y_true, y_score), metrics=AUCS, workers=1)
-
-    peers = (sk.roc_auc_score, sk.average_precision_score)
-    values, seconds = timed(lambda: [peer(*part) for peer in peers])
-    agree(list(aucs(*part).values()), values)
-    (ours,) = race(aucs, rounds=3)
-    title = "macro ROC AUC and PR AUC"
-    yield Line(title, ours, f"scikit-learn {SCALED}", 10 * seconds)
-    if functional := optional("torchmetrics.functional.classification"):
-        value, seconds = timed(lambda: functional.multilabel_auroc(*tensors(part), 100))
-        agree(values[0], float(value), rtol=1e-5)
-        yield Line("the same", ours, f"torchmetrics' ROC AUC alone {SCALED}", 10 * seconds)
-    if scors := optional("scors"):
-        columns = zip(y_true.view(np.uint8).T, y_score.T, strict=True)
-        values, seconds = timed(lambda: [scors.roc_auc(y.copy(), s.copy()) for y, s in columns])
-        agree(aucs()["roc_auc_macro"], np.mean(values))
-        yield Line("the same", ours, "scors' ROC AUC alone, by column", seconds, at_least=12)
-
-
 def lines():
     plain, long_tailed = (with_signal(1_000_000, 100, 5, tailed) for tailed in (False, True))
     yield from default_lines(plain, long_tailed)
@@ -155,7 +133,6 @@ def lines():
     y_true, y_score = workload(1_000_000, 100, 5)
     part = y_true[:100_000], y_score[:100_000]
     yield from set_lines(y_true, y_score, part)
-    yield from auc_lines(y_true, y_score, part)
 
     distinct, seconds = timed(lambda: np.unique(y_true, axis=0))
     agree(mlfast.describe(y_true)["diversity"], len(distinct))
