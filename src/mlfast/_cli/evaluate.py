@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import mlfast
-from mlfast._cli import options, reports, thresholds
+from mlfast._cli import groups, options, reports, thresholds
 from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
@@ -20,6 +20,7 @@ examples:
   mlfast evaluate truth.csv scores.csv --html report.html
   mlfast evaluate truth.csv scores.csv --metrics f1_macro,coverage --ci 0.95
   mlfast evaluate truth.csv scores.csv --threshold rule.json
+  mlfast evaluate truth.csv scores.csv --group-column site --label-groups frequency
   mlfast evaluate truth.npy logits.npy --threshold 0 --ignore -100 -o report.json
   mlfast evaluate test.txt scores.npz --train train.txt --metrics ndcg@5,ps_ndcg@5
   mlfast evaluate test.tsv scores.npy --column 1 --labels labels.txt
@@ -38,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_metrics(parser)
     options.add_resampling(parser)
     options.add_rows(parser)
+    groups.add_groups(parser)
     options.add_report(parser)
     add_reading(parser, ["truth", "scores", "pred", "train"])
 
@@ -49,7 +51,7 @@ def run(args: Namespace, console: Console) -> None:
         raise ValueError("--pred and --threshold both say what is predicted. Give one of them.")
     reports.check(args)
     paths = {"truth": args.truth, "scores": args.scores, "pred": args.pred, "train": args.train}
-    inputs = Inputs(args, console, [args.threshold], **paths)
+    inputs = Inputs(args, console, [args.threshold], **groups.to_read(args), **paths)
     shared: dict[str, Any] = {"y_true": inputs.one("truth"), "y_score": inputs.one("scores")}
     shared |= {"threshold": inputs.thresholds[0], **inputs.row_options()}
     report = mlfast.evaluate(
@@ -58,9 +60,10 @@ def run(args: Namespace, console: Console) -> None:
         progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
         **options.metric_options(args),
         **options.resampling_options(args),
+        **groups.group_options(args, inputs),
         **shared,
     )
     if args.pred is None:
-        thresholds.check_report(report, args.scores)
+        thresholds.check_report(report, shared["y_score"], shared["threshold"])
     title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
     reports.write(args, console, report, title=title, **shared)

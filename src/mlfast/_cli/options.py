@@ -8,11 +8,13 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from mlfast._cli import parser as kinds
 from mlfast._cli.console import FORMS, form_for
+from mlfast._definitions.settings import MacroLabels
 from mlfast._definitions.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
+from mlfast._evaluation.intervals import CiMethod
 from mlfast._kernels.ranks import TIES
 from mlfast._reporting.style import Style
 
@@ -46,6 +48,12 @@ def add_metrics(parser: ArgumentParser) -> None:
         help="how labels with equal scores are ranked (default: grouped)",
     )
     group.add_argument(
+        "--macro-labels",
+        choices=get_args(MacroLabels),
+        default="defined",
+        help="average over the labels that have a value (default), or those that TRUTH holds",
+    )
+    group.add_argument(
         "--train", metavar="FILE", help="the training labels, which add the ps_ metrics"
     )
     group.add_argument(
@@ -65,7 +73,13 @@ def add_resampling(parser: ArgumentParser, default: float | None = None) -> None
         const=kinds.LEVEL,
         default=default,
         metavar="LEVEL",
-        help=f"give bootstrap intervals at this level ({kinds.LEVEL} if none is named)",
+        help=f"give intervals at this level ({kinds.LEVEL} if none is named)",
+    )
+    group.add_argument(
+        "--ci-method",
+        choices=get_args(CiMethod),
+        default="bootstrap",
+        help="the jackknife is much faster, and suits 10,000 rows or more (default: bootstrap)",
     )
     group.add_argument(
         "--resamples",
@@ -167,11 +181,22 @@ def add_running(parser: ArgumentParser) -> None:
 def metric_options(args: Namespace) -> dict[str, Any]:
     depths = DEPTHS if args.k is None else args.k
     keys = args.metrics and [full for key in args.metrics for full in kinds.at_depths(key, depths)]
-    return {"metrics": keys, "k": depths, "ties": args.ties, "undefined": args.undefined}
+    return {
+        "metrics": keys,
+        "k": depths,
+        "ties": args.ties,
+        "undefined": args.undefined,
+        "macro_labels": args.macro_labels,
+    }
 
 
 def resampling_options(args: Namespace) -> dict[str, Any]:
-    return {"ci": args.ci, "n_resamples": args.resamples, "seed": args.seed}
+    return {
+        "ci": args.ci,
+        "ci_method": args.ci_method,
+        "n_resamples": args.resamples,
+        "seed": args.seed,
+    }
 
 
 def shows_progress(args: Namespace, long: bool = True) -> bool:

@@ -162,7 +162,7 @@ class ReadingFlags:
         """Return the shortest flag that sets an option for its file, and for no unlike one."""
         name, role = option.name, option.role
         if name not in _OF_A_FILE:
-            return flag(name)
+            return "--group-column" if name == "extra_columns" else flag(name)
         reach = {file.role for file in self._reach(name)}
         is_plain = name in ("labels", "label_separator") or {role} in (reach, reach - {"train"})
         is_set = self._given.get(f"{role}_{name}") is not None

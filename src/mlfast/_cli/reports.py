@@ -6,7 +6,7 @@ from argparse import Namespace
 from functools import partial
 from typing import Any
 
-from mlfast._cli import options
+from mlfast._cli import groups, options
 from mlfast._cli.console import Console, form_for, is_stdout
 from mlfast._extras import require
 from mlfast._reporting.report import Report
@@ -28,7 +28,7 @@ def write(args: Namespace, console: Console, report: Report, **page: Any) -> Non
     console.add_reading(report)
     console.reword(report.notes)
     form = form_for(args.format, args.output)
-    flat = report._table(args.per_label)
+    flat = (None if args.per_label else groups.flat_table(report)) or report._table(args.per_label)
     # The page comes first, so that it is there even if a reader of the report stops early.
     if args.html is not None:
         from mlfast.plot import write_html

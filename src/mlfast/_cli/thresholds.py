@@ -5,10 +5,16 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import numpy as np
+
 import mlfast
 from mlfast._cli import parser as kinds
+from mlfast._definitions.table import parse
 from mlfast._engine.totals import warn
 from mlfast._messages import Message, option
+from mlfast.io._matrix import FileMatrix
+
+_WIDE = 100_000  # labels
 
 
 def is_file(text: str | None) -> bool:
@@ -30,11 +36,18 @@ def read(text: str | None) -> Any:
     return mlfast.load_rule(text)
 
 
-def check_report(report: mlfast.Report, path: str) -> None:
-    """Warn if the counts of a report show that every cell passed the threshold, or none."""
-    table = report.per_label
-    if "tp" in table:
-        check_passed((table["tp"] + table["fp"]).any(), (table["fn"] + table["tn"]).any(), path)
+def check_report(report: mlfast.Report, scores: FileMatrix, threshold: Any) -> None:
+    """Warn if a report's label sets come from a threshold that every score passed, or none."""
+    if not any(parse(key).definition.family == "sets" for key in report):
+        return
+    values = scores.values
+    if not isinstance(values, np.ndarray) and scores.shape[1] > _WIDE:
+        # A table of so many labels would take more memory than the scores, and some are unstored.
+        is_plain = isinstance(threshold, float) and not report.settings.get("logits")
+        check_passed(not is_plain or (values.data > threshold).any(), True, scores.path)
+    elif "tp" in (table := report.per_label):
+        passed, failed = table["tp"] + table["fp"], table["fn"] + table["tn"]
+        check_passed(passed.any(), failed.any(), scores.path)
 
 
 def check_passed(some_passed: Any, some_failed: Any, path: str) -> None:

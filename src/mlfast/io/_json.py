@@ -55,12 +55,17 @@ def read_lines(source: OpenFile, file: File) -> RecordTable:
     return _JsonTable(_members(records(), file), lines, file)
 
 
-def read_document(source: OpenFile, file: File) -> RecordTable:
-    """Read one value that holds all the rows: a list, or an object of rows or of columns."""
+def read_value(source: OpenFile) -> Any:
+    """Parse a file that holds one value."""
     text = b"".join(source.blocks())
     for row in re.finditer(rb"\[[^\[\]{}]{1000000,}+", text):
         check_line_cells(row[0].replace(b"\n", b""), b",")
-    document = _parse(re.sub(r"\A(\s*#.*)+", "", text.decode()), 1, "Mend it.")
+    return _parse(re.sub(r"\A(\s*#.*)+", "", text.decode()), 1, "Mend it.")
+
+
+def read_document(source: OpenFile, file: File) -> RecordTable:
+    """Read one value that holds all the rows: a list, or an object of rows or of columns."""
+    document = read_value(source)
     if isinstance(document, dict):
         document = _without_wrapper(document)
     if isinstance(document, list):
