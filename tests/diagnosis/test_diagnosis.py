@@ -161,6 +161,16 @@ def test_row_ids_and_rules():
     assert found.to_frame("mistakes")["row"].tolist() == ids[rows].tolist()
 
 
+def test_a_hierarchy_closes_the_inputs_first():
+    y_true, y_score = awkward.plain(40, 3)
+    options = {"label_names": list("abc"), "hierarchy": {"a": ["z"], "b": ["z"], "c": []}}
+    closed = (np.c_[matrix, matrix[:, :2].max(axis=1)] for matrix in (y_true, y_score))
+    expected = mlfast.diagnose(*closed, label_names=list("abcz"))
+    found = mlfast.diagnose(y_true, y_score, **options)
+    for table in "confusions", "mistakes", "rows":
+        assert found.to_dict()[table] == expected.to_dict()[table]
+
+
 def test_scores_are_the_users_own():
     huge = np.array([[2**62 + 1, 5], [2**62, 7]])
     found = mlfast.diagnose([[0, 1], [0, 1]], huge, threshold=6).mistakes
@@ -212,6 +222,7 @@ def test_exports():
     assert "hold 1 confusion and 4 mistakes" in text
     assert "&lt;b&gt;" in found.to_html() and "<b>" not in found.to_html()
     assert r"| d | a\|b | 0.625000 | False |" in found.to_markdown("mistakes")
+    assert "| 007 | 1 | 50.0 |" in found.to_markdown("rows", digits=1, percent=True)
     assert found.to_latex().count(r"\begin{tabular}") == 4
     with pytest.raises(ValueError, match="table must be one of"):
         found.to_markdown("notes")

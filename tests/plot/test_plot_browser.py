@@ -1,167 +1,187 @@
-"""The page in headless Chromium, driven with a mouse and a keyboard."""
+"""The page in a browser."""
 
-import json
+import base64
 import os
-import select
 import shutil
 import subprocess
+import unicodedata
 
 import numpy as np
 import pytest
+from browser import CHROMIUM, chromium
 
+import awkward
 import mlfast
 from mlfast import plot
 
-pytest.importorskip("matplotlib")
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM or os.name != "posix", reason="needs chromium on PATH")
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-    --disable-background-networking --disable-component-update --remote-debugging-pipe"""
-
-
-class Browser:
-    """One tab, spoken to in the DevTools protocol over a pair of pipes."""
-
-    def __init__(self, process):
-        self.process, self.unread, self.events, self.session = process, b"", [], {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Network", "Runtime", "Log"):
-            self.call(f"{domain}.enable")
-
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], 60)[0], "Chromium is silent"
-            more = self.process.stdout.read(1 << 20)
-            assert more, "Chromium has ended"
-            self.unread += more
-        text, _, self.unread = self.unread.partition(b"\0")
-        self.events.append(json.loads(text))
-        return self.events[-1]
-
-    def call(self, method, **params):
-        request = {"id": 1, "method": method, "params": params, **self.session}
-        self.process.stdin.write(json.dumps(request).encode() + b"\0")
-        while "id" not in (reply := self.receive()):
-            pass
-        assert "error" not in reply
-        return reply["result"]
-
-    def seen(self, method):
-        return [event["params"] for event in self.events if event.get("method") == method]
-
-    def open(self, path):
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.receive()
-
-    def value(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
-        assert "exceptionDetails" not in reply
-        return reply["result"].get("value")
-
-    def each(self, selector, what="textContent"):
-        return self.value(f"[...document.querySelectorAll({selector!r})].map((e) => e.{what})")
-
-    def click(self, selector, text=""):
-        x, y = self.value(f"""{{
-            const all = [...document.querySelectorAll({selector!r})];
-            const element = all.find((e) => e.textContent.endsWith({text!r}));
-            element.scrollIntoView({{block: "center"}});
-            const box = element.getBoundingClientRect();
-            [box.x + box.width / 2, box.y + box.height / 2];
-        }}""")
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
-
-    def column(self, heading):
-        place = self.each("#table th").index(heading)
-        return self.each(f"#table td:nth-child({place + 1})")
-
-    def assert_quiet(self):
-        """Check that nothing failed, was blocked, or was asked for beside the page."""
-        assert self.seen("Runtime.exceptionThrown") == self.seen("Log.entryAdded") == []
-        urls = [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
-        assert [url for url in urls if not url.startswith("data:")] == [self.value("location.href")]
-        assert all(self.each("img", "naturalWidth"))
+STEM = "Diseases of the circulatory system / Ischaemic heart diseases / Acute infarction, "
+NAMES = [
+    *("wildcat", "cat", "👩‍🔬", "New\xa0York", "東京\u3000タワー", "\U0001fae9"),
+    *(unicodedata.normalize("NFD", "café"), f"{STEM}anterior", f"{STEM}inferior"),
+    *(f"tag {number}" for number in range(31)),
+]
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    flags = [*FLAGS.split(), f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]
-    if os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium does not start as root otherwise
-    # Chromium wants the pipes as descriptors 3 and 4.
-    command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM, *flags]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as run:
-        try:
-            yield Browser(run)
-        finally:
-            run.terminate()
+    with chromium(tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
 
 
-def test_sorting_filtering_and_paging_100_000_labels(browser, tmp_path):
+@pytest.fixture(scope="module")
+def inputs():
+    y_true, y_score = awkward.plain(300, len(NAMES))
+    y_score[:, 0] = 1 - y_score[:, 0]  # "wildcat" is listed first
+    return y_true, y_score
+
+
+@pytest.fixture
+def page(inputs, tmp_path):
+    report = mlfast.evaluate(*inputs, metrics="f1_macro", label_names=NAMES, ci=0.9, n_resamples=20)
+    ids = [f"doc {row}" for row in range(300)]
+    plot.write_html(tmp_path / "page.html", report, *inputs, row_ids=ids)
+    return tmp_path / "page.html"
+
+
+def test_choosing_a_label_and_going_back(browser, page, inputs):
+    browser.open(page)
+    assert (
+        browser.each("#costliest, #labels h2", "getBoundingClientRect().bottom < 500") == [True] * 2
+    )
+    browser.search("cat")
+    assert browser.column("label") == ["cat", "wildcat"]  # the exact match first
+    browser.click(".label-table a", "cat")
+    assert browser.each("#label h3") == ["cat"] and len(browser.each("#label canvas")) == 2
+    assert browser.each("#label h3", "getBoundingClientRect().top < 400") == [True]
+    assert len(browser.each("#label small")) == 3  # intervals of precision, recall and F1
+
+    truth, scores = (matrix[:, 1] for matrix in inputs)
+    worst = np.where(truth, 0, scores).argmax()
+    assert browser.each("#label .four figure:nth-child(3) td")[0] == f"doc {worst}"
+    tried = []
+    for control in ("#label button", "In use"), ("#label [type=range]",), ("#label button", "Best"):
+        browser.click(*control)
+        threshold, *shown = browser.each("#readout b")
+        predicted = scores > float(threshold)
+        tp, n_predicted, n_relevant = truth[predicted].sum(), predicted.sum(), truth.sum()
+        rates = tp / n_predicted, tp / n_relevant, 2 * tp / (n_predicted + n_relevant)
+        counts = tp, n_predicted - tp, n_relevant - tp
+        assert shown == [*map(str, counts), *(f"{rate:.3f}" for rate in rates)]
+        tried.append(threshold)
+    assert len(set(tried)) == 3 and tried[::2] == ["0.5", browser.column("best threshold")[0]]
+    browser.assert_quiet()
+
+    (other := page.with_name("other.html")).write_text("<p>another page")
+    browser.open(other)
+    browser.events.clear()
+    browser.value("history.back()")
+    browser.wait_for("Page.frameNavigated")
+    browser.wait_for("Page.frameStoppedLoading")
+    browser.settle()
+    assert browser.each("[type=search]", "value") == browser.each("#label h3") == ["cat"]
+    assert browser.column("label") == ["cat", "wildcat"]
+
+
+def test_names_show_as_typed_and_can_be_found(browser, page):
+    browser.open(page)
+    typed = ["👩‍🔬", "new york", "東京 ﾀﾜｰ", "\U0001fae9", "CAFÉ", "infarction, anterior"]
+    for text, name in zip(typed, NAMES[2:], strict=False):
+        browser.search(text)
+        assert browser.column("label") == [name]
+
+
+def test_on_a_phone_in_the_dark(browser, page):
+    browser.open(page, width=390, dark=True)
+    browser.search("diseases")
+    browser.click(".label-table summary")
+    assert browser.each("dd", "checkVisibility()")[0]
+    assert browser.value("document.documentElement.scrollWidth") == 390
+    assert browser.value("getComputedStyle(document.body).backgroundColor") == "rgb(15, 19, 24)"
+    assert browser.value("document.querySelector('.label-table .wide').scrollLeft = 2000")
+    names = ".label-table td:first-child"
+    assert browser.each(names, "scrollWidth <= e.clientWidth") == [True] * 2  # no end is cut off
+    for selector in names, ".label-table td:last-child":
+        assert min(browser.each(selector, "getBoundingClientRect().left")) >= 0
+        assert max(browser.each(selector, "getBoundingClientRect().right")) <= 390
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext on PATH")
+def test_a4_holds_every_label_and_column(browser, page):
+    browser.open(page, dark=True)
+    browser.search("tag 30")
+    last_line = browser.each(".label-table td")
+    browser.open(page.rename(page.with_name("again.html")))
+    pdf = base64.b64decode(
+        browser.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]
+    )
+    run = subprocess.run(
+        ["pdftotext", "-layout", "-", "-"], input=pdf, capture_output=True, check=True
+    )
+    text = " ".join(run.stdout.decode().split())
+    assert all(f"tag {number} " in text for number in range(31))
+    assert " ".join(last_line) in text and "TP / (TP + FP)" in text
+    assert len(browser.column("label")) == 15
+
+
+def test_sorting_filtering_and_paging_5_000_labels(browser, tmp_path):
     rng = np.random.default_rng(0)
-    n_rows, n_labels = 20_000, 100_000
-    ids = (25_000 ** rng.random((n_rows, 1))).astype(int) * 4 - np.arange(1, 5)
+    n_rows, n_labels = 60_000, 5_004
+    ids = rng.integers(0, n_labels // 4, (n_rows, 1)) * 4 + rng.permuted(
+        np.tile(np.arange(4), (n_rows, 1)), axis=1
+    )
     y_true = mlfast.LabelSets(ids[:, :2], [f"Tag {label}" for label in range(n_labels)])
-    y_score = mlfast.TopK(ids, rng.random(ids.shape) * [1, 0.4, 1, 1], n_labels=n_labels)
+    y_score = mlfast.TopK(ids, rng.random(ids.shape) * [1, 0.8, 0.9, 0.7], n_labels=n_labels)
     report = mlfast.evaluate(y_true, y_score, metrics=["f1_macro", "pr_auc_macro"])
-    support, pr_auc = report.per_label["support"], report.per_label["pr_auc"]
-    plot.write_html(tmp_path / "page.html", report, y_true, y_score)
-    assert (tmp_path / "page.html").stat().st_size < 8e6
+    files = [f"images/{row:032x}.jpg" for row in range(n_rows)]
+    plot.write_html(tmp_path / "page.html", report, y_true, y_score, row_ids=files)
+    assert (tmp_path / "page.html").stat().st_size < 10e6
 
     browser.open(tmp_path / "page.html")
-    assert len(browser.each("img", "alt")) == 6
-    assert browser.value("document.querySelectorAll('*').length") < 1000
-    commonest = [f"Tag {label}" for label in np.argsort(-support, kind="stable")[:50]]
-    assert browser.column("label") == commonest[:25]
-    assert browser.column("support")[0] == f"{support.max():,}"
-    browser.click("#next")
-    assert browser.column("label") == commonest[25:]
-    assert browser.each("#range") == ["26\N{EN DASH}50 of 100,000"]
-
-    for extreme in np.nanmin(pr_auc), np.nanmax(pr_auc):  # undefined cells go last both ways
-        browser.click("#table th button", "PR AUC")
+    assert browser.value("document.querySelectorAll('*').length") < 2000
+    columns = report.per_label
+    costliest = columns["label"][np.lexsort((-columns["support"], -columns["fp"] - columns["fn"]))]
+    assert browser.column("label") == costliest[:15].tolist()
+    browser.click(".label-table button", "Next")
+    assert browser.column("label") == costliest[15:30].tolist()
+    assert browser.each(".range") == ["16\N{EN DASH}30 of 5,004"]
+    for extreme in columns["pr_auc"].min(), columns["pr_auc"].max():
+        browser.click(".label-table th button", "PR AUC")
         assert browser.column("PR AUC")[0] == f"{extreme:.3f}"
-    browser.click("#table th button", "label")
-    assert browser.column("label") == [f"Tag {label}" for label in range(25)]
-
-    browser.click("#verdicts button", "badly thresholded")
-    assert set(browser.column("verdict")) == {"badly thresholded"}
-    browser.click("#verdicts button", "too rare")
-    assert browser.each("#range")[0].endswith(f" of {(support < 10).sum():,}")
-    browser.click("#verdicts button", "too rare")
-    browser.click("#search")
-    browser.call("Input.insertText", text="tag 9999")
-    assert browser.column("label") == ["Tag 9999", *(f"Tag 9999{last}" for last in range(10))]
-    assert browser.each("#controls button", "disabled") == [True, True]
+    browser.click(".label-table th button", "label")
+    assert browser.column("label") == [f"Tag {label}" for label in range(15)]
+    browser.search(costliest[-1])
+    browser.click(".label-table a")
+    assert "kept for the 5,000 labels" in browser.each("#label")[0]
+    browser.search("tag")
+    browser.click(".chips button", "confused")
+    assert set(browser.column("verdict")) == {"confused"}
     browser.assert_quiet()
 
 
-def test_names_stay_text(browser, tmp_path):
+def test_names_and_ids_stay_text(browser, tmp_path):
     names = [
-        "</script><b>x",
+        "</script><i>x",
         "<!--<script>",
         '"><i title="',
-        r"$\nonsense$",
+        "{0} $x$",
         "猫 &amp; ]]>",
         "a\0\ud800",
     ]
     shown = [*names[:-1], r"a\x00\ud800"]
     y_true, y_score = np.ones((2, 6)) - np.eye(2, 6), np.full((2, 6), np.inf)
-    report = mlfast.evaluate(y_true, y_score, label_names=names)
+    report = mlfast.evaluate(y_true, y_score, label_names=names, groups=names[:2])
     report.notes.append(names[0])
-    plot.write_html(tmp_path / "page.html", report, y_true, y_score, title="</title><i>&")
+    options = {"title": "</title><i>&", "row_ids": [names[0], names[-1]]}
+    plot.write_html(tmp_path / "page.html", report, y_true, y_score, **options)
 
     browser.open(tmp_path / "page.html")
     assert sorted(browser.column("label")) == sorted(shown)
-    assert set(browser.column("best from")) == {"Infinity"}
     assert browser.each("title, h1") == ["</title><i>&"] * 2
     assert browser.each("#notes li")[-1] == names[0]
-    assert len(browser.each("script", "type")) == 2 and browser.each("i, td *, li *") == []
+    assert browser.each("#label .four figure:nth-child(3) td") == [names[0], "inf"]
+    assert len(browser.each("script", "type")) == 2 and browser.each("i") == []
     browser.assert_quiet()
 
     browser.call("Emulation.setScriptExecutionDisabled", value=True)
@@ -169,3 +189,26 @@ def test_names_stay_text(browser, tmp_path):
     fallback = browser.each("noscript td:first-child")
     browser.call("Emulation.setScriptExecutionDisabled", value=False)
     assert sorted(fallback) == sorted(shown)
+
+
+def test_the_other_kinds_of_page(browser, inputs, tmp_path):
+    y_true, y_score = inputs
+    models = {"<i>": y_score, "b": y_score + y_true / 4, "c": y_score}
+    result = mlfast.compare(y_true, models, metrics="f1_macro", n_resamples=200, label_names=NAMES)
+    plot.write_html(tmp_path / "page.html", result)
+    browser.open(tmp_path / "page.html")
+    assert browser.each(".chips button:not([hidden])") == [
+        "b is better 40",
+        "unclear 40",
+        "b is better 40",
+    ]
+    browser.search("wildcat")
+    f1, low, high = (result.per_label["<i>", "b"][key][0] for key in ("f1", "f1_low", "f1_high"))
+    assert browser.column("F1")[0] == f"{f1:.3f}{low:.3f} to {high:.3f}" and not browser.each("i")
+    browser.assert_quiet()
+
+    plot.write_html(tmp_path / "truth.html", mlfast.describe(y_true), y_true)
+    browser.open(tmp_path / "truth.html")
+    browser.settle()
+    assert len(browser.column("frequency")) == 15 and len(browser.each("canvas")) == 1
+    browser.assert_quiet()

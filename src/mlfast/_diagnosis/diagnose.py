@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Ties, Undefined, settings
 from mlfast._diagnosis.confusions import Confusions
 from mlfast._diagnosis.errors import AVERAGE_PRECISION, Errors, find_errors
+from mlfast._diagnosis.mistakes import Mistakes
 from mlfast._diagnosis.result import Diagnosis
 from mlfast._diagnosis.row_ids import RowIds
 from mlfast._engine.diagnostics import cautions
@@ -19,6 +20,7 @@ from mlfast._engine.totals import refuse_undefined
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import shared_settings
+from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.containers import as_count
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Reals
@@ -35,6 +37,9 @@ def diagnose(
     top: int = 10,
     row_ids: Any = None,
     label_names: Iterable[Any] | None = None,
+    hierarchy: Mapping[Any, Any] | None = None,
+    propagate: Propagate = "max",
+    drop_roots: bool = False,
     ties: Ties = "grouped",
     undefined: Undefined = "skip",
     ignore: float | None = None,
@@ -60,6 +65,7 @@ def diagnose(
         What to call each row. By default the ids that the inputs carry; without any, or if
         false, the row's number from 0.
     $label_names
+    $hierarchy
     $ties
     $undefined
     $ignore
@@ -81,7 +87,9 @@ def diagnose(
     {'relevant': ['wolf'], 'predicted': ['dog'], 'count': [1], 'share': [1.0], 'lift': [2.0]}
     """
     workers, top = _parallel.check_workers(workers), as_count(top, "top")
-    chosen = settings(ties, undefined, ignore)
+    chosen = settings(
+        ties, undefined, ignore, propagation=check_propagation(hierarchy, propagate, drop_roots)
+    )
     request = Request(chosen, threshold, ["f1_micro"], 1, label_names)
     dataset = request.dataset(y_true, y_score, y_pred, sample_weight=sample_weight)
     ids, layout = RowIds(row_ids, dataset), InputLayout.of(dataset)
@@ -103,7 +111,8 @@ def diagnose(
         _rows(errors, ids, layout.has_scores),
         notes=[*dataset.notes, *_notes(errors, layout, spelled == 0.5)],
         settings=shared_settings(errors.totals)
-        | {"ties": chosen.ties, "threshold": spelled, "top": top, **chosen.later_options()},
+        | {"ties": chosen.ties, "threshold": spelled, "top": top, **chosen.later_options()}
+        | chosen.bulky_options(),
     )
 
 
@@ -119,7 +128,7 @@ def _confusions(confusions: Confusions, labels: Array, weighted: bool) -> dict[s
 
 def _mistakes(errors: Errors, labels: Array, ids: RowIds, dataset: Dataset) -> dict[str, Array]:
     both = zip(errors.false_positives, errors.misses, strict=True)
-    rows, columns, scores, _ = map(np.concatenate, both)
+    rows, columns, scores, _ = Mistakes._make(map(np.concatenate, both))
     order = columns.argsort(kind="stable")
     return {
         "row": ids.of(rows[order]),

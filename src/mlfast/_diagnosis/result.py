@@ -12,6 +12,7 @@ from mlfast._extras import require
 from mlfast._kernels import Array, Ints
 from mlfast._reporting.groups import spell_group
 from mlfast._reporting.notes import counted
+from mlfast._reporting.style import PLAIN, Style
 from mlfast._reporting.tables import Table, with_notes
 
 FORMAT_VERSION = 1
@@ -91,23 +92,30 @@ class Diagnosis:
             if rows:
                 yield Table([heading, *header[1:width]], [row[:width] for row in rows])
 
-    def _render(self, form: str, table: str | None = None) -> str:
+    def _render(self, form: str, table: str | None = None, style: Style = PLAIN) -> str:
         if table is not None:
-            return with_notes([self._table(table)], self.notes, form)
-        tables, notes = list(self._summaries()), list(self.notes)
+            return with_notes([style.by_column(self._table(table))], self.notes, form)
+        tables, notes = [style.by_column(own) for own in self._summaries()], list(self.notes)
         sizes = len(self.confusions["count"]), len(self.mistakes["row"]), len(self.rows["row"])
         if sum(sizes) > sum(len(summary.rows) for summary in tables):
             held = f"{counted(sizes[0], 'confusion')} and {counted(sizes[1], 'mistake')}"
             notes.append(f"These are the first lines. In full, the tables hold {held}.")
         return with_notes(tables, notes, form)
 
-    def to_markdown(self, table: str | None = None) -> str:
-        """Return the summary as Markdown, or "confusions", "mistakes" or "rows" in full."""
-        return self._render("markdown", table)
+    def to_markdown(
+        self, table: str | None = None, *, digits: int | None = None, percent: bool = False
+    ) -> str:
+        """Return the summary as Markdown, or "confusions", "mistakes" or "rows" in full.
 
-    def to_latex(self, table: str | None = None) -> str:
+        `digits` is the number of decimals, and `percent` shows average precision as a percentage.
+        """
+        return self._render("markdown", table, Style(digits, percent))
+
+    def to_latex(
+        self, table: str | None = None, *, digits: int | None = None, percent: bool = False
+    ) -> str:
         """Return what `to_markdown` does as ``tabular`` environments; notes become comments."""
-        return self._render("latex", table)
+        return self._render("latex", table, Style(digits, percent))
 
     def to_html(self, table: str | None = None) -> str:
         """Return what `to_markdown` does as an HTML fragment."""

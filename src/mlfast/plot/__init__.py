@@ -1,7 +1,7 @@
-"""Pictures of an evaluation. They need Matplotlib, which the extra ``plot`` installs.
+"""Plots of an evaluation. Those on axes need Matplotlib, which the extra ``plot`` installs.
 
 Each function draws onto the axes given as `ax`, or onto a new figure, and returns the axes.
-`write_html` puts a report and its pictures on one page.
+`write_html` writes a page to explore, and needs nothing more.
 """
 
 from mlfast.plot._confusions import confusions

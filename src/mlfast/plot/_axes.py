@@ -1,4 +1,4 @@
-"""What every picture needs of Matplotlib: axes, and text that is drawn as it is spelled."""
+"""What every plot needs of Matplotlib: axes, and text that is drawn as it is spelled."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Pictures of what happens as the threshold moves."""
+"""Plots of what happens as the threshold moves."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from mlfast._inputs.adapt import as_vector
 from mlfast._kernels import Floats
 from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
 from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
-from mlfast.plot._data import Data
+from mlfast.plot._data import PlotData
 from mlfast.plot._sweep import sweep
 
 SWEPT = ("f1_micro", "f1_macro", "precision_micro", "recall_micro")
@@ -67,7 +67,7 @@ def pr_curve(
     >>> ax.lines[0].get_label()
     '0.867  all labels'
     """
-    data = Data(
+    data = PlotData(
         y_true,
         y_score,
         label_names=label_names,
@@ -75,7 +75,7 @@ def pr_curve(
         sample_weight=sample_weight,
         workers=workers,
     )
-    return _trace_and_draw("pr_auc", data, labels, name, ax)
+    return _draw_curves("pr_auc", data, labels, name, ax)
 
 
 @documented
@@ -119,7 +119,7 @@ def roc_curve(
     >>> [line.get_label() for line in ax.lines]
     ['0.500  cat', '1.000  dog']
     """
-    data = Data(
+    data = PlotData(
         y_true,
         y_score,
         label_names=label_names,
@@ -127,32 +127,27 @@ def roc_curve(
         sample_weight=sample_weight,
         workers=workers,
     )
-    return _trace_and_draw("roc_auc", data, labels, name, ax)
+    return _draw_curves("roc_auc", data, labels, name, ax)
 
 
-def _trace_and_draw(area: str, data: Data, labels: Any, name: str | None, ax: Axes | None) -> Axes:
+def _draw_curves(area: str, data: PlotData, labels: Any, name: str | None, ax: Axes | None) -> Axes:
     data.require_scores("A curve")
     if labels is None:
         names = {0: "all labels" if name is None else plain(name)}
     else:
         prefix = "" if name is None else f"{plain(name)}, "
         names = {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
-    return draw_curves(area, data, data.validation.curves(labels is None), names, given_or_new(ax))
-
-
-def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax: Axes) -> Axes:
-    """Draw the curves in `names`, of the kind that has this `area`."""
+    curves, ax = data.validation.curves(labels is None), given_or_new(ax)
     is_roc = area == "roc_auc"
     areas = curves.areas()[AREAS.index(area)]
     for which, name in names.items():
         if np.isnan(areas[which]):
             warn(f"There is no curve for {name}: {DEFINITIONS[area].undefined_when}.")
             continue
-        counts = ConfusionCounts(*corners(curves, which))
-        points = (_roc_points if is_roc else _pr_points)(counts, data)
+        points = curve_points(area, curves, which, data)
         # The area leads, since Matplotlib keeps names that start with "_" out of a legend.
         label = f"{areas[which]:.3f}  {name}"
-        ax.plot(*_thinned(*points), drawstyle="default" if is_roc else "steps-pre", label=label)
+        ax.plot(*points, drawstyle="default" if is_roc else "steps-pre", label=label)
     if ax.get_legend_handles_labels()[0]:
         title, place = ("ROC AUC", "lower right") if is_roc else ("PR AUC", "lower left")
         ax.legend(title=title, loc=place, alignment="left")
@@ -161,6 +156,12 @@ def draw_curves(area: str, data: Data, curves: Curves, names: dict[int, str], ax
     )
     ax.set(xlabel=across, ylabel=up, xlim=UNIT, ylim=UNIT)
     return ax
+
+
+def curve_points(area: str, curves: Curves, which: int, data: PlotData) -> tuple[Floats, Floats]:
+    """Return the points to draw of one curve, of the kind that has this `area`."""
+    counts = ConfusionCounts(*corners(curves, which))
+    return _thinned(*(_roc_points if area == "roc_auc" else _pr_points)(counts, data))
 
 
 def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -177,12 +178,12 @@ def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return x[kept], y[kept]
 
 
-def _roc_points(counts: ConfusionCounts, data: Data) -> tuple[Floats, Floats]:
+def _roc_points(counts: ConfusionCounts, data: PlotData) -> tuple[Floats, Floats]:
     specificity = from_counts("specificity", counts, data.settings)
     return 1 - specificity, from_counts("recall", counts, data.settings)
 
 
-def _pr_points(counts: ConfusionCounts, data: Data) -> tuple[Floats, Floats]:
+def _pr_points(counts: ConfusionCounts, data: PlotData) -> tuple[Floats, Floats]:
     rises = np.flatnonzero(np.diff(counts.tp)) + 1
     steps = [count[rises] for count in counts]
     recall, precision = (from_counts(key, steps, data.settings) for key in ("recall", "precision"))
@@ -238,7 +239,7 @@ def threshold_curve(
     for key in keys:
         if parse(key).definition.family != Sets.name:
             raise ValueError(f"{key} does not depend on a threshold. Name one such as f1_macro.")
-    data = Data(
+    data = PlotData(
         y_true,
         y_score,
         undefined=undefined,
@@ -247,15 +248,15 @@ def threshold_curve(
         workers=workers,
     )
     data.require_scores("A threshold")
-    cuts = even_thresholds(data) if thresholds is None else as_vector(thresholds, "thresholds")
-    if cuts.ndim != 1 or not cuts.size or not np.isfinite(cuts).all():
+    steps = even_thresholds(data) if thresholds is None else as_vector(thresholds, "thresholds")
+    if steps.ndim != 1 or not steps.size or not np.isfinite(steps).all():
         raise ValueError("thresholds must be a list of one or more finite numbers.")
-    return draw_sweep(data, keys, np.unique(cuts), ax)
+    return _draw_sweep(data, keys, np.unique(steps), ax)
 
 
-def even_thresholds(data: Data) -> Floats:
-    """Return thresholds across the range in which labels are found and lost."""
-    scores = data.as_given(data.validation.thresholds)
+def even_thresholds(data: PlotData) -> Floats:
+    """Return thresholds across the range of the relevant cells' scores."""
+    scores = data.as_thresholds(data.validation.thresholds)
     scores = scores[np.abs(scores) < 1e300]  # Matplotlib cannot scale an axis to more
     low, high = 0.0, 1.0
     if len(scores):
@@ -268,12 +269,12 @@ def even_thresholds(data: Data) -> Floats:
     return low + (high - low) * np.arange(_N_THRESHOLDS) / (_N_THRESHOLDS - 1)
 
 
-def draw_sweep(data: Data, keys: Sequence[str], cuts: Floats, ax: Axes | None) -> Axes:
+def _draw_sweep(data: PlotData, keys: Sequence[str], steps: Floats, ax: Axes | None) -> Axes:
     """Draw a line for each key."""
-    lines = sweep(data, keys, cuts)
+    lines = sweep(data, keys, steps)
     ax = given_or_new(ax)
     for key, values in lines.items():
-        ax.plot(cuts, values, label=plain(key), marker="o" if len(cuts) == 1 else "")
+        ax.plot(steps, values, label=plain(key), marker="o" if len(steps) == 1 else "")
     ax.set(xlabel="threshold", ylabel=plain(keys[0]) if len(keys) == 1 else "value")
     ax.legend(loc="best")
     return ax

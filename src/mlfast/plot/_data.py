@@ -1,4 +1,4 @@
-"""The numbers behind the pictures, all from one checked data set."""
+"""The numbers behind the plots, all from one checked data set."""
 
 from __future__ import annotations
 
@@ -9,43 +9,53 @@ from typing import Any
 import numpy as np
 
 from mlfast import _parallel
+from mlfast._curves.sweep import OperatingPoints
 from mlfast._definitions.settings import Undefined, settings
 from mlfast._definitions.table import Metric
+from mlfast._diagnosis.diagnose import scores_as_given
 from mlfast._engine.accumulate import compute_totals
 from mlfast._engine.plan import Plan
 from mlfast._engine.totals import Totals, ratio
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
-from mlfast._evaluation.results import per_label_table
+from mlfast._hierarchy.closure import Propagation
+from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells
-from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.groups import label_columns
-from mlfast._kernels import Array, Floats, Ints
+from mlfast._kernels import Floats, Ints, Reals
 from mlfast._metrics.confusion import f_beta
 from mlfast._metrics.indicators import Indicators
 from mlfast._thresholds.validation import ValidationData
 
 
-class Data:
-    """Truth, and perhaps scores. What several pictures need of them is computed once."""
+def _f1(points: OperatingPoints) -> Floats:
+    return np.asarray(f_beta(points.tp, points.fp, points.fn()))
+
+
+class PlotData:
+    """Truth, and perhaps scores or predictions. What several plots need is computed once."""
 
     def __init__(
         self,
         y_true: Any,
         y_score: Any = None,
         *,
+        y_pred: Any = None,
         label_names: Iterable[Any] | None = None,
+        propagation: Propagation | None = None,
         undefined: Undefined = "skip",
         ignore: float | None = None,
         sample_weight: Any = None,
         workers: int | None = None,
     ) -> None:
         self.workers = _parallel.check_workers(workers)
-        self.settings = settings(undefined=undefined, ignore=ignore)
-        self.dataset = Dataset(
+        self.settings = settings(undefined=undefined, ignore=ignore, propagation=propagation)
+        self.dataset = open_dataset(
+            propagation,
             y_true,
             y_score,
+            y_pred,
             sample_weight=sample_weight,
             ignore=self.settings.ignore,
             label_names=label_names,
@@ -79,20 +89,16 @@ class Data:
         if not self.blocks.sizes:
             raise ValueError("Every row has weight 0, so there is nothing to draw.")
 
-    def _totals(self, plan: Plan) -> Totals:
-        self._require_rows()
-        return compute_totals(plan, plan.blocks(self.dataset), self.workers)[0]
-
     @cached_property
-    def truth(self) -> Totals:
+    def truth_totals(self) -> Totals:
         """The sums "rows" and "support"."""
         family = Indicators([Metric("max_ir")], self.settings)
-        return self._totals(Plan.of(family, self.dataset))
+        return self.totals(Plan.of(family, self.dataset))
 
     @property
     def support(self) -> Floats:
         """The weight of each label's relevant rows."""
-        return self.truth.weights("support")
+        return self.truth_totals.weights("support")
 
     @cached_property
     def by_support(self) -> Ints:
@@ -105,34 +111,45 @@ class Data:
         self._require_rows()
         return ValidationData(self.dataset, self.settings, self.workers)
 
-    def best_f1(self) -> tuple[Floats, Floats]:
-        """Return each label's best F1 under any threshold, and the lowest score that it predicts.
-
-        Both are NaN for a label without relevant rows.
-        """
+    @cached_property
+    def best_points(self) -> OperatingPoints:
+        """Each label's operating point with the highest F1."""
         points = self.validation.points(pooled=False)
-        best = points.at(points.argmax(lambda at: f_beta(at.tp, at.fp, at.fn())))
-        return f_beta(best.tp, best.fp, best.fn()), self.as_given(best.thresholds)
+        return points.at(points.argmax(_f1))
 
-    def as_given(self, scores: Array) -> Floats:
-        """Undo the blocks' stand-ins for scores that float64 would merge."""
+    @property
+    def best_f1(self) -> Floats:
+        """Each label's highest F1 under any threshold; NaN for one without relevant rows."""
+        return _f1(self.best_points)
+
+    def as_thresholds(self, scores: Reals) -> Floats:
+        """Return the blocks' scores on the scale of a user's thresholds."""
+        return scores_as_given(scores, self.dataset)
+
+    def as_cuts(self, thresholds: Floats) -> Floats:
+        """Return what the blocks' scores are compared with, under a user's thresholds."""
         assert self.dataset.scores is not None
-        if (levels := self.dataset.scores.levels) is None:
-            return scores.astype(np.float64)
-        given = levels[np.nan_to_num(scores).astype(np.intp)].astype(np.float64)
-        return np.where(scores == scores, given, np.nan)
+        return self.dataset.scores.cuts(thresholds)
 
-    def decided(self, keys: Sequence[str], threshold: Any) -> tuple[Plan, Totals]:
-        """Return the plan and the sums of some set metrics at a threshold or rule."""
+    def by_label(self, threshold: Any) -> Floats:
+        """Return a threshold, or one per column of the input, as one per label."""
+        thresholds = np.array(threshold, float)
+        if thresholds.ndim and isinstance(self.dataset, ClosedDataset):
+            return self.dataset.closure.select(thresholds, "threshold")
+        return np.broadcast_to(thresholds, self.n_labels)
+
+    def set_plan(self, keys: Sequence[str], threshold: Any) -> Plan:
+        """Return the plan of some set metrics at a threshold or rule."""
         request = Request(self.settings, threshold, keys, 1, None)
         plan = request.plan(InputLayout.of(self.dataset))._replace(compact=False)
-        return plan, self._totals(request.bind(plan, self.dataset))
+        return request.bind(plan, self.dataset)
 
-    def per_label_at(self, threshold: Any) -> dict[str, Array]:
-        """Return the per-label table of the set metrics."""
-        return per_label_table(*self.decided(["f1_macro"], threshold))
+    def totals(self, plan: Plan) -> Totals:
+        """Make a plan's passes over the data."""
+        self._require_rows()
+        return compute_totals(plan, plan.blocks(self.dataset), self.workers)[0]
 
-    def together(self, columns: Sequence[int], normalize: bool) -> Floats:
+    def cooccurrences(self, columns: Sequence[int], normalize: bool) -> Floats:
         """Return the weight of the rows that have both of two labels.
 
         `normalize` divides by that of the rows with the first in which the second is known.

@@ -1,8 +1,8 @@
-"""Pictures of the labels: how common they are, which go together, and how each fares."""
+"""Plots of the labels: how common they are, which go together, and how each fares."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from mlfast._kernels import Array
 from mlfast._reporting.notes import counted
 from mlfast._reporting.report import Report
 from mlfast.plot._axes import UNIT, Axes, given_or_new, matplotlib, plain
-from mlfast.plot._data import Data
+from mlfast.plot._data import PlotData
 
 _MOST_BARS = 30
 _MOST_MARKERS = 2000  # beyond which a vector file holds them as one image
@@ -58,8 +58,7 @@ def f1_against_support(report: Report, *, annotate: int = 3, ax: Axes | None = N
     count = 0 if annotate == 0 else as_count(annotate, "annotate")
     names, support, f1 = (report.per_label[column] for column in ("label", "support", "f1"))
     ax = given_or_new(ax)
-    draw_f1(support, f1, ax)
-    frame_f1(support, ax)
+    _draw_f1(support, f1, ax)
     lost = np.nan_to_num(support * (1 - f1))
     for label in np.argsort(-lost, kind="stable")[: min(count, np.count_nonzero(lost))]:
         point = (support[label], f1[label])
@@ -68,16 +67,12 @@ def f1_against_support(report: Report, *, annotate: int = 3, ax: Axes | None = N
     return ax
 
 
-def draw_f1(support: Array, f1: Array, ax: Axes, crowd: int | None = None, **style: Any) -> None:
-    """Draw a marker for each label that occurs, smaller if it is one of a large `crowd`."""
+def _draw_f1(support: Array, f1: Array, ax: Axes) -> None:
+    """Draw a marker for each label that occurs, smaller if they are many."""
     used = support > 0
-    crowded = (crowd or used.sum()) > _MOST_MARKERS
-    size, alpha = (2.5, 0.4) if crowded else (5, 0.8)
-    ax.plot(support[used], f1[used], "o", ms=size, mew=0, alpha=alpha, rasterized=crowded, **style)
-
-
-def frame_f1(support: Array, ax: Axes) -> None:
-    """Scale and title the axes of `draw_f1`."""
+    are_many = used.sum() > _MOST_MARKERS
+    size, alpha = (2.5, 0.4) if are_many else (5, 0.8)
+    ax.plot(support[used], f1[used], "o", ms=size, mew=0, alpha=alpha, rasterized=are_many)
     ax.set(xlabel=_without_unused("support", support), ylabel="F1", ylim=UNIT)
     if support.any():
         ax.set_xscale("log")
@@ -138,29 +133,26 @@ def label_frequencies(
     (['dog', 'cat'], array([3., 1.]))
     """
     top = None if top is None else as_count(top, "top")
-    data = Data(
+    data = PlotData(
         y_true, label_names=label_names, ignore=ignore, sample_weight=sample_weight, workers=workers
     )
-    if top is None:
-        return draw_frequencies(data, data.names, _MOST_BARS, ax)
-    return _draw_bars(data, data.names, top, ax)
+    if top is None and data.n_labels > _MOST_BARS and data.support.any():
+        return _draw_ranks(data, ax)
+    return _draw_bars(data, top or _MOST_BARS, ax)
 
 
-def _draw_bars(data: Data, names: Sequence[Any], top: int, ax: Axes | None) -> Axes:
+def _draw_bars(data: PlotData, top: int, ax: Axes | None) -> Axes:
     shown = data.by_support[:top].tolist()
     ax = given_or_new(ax, height=1 + 0.18 * len(shown))
     ax.barh(range(len(shown)), data.support[shown])
-    ax.set_yticks(range(len(shown)), [plain(names[label]) for label in shown])
+    ax.set_yticks(range(len(shown)), [plain(data.names[label]) for label in shown])
     ax.set(xlabel="support", xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
     ax.yaxis.grid(False)
     return ax
 
 
-def draw_frequencies(data: Data, names: Sequence[Any], most_bars: int, ax: Axes | None) -> Axes:
-    """Draw bars, or a line if there would be too many."""
+def _draw_ranks(data: PlotData, ax: Axes | None) -> Axes:
     support = data.support[data.by_support]
-    if len(support) <= most_bars or not support.any():
-        return _draw_bars(data, names, most_bars, ax)
     used = support[support > 0]
     ax = given_or_new(ax)
     ax.loglog(np.arange(1, len(used) + 1), used, marker="." if len(used) < 100 else "")
@@ -214,7 +206,7 @@ def cooccurrence(
     [[None, 0.5], [1.0, None]]
     """
     top = as_count(top, "top")
-    data = Data(
+    data = PlotData(
         y_true, label_names=label_names, ignore=ignore, sample_weight=sample_weight, workers=workers
     )
     commonest = data.by_support[:top].tolist()  # a pass that also checks the truth as a whole
@@ -224,14 +216,7 @@ def cooccurrence(
             f"{len(columns):,} labels are too many to draw in pairs. "
             f"Choose at most {_MOST_PAIRED:,} with top= or labels=."
         )
-    return draw_cooccurrence(data, data.names, columns, normalize, ax)
-
-
-def draw_cooccurrence(
-    data: Data, names: Sequence[Any], columns: list[int], normalize: bool, ax: Axes | None
-) -> Axes:
-    """Draw the heat map of some columns."""
-    matrix = data.together(columns, normalize)
+    matrix = data.cooccurrences(columns, normalize)
     np.fill_diagonal(matrix, np.nan)  # it would take up the colours and say nothing
     ax = given_or_new(ax)
     highest = np.nan_to_num(matrix).max() or 1
@@ -240,7 +225,7 @@ def draw_cooccurrence(
     title = "share of the left label's rows" if normalize else "rows with both"
     ax.figure.colorbar(image, ax=ax, label=title)
     places = range(0, len(columns), -(-len(columns) // 40))
-    ticks = [plain(names[columns[place]], 20) for place in places]
+    ticks = [plain(data.names[columns[place]], 20) for place in places]
     ax.set_xticks(places, ticks, rotation=90, fontsize="small")
     ax.set_yticks(places, ticks, fontsize="small")
     ax.grid(False)

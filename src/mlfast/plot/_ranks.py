@@ -1,4 +1,4 @@
-"""The picture of a study."""
+"""The plot of a study."""
 
 from __future__ import annotations
 
