@@ -106,6 +106,7 @@ def test_a_parent_that_is_not_defined(saved):
         TABLE.replace(",", " ; ").replace("\n", "\r\n\r\n").encode("utf-16"),
         "# made by hand, today\nChild,Parent\n" + TABLE.replace(",\n", ",NA\n"),
         "topic,broader\n" + TABLE,
+        "sep=;\nOur pets;\n\nparent;child\nmammal;cat\npet;cat\nanimal;mammal\n;sea eel\n",
         ',parent_id,id,note\n0,mammal,cat,"a, b"\n1,pet,cat\n2,animal,mammal,\n3,,"sea eel",\n',
         '<labels><label name="animal"><label name="mammal"><label name="cat"/></label></label>'
         '<label name="pet"><label name="cat"/></label><label name="sea eel"/></labels>',
@@ -139,8 +140,9 @@ def test_depth_10_000(saved):
         ("[Term]\nid: a\nis_a: a\n", None, "file.txt: The hierarchy has a cycle.*'a' -> 'a'"),
         (TABLE, "pets", "only OBO files have namespaces"),
         ("a,b\nc,d,e\n", None, "line 2: this is not a child and its parent"),
-        ("a,\nb,\nc,a|b\n", None, "line 3: 'a|b' lists several parents"),
+        ("a,\nb,\nc,a|b\n", None, r"line 3: 'a\|b' lists several parents"),
         ("x,y,parent\na,b,c\n", None, "does not tell which columns"),
+        ("cat,Mammal\nmammal,animal\n", None, "'Mammal' is nearly the label 'mammal'"),
         ("cat\ndog\n", None, "no line has a parent"),
         ("\n", None, "no rows"),
     ],

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from mlfast._files import PathLike
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast._messages import option
+from mlfast.io._context import caseless_form
 from mlfast.io._csv_records import Record, Splitter
 from mlfast.io._errors import BadFile, naming, show
 from mlfast.io._numbers import as_number, is_missing
@@ -68,7 +69,8 @@ def _records(source: OpenFile) -> list[Record]:
     """Return the rows of a small table, whose delimiter is the one that most lines hold."""
     lines = [line for line in source.head.split(b"\n")[:200] if not line.startswith(b"# ")]
     uses = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;,|"}
-    delimiter = "\t" if uses["\t"] else max(uses, key=uses.__getitem__)
+    uses["\t"] *= 2  # since names often hold the others
+    delimiter = max(uses, key=uses.__getitem__)
     splitter = Splitter(blocks := source.blocks(), delimiter if uses[delimiter] else " ")
     records = [record for block in blocks for record in splitter.records(block)]
     records = [(line, cells) for line, cells in records if any(cells) and not _is_comment(cells)]
@@ -83,7 +85,9 @@ def _is_comment(cells: Sequence[str]) -> bool:
 
 def _edges(source: OpenFile) -> list[tuple[str, str | None]]:
     records = _records(source)
-    titles, child, parent, width = records[0][1], 0, 1, 2
+    # Lines of one cell are roots, unless a header follows them.
+    top = next((at for at, (_, cells) in enumerate(records) if sum(map(bool, cells)) > 1), 0)
+    titles, child, parent, width = records[top][1], 0, 1, 2
     if named := [at for at, title in enumerate(titles) if _is_parent_title(title)]:
         others = [at for at, title in enumerate(titles) if title and at not in named]
         children = [at for at in others if _is_child_title(titles[at])] or others
@@ -91,9 +95,9 @@ def _edges(source: OpenFile) -> list[tuple[str, str | None]]:
             raise BadFile(
                 "its header does not tell which columns to read. Name one 'child' and one "
                 "'parent', and give no other such a name.",
-                records[0][0],
+                records[top][0],
             )
-        records, child, parent, width = records[1:], children[0], named[0], len(titles)
+        records, child, parent, width = records[top + 1 :], children[0], named[0], len(titles)
     for line, cells in records:
         cells += [""] * (width - len(cells))
         if any(cells[width:]) or not cells[child]:
@@ -104,6 +108,7 @@ def _edges(source: OpenFile) -> list[tuple[str, str | None]]:
             )
     labels = {cells[child] for _, cells in records}
     edges = [(cells[child], _parent(cells[parent], labels, line)) for line, cells in records]
+    _refuse_misspelled({above for _, above in edges if above} - labels, labels)
     if not any(above for _, above in edges):
         raise BadFile("no line has a parent. Write a child and its parent on each line.")
     return edges
@@ -119,6 +124,16 @@ def _parent(cell: str, children: Collection[str], line: int) -> str | None:
     if len(parts) > 1 and all(part in children for part in parts):
         raise BadFile(f"{show(cell)} lists several parents. Write a line for each.", line)
     return None if is_missing(cell) else cell
+
+
+def _refuse_misspelled(roots: Collection[str], children: Collection[str]) -> None:
+    spellings = {caseless_form(child): child for child in children}
+    for root in sorted(roots):
+        if twin := spellings.get(caseless_form(root.rstrip("."))):
+            raise BadFile(
+                f"the parent {root!a} is nearly the label {twin!a}. Spell them alike or, if it is "
+                "another root, give it a line of its own."
+            )
 
 
 def read_label_weights(

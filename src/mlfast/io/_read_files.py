@@ -167,7 +167,9 @@ def _fit_labels(
     is_undeclared = all(m.open_labels for m in matrices) and not any(f.vocabulary for f in files)
     spare = as_vocabulary(fallback) if is_undeclared else None
     if hierarchy and is_undeclared and not spare:  # it tells what listed numbers mean
-        matrices = [_labels.move_to(m, _labels.used_labels(m)[1]) for m in matrices]
+        matrices = [
+            m if m.label_names else _labels.move_to(m, _labels.used_labels(m)[1]) for m in matrices
+        ]
     truth, labels = matrices[0], files[0].vocabulary or spare
 
     kept: dict[str, None] = {}
