@@ -10,6 +10,7 @@ from mlfast import _files
 from mlfast._cli import options
 from mlfast._cli import parser as kinds
 from mlfast._cli.console import Console, is_stdout, show
+from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._reporting.tables import printable
@@ -76,6 +77,7 @@ def configure(parser: ArgumentParser) -> None:
     for name, keywords in _FIT.items():
         group.add_argument(kinds.flag(name), **keywords)
     options.add_rows(parser)
+    add_hierarchy(parser, optima=False)
     add_reading(parser, ["truth", "scores"])
 
 
@@ -87,6 +89,7 @@ def run(args: Namespace, console: Console) -> None:
         undefined=args.undefined,
         **{name: value for name in _FIT if (value := getattr(args, name)) is not None},
         **inputs.row_options(),
+        **inputs.closing,
     )
     summary = [line.strip() for line in repr(rule).splitlines()]
     if is_stdout(args.output):

@@ -10,6 +10,7 @@ from functools import partial
 import mlfast
 from mlfast._cli import options, thresholds
 from mlfast._cli.console import Console, form_for, say
+from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.parser import LEVEL, items
 from mlfast._cli.reading import add_reading
@@ -56,6 +57,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_metrics(parser)
     options.add_resampling(parser, default=LEVEL)
     options.add_rows(parser)
+    add_hierarchy(parser)
     options.add_style(options.add_output(parser))
     add_reading(parser, ["truth", "scores", "train"])
 
@@ -76,6 +78,7 @@ def run(args: Namespace, console: Console) -> None:
             inverse_propensity=inputs.inverse_propensity(),
             progress=options.shows_progress(args),
             **options.metric_options(args),
+            **inputs.hierarchy_options(),
             **options.resampling_options(args),
             **inputs.row_options(),
         )

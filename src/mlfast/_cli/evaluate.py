@@ -9,6 +9,7 @@ from typing import Any
 import mlfast
 from mlfast._cli import groups, options, reports, thresholds
 from mlfast._cli.console import Console
+from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 
@@ -40,6 +41,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_resampling(parser)
     options.add_rows(parser)
     groups.add_groups(parser)
+    add_hierarchy(parser)
     options.add_report(parser)
     add_reading(parser, ["truth", "scores", "pred", "train"])
 
@@ -59,6 +61,7 @@ def run(args: Namespace, console: Console) -> None:
         inverse_propensity=inputs.inverse_propensity(),
         progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
         **options.metric_options(args),
+        **inputs.hierarchy_options(),
         **options.resampling_options(args),
         **groups.group_options(args, inputs),
         **shared,
@@ -66,4 +69,5 @@ def run(args: Namespace, console: Console) -> None:
     if args.pred is None:
         thresholds.check_report(report, shared["y_score"], shared["threshold"])
     title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
-    reports.write(args, console, report, title=title, **shared)
+    # The page would draw the data as it was given, and not as it was closed.
+    reports.write(args, console, report, title=title, **({} if args.hierarchy else shared))

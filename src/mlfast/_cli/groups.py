@@ -55,7 +55,8 @@ def group_options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
             chosen["groups"] = check_groups(truth.extra_columns[args.group_column], truth.lines)
     if args.label_groups not in (None, BY_FREQUENCY):
         path = input_path(args.label_groups)
-        chosen["label_groups"] = read_label_groups(path, inputs.label_names)
+        names = inputs.label_names and (*inputs.label_names, *(inputs.closing["hierarchy"] or ()))
+        chosen["label_groups"] = read_label_groups(path, names)
     return chosen
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import mlfast
 from mlfast import io
-from mlfast._cli import thresholds
+from mlfast._cli import hierarchy, thresholds
 from mlfast._cli.console import Console, check_outputs, input_path
 from mlfast._cli.options import shows_progress
 from mlfast._cli.reading import Input, ReadingFlags
@@ -57,6 +57,7 @@ class Inputs:
             weights,
             *filter(thresholds.is_file, cuts),
             *also_read,
+            *hierarchy.files(args),
         ]
         if read.count("-") > 1:
             raise ValueError("Standard input can be read only once. Name the other file.")
@@ -65,12 +66,14 @@ class Inputs:
 
         self.thresholds = list(map(thresholds.read, cuts))
         rule = next((cut for cut in self.thresholds if isinstance(cut, mlfast.Rule)), None)
+        self.closing = hierarchy.closing_options(args)
         self.matrices = io.read_files(
             *(
                 flags.file(file, extra_columns=extra_columns if file.role == "truth" else ())
                 for file in files
             ),
-            fallback_labels=None if rule is None else rule.label_names or rule.n_labels,
+            fallback_labels=None if rule is None else rule._input_labels,
+            hierarchy=self.closing.get("hierarchy"),
             progress=shows_progress(args),
             **flags.of_the_call(),
         )
@@ -120,8 +123,17 @@ class Inputs:
         if (train := self.one("train")) is None:
             return None
         return mlfast.inverse_propensity(
-            train, *(args.propensity or ()), ignore=args.ignore, workers=args.workers
+            train,
+            *(args.propensity or ()),
+            hierarchy=self.closing["hierarchy"],
+            ignore=args.ignore,
+            workers=args.workers,
         )
+
+    def hierarchy_options(self) -> dict[str, Any]:
+        """Return the library's options for the hierarchy, and for Fmax and Smin."""
+        optima = hierarchy.optima_options(self.args, self.closing["hierarchy"], self.one("train"))
+        return self.closing | optima
 
     def pooled_truth(self) -> FileMatrix:
         """Return the rows of all the files as one matrix."""
