@@ -167,6 +167,7 @@ def test_a_nested_id(tmp_path):
         ("s.tsv", "r1\ta\t.5\nr1\ta\t.6\n", {"format": "long"}, "line 2: 'a' has another value"),
         ("s.tsv", "r1\ta\t.5\nTotal\t\t.5\n", {"format": "long"}, "line 2: .* no label"),
         ("s.txt", "__label__a 0.5\n__label__a 0.5 __label__b\n", {}, "line 2: .* probability"),
+        ("s.csv", "id,tags\nx,\"['a', b']\"\n", {}, "line 2: .* neither JSON"),
         ("s.json", '[\n{"a": 1},\n]', {}, "line 3: this is not valid JSON"),
         ("s.json", '{"dev": [{"a": 1}], "test": [{"a": 0}]}', {}, "'dev', 'test' each hold rows"),
         ("s.csv", "id,scores\nx,\"[__import__('os').x]\"\n", {}, "line 2: "),
@@ -178,3 +179,15 @@ def test_a_nested_id(tmp_path):
 def test_refusals(tmp_path, name, text, options, message):
     with pytest.raises(ValueError, match=message):
         read_scores(save(tmp_path, name, text), **options)
+
+
+def test_text_beside_a_column_of_scores_or_ids_gives_no_labels(tmp_path):
+    path = save(tmp_path, "s.csv", "title,probs\nOld film,[0.5 0.25]\nNew song,[0.75 0.5]\n")
+    assert cells(read_scores(path)) == [[0.5, 0.25], [0.75, 0.5]]
+    path = save(tmp_path, "s.tsv", "so on\t0,2\te1\nand more\t1\te2\n")
+    assert cells(read_scores(path, column=1)) == [[1, 0, 1], [0, 1, 0]]
+
+
+def test_a_bare_name_among_structures_is_one_label(tmp_path):
+    path = save(tmp_path, "t.csv", "id,label\nx,sci fi\ny,\"['art', 'war']\"\n")
+    assert read_labels(path).label_names == ("art", "sci fi", "war")

@@ -22,7 +22,10 @@ _is_flat_literal = re.compile(
 ).fullmatch
 _flat_items = re.compile(rf"{_QUOTED}|[^\s,]+").findall
 _is_nested = re.compile(
-    r"""(?s)(?:[\w.]*(?:array|tensor|set)\(.|\[\s*[\[({]|\(\s*[\[({]|\[[\w.]+\(|\{[^:]*:\s|\{\s*['"]).*[\])}]"""
+    r"""(?sx)(?: [\w.]*(?:array|tensor|set)\(.  # a call
+        | [\[(]\s*[\[({] | \[[\w.]+\(  # a list of structures or calls
+        | \{[^:]*:\s | [\[{]\s*['"]  # a mapping, or quotes that are out of order
+    ).*[\])}]"""
 ).fullmatch
 _is_label_name = re.compile(r"(?i)name|entity|term|id").fullmatch
 _CONSTANTS = {"nan": math.nan, "inf": math.inf, "true": True, "false": False, "null": None}

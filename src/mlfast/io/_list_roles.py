@@ -222,13 +222,20 @@ class ListFinder:
         is_single = label.kind is Kind.TEXT and not _has_several(label)
         return is_single and bool(is_score_name(score.name or "")) and 1 not in self._context.widths
 
+    def _names_labels(self, column: Column) -> bool:
+        name = column.name or ""
+        is_named = is_list_name(name) or ends_in_list_name(name) or names_predictions(name)
+        is_known = _holds_structures(column) or self._lists_known_labels(column)
+        return _could_list(column) and bool(is_named or is_known)
+
     def with_scores(self, lists: list[int]) -> tuple[list[int], int | None]:
         """Find labels and scores that stand side by side, if `lists` is either of them."""
         if len(lists) != 1 or not self._file.scores:
             return lists, None
         chosen = self._columns[lists[0]]
-        others = [at for at in self._those(_could_list) if at not in lists]
-        labels = self._those(lambda column: _are_parallel(column, chosen), others)
+        others = [at for at in self._those(self._names_labels) if at not in lists]
+        is_scores = is_score_name(chosen.name or "") or _holds_scores(chosen)
+        labels = self._those(lambda column: is_scores and _are_parallel(column, chosen), others)
         labels = self._those(lambda column: names_predictions(column.name or ""), labels) or labels
         if len(labels) > 1:
             labels = self._those(lambda column: is_list_name(column.name or ""), labels) or labels

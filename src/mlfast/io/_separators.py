@@ -77,7 +77,9 @@ class ListSplitter:
         shown = {own, *(other.own_mark for other in others)}
         shared = next((mark for mark in MARKS if mark in shown), None)
         if shared is None:
-            shared = MARKS[0] if any(SPACE in name for name in self._known) else SPACE
+            # Beside cells that hold a structure, plain text is one name.
+            is_whole = column.names or any(SPACE in name for name in self._known)
+            shared = MARKS[0] if is_whole else SPACE
         rivals = [own] if own else [*RARE_MARKS * bool(self._declared), SPACE]
         unknown = [text for text in column.plain[:EVIDENCE_CELLS] if not self._knows(text)]
         for mark in rivals:
