@@ -41,6 +41,11 @@ class Definition(NamedTuple):
         """Whether a label that is never relevant has a value just when it is predicted."""
         return self.undefined_when in (_SILENT, _UNPREDICTED)
 
+    def lacks_value_when(self, undefined: str | float) -> str:
+        """Say which rows or labels have no value. Under "skip", missing every label scores 0."""
+        is_narrower = undefined == "skip" and self.counts_predicted_labels
+        return _SILENT if is_narrower else self.undefined_when
+
     @property
     def limits(self) -> tuple[float, float]:
         return self.least, 1.0 if self.share else float("inf")

@@ -48,7 +48,8 @@ def cautions(totals: Totals, values: dict[Metric, Any], warns: bool = True) -> l
         if (value != value if isinstance(value, float) else np.isnan(value).all())
     ]
     if lost:
-        reasons = "; or ".join(dict.fromkeys(m.definition.undefined_when for m in lost))
+        whens = (metric.definition.lacks_value_when(totals.undefined) for metric in lost)
+        reasons = "; or ".join(dict.fromkeys(whens))
         cause = f"throughout, {reasons}" if totals.sums else "no row has any weight"
         keys = ", ".join(metric.key for metric in lost)
         messages.append(f"Nothing is left to average for {keys}, so the result is NaN: {cause}.")

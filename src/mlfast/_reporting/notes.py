@@ -28,7 +28,8 @@ def listed(metrics: Sequence[Metric]) -> str:
 def on_undefined(totals: Totals) -> Iterator[str]:
     alike: dict[tuple[int, str, str], list[Metric]] = {}
     for metric, (count, unit) in totals.n_undefined.items():
-        alike.setdefault((count, unit, metric.definition.undefined_when), []).append(metric)
+        reason = metric.definition.lacks_value_when(totals.undefined)
+        alike.setdefault((count, unit, reason), []).append(metric)
     for (count, unit, reason), metrics in alike.items():
         verb = "was" if count == 1 else "were"
         fate = "skipped" if totals.undefined == "skip" else f"counted as {totals.undefined:g}"
