@@ -51,6 +51,10 @@ $(DEPENDENCY_GROUPS:%=$(VENV)/.%): $(VENV)/.%: pyproject.toml $(VENV)/.pip
 	$(PIP) --group $*
 	touch $@
 
+$(VENV)/.unresolved: pyproject.toml $(VENV)/.pip
+	$(PIP) --no-deps --group unresolved
+	touch $@
+
 $(VENV)/.mlfast: $(VENV)/.build
 	$(PIP) --no-build-isolation --editable . --config-settings=build-dir=$(BUILD)
 	touch $@
