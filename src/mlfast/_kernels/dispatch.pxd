@@ -16,6 +16,7 @@ cdef extern from "primitives.h" nogil:
         MLF_DEPTH
         MLF_PAGE
         MLF_LANES
+        MLF_BINS
         MLF_HAS_NAN
         MLF_OUTSIDE_UNIT
         MLF_ABOVE_COLUMN
@@ -83,6 +84,13 @@ cdef extern from "primitives.h" nogil:
             const void *, const uint64_t *, int64_t, int64_t, void *
         ) noexcept nogil
         void (*append)(mlf_page_writer *, const void *, int64_t, uint32_t *) noexcept nogil
+        int64_t (*list_errors)(
+            const void *, int64_t, const uint64_t *, int, double *, double *, int64_t *
+        ) noexcept nogil
+        int64_t (*sum_errors)(
+            const void *, int64_t, int64_t, const uint64_t *, const double *, int, double *,
+            double *, double *,
+        ) noexcept nogil
 
     ctypedef struct mlf_primitives:
         const char *name

@@ -17,6 +17,8 @@
 #define MLF_DEPTH 21 /* the places of a row that `highest` can find */
 #define MLF_PAGE 256 /* scores */
 #define MLF_LANES 64 /* resamples that are summed side by side */
+#define MLF_BINS 15  /* equal parts of [0, 1], in which calibration is measured */
+#define MLF_CLIP 0x1p-52 /* the least probability that a log loss counts with */
 
 /* What `inspect` found. */
 enum { MLF_HAS_NAN = 1, MLF_OUTSIDE_UNIT = 2 };
@@ -116,6 +118,17 @@ typedef struct {
     /* Appends n scores, a multiple of 4, to their groups' pages, and unless those hold suffixes
      * gives their `places`. */
     void (*append)(mlf_page_writer *writer, const void *scores, int64_t n, uint32_t *places);
+    /* For each probability, or logit: its log loss, its residual (the truth less the probability)
+     * and its bin. NaN is a probability of 0, and one outside [0, 1] counts as the nearer end.
+     * Returns how many losses MLF_CLIP limited. */
+    int64_t (*list_errors)(const void *scores, int64_t n, const uint64_t *relevant, int logits,
+                           double *losses, double *residuals, int64_t *bins);
+    /* Adds those up by column: the losses, the squared residuals, and in a row for each bin the
+     * residuals. `weights` and any of the sums may be NULL; without `losses` it returns 0.
+     * `width` is below 2**27. */
+    int64_t (*sum_errors)(const void *scores, int64_t n_rows, int64_t width,
+                          const uint64_t *relevant, const double *weights, int logits,
+                          double *losses, double *squares, double *residuals);
 } mlf_score_primitives;
 
 typedef struct {
