@@ -219,10 +219,10 @@ def test_what_is_left_out_is_said(write, monkeypatch):
     for module in details_module, report_module:
         monkeypatch.setattr(module, "MOST_DETAILED", 2)
     monkeypatch.setattr(report_module, "MOST_LISTED", 4)
-    monkeypatch.setattr(details_module, "_ID_BYTES", 1000)
+    monkeypatch.setattr(report_module, "_ROOM", 100_000)
     y_true, y_score = awkward.plain(200, 6)
     report = mlfast.evaluate(y_true, y_score)
-    page = write(report, y_true, y_score, row_ids=[f"{row:097}" for row in range(200)])
+    page = write(report, y_true, y_score, row_ids=[f"{row:010000}" for row in range(200)])
     data = data_of(page)
     assert (len(data["names"]), len(data["details"]), len(data["details"][0]["misses"])) == (
         4,

@@ -45,16 +45,15 @@ def comparison_page(comparison: Comparison) -> tuple[list[Section], dict[str, An
         f"A model is better where the corrected p-value is below {level:g}. Intervals are paired, "
         f"at {100 * settings['ci']:g}%; each is drawn to its own scale."
     )
-    values = comparison._values()
     headline = [_headline_row(comparison, key) for key in headline_keys(keys)]
     summary = f'<ul id="outcomes">{"".join(outcomes)}</ul>'
     summary += wide(Table(["metric", *comparison.reports], headline).html())
     by_label, data = _by_label(comparison)
     return [
         Section("summary", "Summary", summary + notes_list(comparison.notes)),
-        Section("labels", "By label", by_label),
         Section("differences", "By metric", rule + "".join(differences)),
-        Section("metrics", "Values", wide(values.html())),
+        Section("labels", "By label", by_label),
+        Section("metrics", "Values", wide(comparison._values().html())),
     ], data
 
 
@@ -136,10 +135,10 @@ def _pair_table(
     pair: tuple[str, str], names: list[str], values: Mapping[str, Array]
 ) -> tuple[str, dict[str, Any]]:
     a, b = (printable(str(model)) for model in pair)
-    columns = {"support": Column("support", "Relevant rows, or their weight.")} | {
+    columns = {
         key: Column(heading, f"{heading} of {a} minus that of {b}, and its interval.", "difference")
         for key, heading in _HEADINGS.items()
-    }
+    } | {"support": Column("support", "Relevant rows, or their weight.")}
     key = next(key for key in _HEADINGS if key in values)
     rules = (
         f"The interval of {_HEADINGS[key]} {where} 0."

@@ -15,13 +15,13 @@ from mlfast._diagnosis.row_ids import RowIds
 from mlfast._kernels import Floats, Ints
 from mlfast._reporting.tables import printable
 from mlfast.plot._data import PlotData
-from mlfast.plot._page.document import as_cells
+from mlfast.plot._page.document import as_cells, as_json
 from mlfast.plot._page.labels import TOP, LabelAnalysis
 from mlfast.plot._page.thresholds import threshold_stops
 
 MOST_DETAILED = 5000
 _MOST_PARTNERS = 5
-_ID_BYTES = 2_000_000
+_MISTAKE_BYTES = 20
 
 
 class LabelDetails:
@@ -70,13 +70,14 @@ class LabelDetails:
             rates = (as_cells(rate[shown], digits=3) for rate in (pairs.share, pairs.lift()))
             self._add(key, own[shown], other[shown].tolist(), as_cells(pairs.weight[shown]), *rates)
 
-    def add_mistakes(self, errors: Errors, ids: RowIds) -> None:
-        """Add each label's mistakes as [row, score]; fewer if their ids are too long."""
-        for self.top in range(TOP, -1, -1):
+    def add_mistakes(self, errors: Errors, ids: RowIds, room: int) -> None:
+        """Add as many mistakes, as [row, score], as keep the records and ids to `room` bytes."""
+        room -= len(as_json(self.records).encode())
+        for self.top in range(TOP, 0, -1):
             wrong, missed = self._first_mistakes(errors)
-            rows = np.unique(np.append(wrong.rows, missed.rows))
+            rows = np.unique(cells := np.append(wrong.rows, missed.rows))
             self.row_ids = [printable(str(row)) for row in ids.of(rows).tolist()]
-            if sum(len(row.encode()) + 3 for row in self.row_ids) <= _ID_BYTES:
+            if len(as_json(self.row_ids).encode()) + _MISTAKE_BYTES * len(cells) <= room:
                 break
         for key, own in ("falsePositives", wrong), ("misses", missed):
             scores = scores_as_given(own.scores, self.data.dataset)

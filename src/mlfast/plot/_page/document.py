@@ -59,8 +59,6 @@ def document(
         f'<section id="{anchor}"><h2>{heading}</h2>\n{html}\n</section>'
         for anchor, heading, html in sections
     )
-    text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    text = text.replace("<", r"\u003c")  # so that no name can end the script element
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -74,11 +72,17 @@ def document(
 <body>
 <header><h1>{escape_html(title)}</h1>{paragraph(subtitle)}<nav>{links}</nav></header>
 {body}
-<script id="data" type="application/json">{text}</script>
+<script id="data" type="application/json">{as_json(data)}</script>
 <script>{script}</script>
 </body>
 </html>
 """
+
+
+def as_json(data: Any) -> str:
+    """Return short JSON in which no name can end the script element."""
+    text = json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    return text.replace("<", r"\u003c")
 
 
 def as_cells(values: Array, digits: int = 6) -> list[Any]:

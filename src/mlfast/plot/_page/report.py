@@ -22,6 +22,7 @@ from mlfast.plot._page.document import (
     MOST_LISTED,
     Column,
     Section,
+    as_json,
     brief,
     brief_table,
     describe_threshold,
@@ -57,6 +58,7 @@ _COLUMNS = {
     "pr_auc": Column("PR AUC", "Area under the precision-recall steps.", "rate"),
 }
 _MOST_COSTLY = 5
+_ROOM = 8_200_000  # bytes for names and details, which leaves 5,000 labels under 10 MB in all
 
 
 def report_page(
@@ -71,6 +73,7 @@ def report_page(
         return [Section("summary", "Summary", tiles + notes_list(report.notes)), *last], {}
     analysis = analyse(report, data, threshold)
     listed = analysis.by_cost()[:MOST_LISTED]
+    names = [analysis.name(label) for label in listed.tolist()]
     details, errors = LabelDetails(analysis, data, listed), ""
     if data.has_scores:
         analysis.columns["best_threshold"] = details.add_stops()
@@ -78,10 +81,9 @@ def report_page(
         pairs = found.pairs.confusions(found.counts, MOST_PAIRS)
         pairs = pairs.take(pairs.share > pairs.chance).in_order()
         details.add_confusions(pairs)
-        details.add_mistakes(found, ids)
+        details.add_mistakes(found, ids, _ROOM - len(as_json(names[:MOST_DETAILED]).encode()))
         errors = _errors(analysis, found, pairs, ids, data.dataset.scores is not None)
 
-    names = [analysis.name(label) for label in listed.tolist()]
     table_html, table = _table(analysis, names, listed)
     notes = notes_list([*report.notes, *analysis.notes])
     about = " ".join(_about_labels(analysis, details))
@@ -127,7 +129,7 @@ def _costliest(analysis: LabelAnalysis, listed: Ints) -> str:
         verdict, cost = analysis.verdicts[analysis.judged[label]], columns["errors"][label].item()
         link = f'<a href="#label-{place}"><bdi>{escape_html(analysis.name(label))}</bdi></a>'
         items += [
-            f"<li>{link}<span>{brief(cost)} ({cost / total:.0%})</span>"
+            f"<li>{link}<span>{brief(cost)} ({cost / total:.{0 if 10 * cost >= total else 1}%})</span>"
             f'<span class="verdict" style="--colour:{verdict.colour}">{verdict.name}</span>'
             f"<span>{escape_html(analysis.reason(label))}</span></li>"
         ] * (cost > 0)
@@ -161,7 +163,7 @@ def _about_labels(analysis: LabelAnalysis, details: LabelDetails) -> Iterator[st
             "intervals, confusions and mistakes are left out."
         )
     if details.top < TOP:
-        yield f"Row ids are long, so a label shows {counted(details.top, 'mistake')} of each kind."
+        yield f"To save room, a label shows {counted(details.top, 'mistake')} of each kind."
 
 
 def _errors(

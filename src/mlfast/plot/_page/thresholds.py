@@ -14,7 +14,7 @@ from mlfast.plot._curves import even_thresholds
 from mlfast.plot._data import PlotData
 
 _MOST_STOPS = 400  # for one label
-_ALL_STOPS = 150_000
+_ALL_STOPS = 100_000
 
 
 class ThresholdStops(NamedTuple):
