@@ -128,11 +128,14 @@ def _costliest(analysis: LabelAnalysis, listed: Ints) -> str:
     for place, label in enumerate(listed[:_MOST_COSTLY].tolist()):
         verdict, cost = analysis.verdicts[analysis.judged[label]], columns["errors"][label].item()
         link = f'<a href="#label-{place}"><bdi>{escape_html(analysis.name(label))}</bdi></a>'
-        items += [
-            f"<li>{link}<span>{brief(cost)} ({cost / total:.{0 if 10 * cost >= total else 1}%})</span>"
+        if not cost:
+            break
+        share = f"{cost / total:.0%}" if 10 * cost >= total else f"{cost / total:.1%}"
+        items.append(
+            f"<li>{link}<span>{brief(cost)} ({share})</span>"
             f'<span class="verdict" style="--colour:{verdict.colour}">{verdict.name}</span>'
             f"<span>{escape_html(analysis.reason(label))}</span></li>"
-        ] * (cost > 0)
+        )
     return f'<h3>The labels with the most errors</h3><ol id="costliest">{"".join(items)}</ol>'
 
 
