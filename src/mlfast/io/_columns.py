@@ -39,6 +39,7 @@ is_id_list = re.compile(r"[\[({]?[0-9\s,;|]*[\])}]?").fullmatch
 _is_alternating = re.compile(
     r"[0-9]+ +-?[0-9]*\.[0-9]\S* +[0-9]+ +-?[0-9]*\.[0-9]|[0-9]+ +0\."
 ).match
+_BITS = frozenset("01")
 _MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
 
 
@@ -71,7 +72,7 @@ class Column:
         if not name and not any(sample):
             return cls(name, Kind.BLANK, sample)
         distinct = set(sample)
-        if distinct <= {"0", "1"}:
+        if distinct <= _BITS:
             return cls(name, Kind.NUMBERS, sample)
         if any(" " in cell and _is_alternating(cell) for cell in sample[:3]):
             return cls(name, Kind.LISTS, sample)
@@ -95,13 +96,25 @@ class Column:
         """Whether no cell repeats."""
         return self.kind is not Kind.LISTS and len(set(self.sample)) == len(self.sample)
 
+    @cached_property
+    def _values(self) -> tuple[bool, bool]:
+        """Whether there are fractions, and whether there are only marks. Most show it at once."""
+        if self.kind is not Kind.NUMBERS or not self.sample:
+            return False, False
+        if _BITS.issuperset(self.sample):
+            return False, True
+        if any(number % 1 for number in numbers_in(self.sample[:1])):
+            return True, False
+        numbers = self.numbers
+        return any(number % 1 for number in numbers), bool(numbers) and numbers <= TRUTH_VALUES
+
     def has_fractions(self) -> bool:
         """Tell whether some number is not whole."""
-        return any(number % 1 for number in self.numbers)
+        return self._values[0]
 
     def could_be_truth(self) -> bool:
         """Tell whether the cells are one label's marks."""
-        return bool(self.numbers) and self.numbers <= TRUTH_VALUES
+        return self._values[1]
 
     def holds_values(self) -> bool:
         """Tell whether the cells are truth or scores, whatever the column's name suggests."""
