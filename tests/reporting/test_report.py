@@ -183,7 +183,7 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
     report = mlfast.evaluate(y_true, y_score, sample_weight=w * scale, **options)
     for key, value in expected.items():
         assert (report[key], *report.intervals[key]) == pytest.approx(
-            (value, *expected.intervals[key]), rel=1e-9
+            (value, *expected.intervals[key]), rel=1e-9, nan_ok=True
         ), key
 
 

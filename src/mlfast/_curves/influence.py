@@ -85,7 +85,7 @@ class InfluencePass(SecondPass):
             amounts *= (weights[rows] / prepared.units[curves])[:, None]
             per_row = own.n_labels if self.areas.pooled else 1
             is_sparse = own.scores.stored is not None
-            unstored = np.bincount(folds, weights, N_FOLDS) * float(per_row * is_sparse)
+            unstored = np.bincount(folds, weights * (per_row * is_sparse), N_FOLDS).astype(float)
             return folds[rows] * len(prepared.units) + curves, amounts, unstored
 
         def fold(found: tuple[Ints, Floats, Floats]) -> None:

@@ -16,7 +16,7 @@ from mlfast._engine.passes import Retain, Retained, retain_all, run_passes, with
 from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import BlockGroups, BlockStatistic, LabelCounts, RowCount
 from mlfast._engine.sums import GroupArrays, GroupSums, Scatter, Sums
-from mlfast._engine.totals import Totals, refuse_undefined
+from mlfast._engine.totals import SCALES, Totals, refuse_undefined
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.source import Rows
 from mlfast._kernels import Floats, Ints
@@ -142,12 +142,21 @@ def _observe(plan: Plan, block: Block) -> dict[str, BlockStatistic]:
     for family in plan.families:
         statistics.update(family.observe(view))
     if plan.folds and block.weights is not None:  # for `Totals.cases`
-        with np.errstate(all="ignore"):
-            squares = np.minimum(block.weights**2, 1e290)
-        counts = {name: s for name, s in statistics.items() if isinstance(s, LabelCounts)}
-        statistics |= {f"{name} squared": Reweighted(s, squares) for name, s in counts.items()}
+        statistics |= _squared(statistics, block.weights)
     statistics[DIAGNOSTICS] = observe_input(block)
     return statistics
+
+
+def _squared(statistics: dict[str, BlockStatistic], weights: Floats) -> dict[str, BlockStatistic]:
+    """Return the counts under squared weights, which a power of two keeps in float64's range."""
+    exponent = min(SCALES, key=lambda scale: abs(scale - np.log2(weights.max())))
+    with np.errstate(under="ignore"):
+        squares = np.ldexp(weights, -exponent) ** 2
+    return {
+        f"{name} squared {exponent}": Reweighted(statistic, squares)
+        for name, statistic in statistics.items()
+        if isinstance(statistic, LabelCounts)
+    }
 
 
 def _refuse_undefined_rows(

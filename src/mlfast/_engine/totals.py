@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable
+from itertools import product
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -20,6 +21,8 @@ from mlfast._engine.statistics import DEFINED, N_UNDEFINED, TOTAL, UNDEFINED, WE
 from mlfast._kernels import Floats, Ints
 
 T = TypeVar("T")
+
+SCALES = (-1024, -512, 0, 512, 1024)  # the exponents by which weights are scaled before squaring
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:
@@ -108,10 +111,15 @@ class Totals:
         That is Kish's effective size, from the sums that a first pass adds for intervals.
         """
         weight, count = np.sum([self.sums[name] for name in names], axis=0)
-        squares = sum(self.weights(f"{name} squared") for name in names)
-        with np.errstate(all="ignore"):
-            effective = weight * weight / squares
-        return np.asarray(np.where((effective > 0) & (effective <= count), effective, count))
+        concentration = np.zeros_like(weight)
+        for name, scale in product(names, SCALES):
+            if (key := f"{name} squared {scale}") in self.sums:
+                with np.errstate(all="ignore"):
+                    root = np.sqrt(self.weights(key))
+                    concentration += np.where(root > 0, root / np.ldexp(weight, -scale), 0) ** 2
+        # Rounded, so that the last bits do not decide which labels are rare.
+        cases: Floats = np.divide(1, concentration, out=count, where=concentration > 0)
+        return cases.round(9)
 
     def row_mean(self, metric: Metric, row_sums: Floats) -> Any:
         """Return the mean of one metric's values by row, from its sums."""

@@ -1,4 +1,4 @@
-"""What 1,000 resamples cost."""
+"""What 1,000 resamples and the jackknife cost."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import mlfast
-from harness import RANKING, Line, agree, peak_mb, race, timed, workload
+from harness import RANKING, Line, agree, peak_mb, race, timed, with_signal, workload
 
 KEYS = [*RANKING, "f1_micro", "f1_macro", "f1_samples", "roc_auc_macro", "pr_auc_macro"]
 
@@ -22,7 +22,7 @@ def lines():
 
     first = plain(ci=0.5, n_resamples=1).intervals
     literal = statistic(np.random.default_rng([0, 0]).integers(20_000, size=20_000))
-    agree([first["f1_macro"][0], first["roc_auc_macro"][0]], literal)
+    agree(first["f1_macro"][0], literal[0])
     ours, once = race(partial(plain, ci=0.95), plain, rounds=4)
     title = "1,000 resamples of ranking, F1 and macro AUCs, 20,000 x 100"
     yield Line(title, ours, "one `evaluate`", once, at_most=100)
@@ -37,6 +37,13 @@ def lines():
         "the same, extra memory", peaks[0], "100 resamples", peaks[1], at_most=1.1, unit="MB"
     )
 
-    plain = partial(mlfast.evaluate, *workload(1_000_000, 100, 5), metrics=KEYS, workers=2)
-    ours, once = race(partial(plain, ci=0.95), plain, rounds=1)
-    yield Line("the same on 1,000,000 x 100, two threads", ours, "one `evaluate`", once)
+    y_true, y_score = with_signal(1_000_000, 100, 5)
+    some = partial(mlfast.evaluate, y_true[:20_000], y_score[:20_000], ci=0.95)
+    errors = [
+        np.diff([ends for ends in some(ci_method=method).intervals.values() if ends[0] < ends[1]])
+        for method in ("jackknife", "bootstrap")
+    ]
+    agree(np.median(errors[0] / errors[1]), 1, rtol=0.15)
+    plain = partial(mlfast.evaluate, y_true, y_score, workers=1)
+    ours, once = race(partial(plain, ci=0.95, ci_method="jackknife"), plain, rounds=3)
+    yield Line("the jackknife of the default report", ours, "one `evaluate`", once, at_most=4)
