@@ -4,7 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from mlfast._inputs.containers import LabelSets, TopK
-from mlfast._metrics.auc import pr_auc, roc_auc
+from mlfast._metrics.auc import d_prime, pr_auc, roc_auc
 from mlfast._metrics.confusion import ConfusionCounts
 from mlfast._metrics.indicators import (
     inverse_propensity,
@@ -44,6 +44,12 @@ _LATER = {
     "Report": "_reporting.report",
     "Rule": "_thresholds.rule",
     "Study": "_studies.study",
+    "brier": "_metrics.probabilities",
+    "ece": "_metrics.probabilities",
+    "log_loss": "_metrics.probabilities",
+    "miscalibration": "_metrics.probabilities",
+    "recall_at_precision": "_metrics.operating_points",
+    "recall_at_specificity": "_metrics.operating_points",
     "calibrate": "_thresholds.fit",
     "check": "_reporting.gate",
     "compare": "_evaluation.compare",
@@ -68,6 +74,8 @@ if _typing.TYPE_CHECKING:
     from mlfast._folds import IterativeKFold
     from mlfast._hierarchy.graph import Hierarchy
     from mlfast._metrics.hierarchy import information_accretion
+    from mlfast._metrics.operating_points import recall_at_precision, recall_at_specificity
+    from mlfast._metrics.probabilities import brier, ece, log_loss, miscalibration
     from mlfast._reporting.comparison import Comparison
     from mlfast._reporting.gate import Check, check
     from mlfast._reporting.report import Report
@@ -104,13 +112,16 @@ __all__ = [
     "Study",
     "TopK",
     "average_precision",
+    "brier",
     "calibrate",
     "check",
     "compare",
     "confusion_counts",
     "coverage",
+    "d_prime",
     "describe",
     "diagnose",
+    "ece",
     "evaluate",
     "f_score",
     "fmax",
@@ -124,6 +135,8 @@ __all__ = [
     "label_diversity",
     "label_diversity_density",
     "load_rule",
+    "log_loss",
+    "miscalibration",
     "ndcg_at_k",
     "one_error",
     "pr_auc",
@@ -133,6 +146,8 @@ __all__ = [
     "ranking_loss",
     "recall",
     "recall_at_k",
+    "recall_at_precision",
+    "recall_at_specificity",
     "reciprocal_rank",
     "roc_auc",
     "smin",

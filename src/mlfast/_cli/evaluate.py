@@ -22,7 +22,7 @@ examples:
   mlfast evaluate truth.csv scores.csv --metrics f1_macro,coverage --ci 0.95
   mlfast evaluate truth.csv scores.csv --threshold rule.json
   mlfast evaluate truth.csv scores.csv --group-column site --label-groups frequency
-  mlfast evaluate truth.npy logits.npy --threshold 0 --ignore -100 -o report.json
+  mlfast evaluate truth.npy logits.npy --logits --ignore -100 -o report.json
   mlfast evaluate test.txt scores.npz --train train.txt --metrics ndcg@5,ps_ndcg@5
   mlfast evaluate test.tsv scores.npy --column 1 --labels labels.txt
 """

@@ -42,6 +42,11 @@ def add_metrics(parser: ArgumentParser) -> None:
         help="the depths of the @K metrics (default: 1,3,5)",
     )
     group.add_argument(
+        "--logits",
+        action="store_true",
+        help="the scores are logits; a number as --threshold is then a probability",
+    )
+    group.add_argument(
         "--ties",
         choices=TIES,
         default="grouped",
@@ -184,6 +189,7 @@ def metric_options(args: Namespace) -> dict[str, Any]:
     return {
         "metrics": keys,
         "k": depths,
+        "logits": args.logits,
         "ties": args.ties,
         "undefined": args.undefined,
         "macro_labels": args.macro_labels,
@@ -208,17 +214,23 @@ def shows_progress(args: Namespace, long: bool = True) -> bool:
 def metric_help(*, indicators: bool = False) -> str:
     """List the keys of `evaluate`, or those of `describe`."""
     rows = [row for row in DEFINITIONS.items() if (row[1].family == "indicators") == indicators]
+    rows.sort(key=lambda row: list(FAMILY_TITLES).index(row[1].family))
     lines = []
     for family, members in groupby(rows, key=lambda row: row[1].family):
         lines.append(f"  {FAMILY_TITLES[family]}")
         for name, definition in members:
-            key = name + "K" * definition.at_k + "_AVERAGE" * definition.averaged
+            key = name + "K" * definition.at_k
+            averages = (
+                "AVERAGE" if definition.averages == AVERAGES else "|".join(definition.averages)
+            )
+            key += f"_{averages}" * definition.averaged
             better = " (-)" * (definition.higher_is_better is False)
-            lines.append(f"    {key:<21}{definition.summary}{better}")
+            lines.append(f"    {key:<25}{definition.summary}{better}")
     if not indicators:
         legend = (
             f"AVERAGE is one of {', '.join(AVERAGES)}. K is a number, or the letter itself for "
-            "each depth of -k. Higher is better, except where marked (-)."
+            "each depth of -k. X is a decimal number, such as 0.9. Higher is better, except where "
+            "marked (-)."
         )
         lines += textwrap.wrap(legend, 80, initial_indent="  ", subsequent_indent="  ")
     return "\n".join(["keys:", *lines])

@@ -44,6 +44,7 @@ class CurvePass(SecondPass):
     def __init__(self, average: CurveAverage) -> None:
         self.name = self.name_of(average)
         self.pooled = average == "micro"
+        self.work = None if self.pooled else "a curve per label"
         self.labels: Ints | None = None  # those that are pooled, if not all
 
     @classmethod

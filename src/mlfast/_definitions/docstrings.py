@@ -13,6 +13,16 @@ _SHARED = {
         Which labels are relevant: bool, 0/1 or -1/+1.""",
     "y_score": """y_score : array-like, sparse matrix or TopK, shape (n_samples, n_labels)
         Higher means more likely relevant. Infinities are fine; NaN is refused.""",
+    "probabilities": """y_score : array-like, sparse matrix or TopK, shape (n_samples, n_labels)
+        The probability that each label is relevant, or its logit. A cell that sparse scores leave
+        out has probability 0.""",
+    "logits": """logits : bool, default False
+        Whether the scores are logits, whose sigmoids are the probabilities.""",
+    "cell_average": "Pool all cells; take the mean over labels; or return one value per label.",
+    "label_average": """average : {"macro", None}, default "macro"
+        Take the mean over labels, or return one value per label.""",
+    "over_labels": """float or ndarray
+        The average, or shape (n_labels,) if `average` is None.""",
     "y_pred": """y_pred : array-like, sparse matrix or LabelSets, shape (n_samples, n_labels)
         Which labels are predicted: bool, 0/1 or -1/+1.""",
     "k": """k : int or sequence of int
@@ -95,9 +105,14 @@ _SHARED = {
 _SHARED["options"] = "\n    ".join(
     _SHARED[name] for name in ("undefined", "ignore", "sample_weight", "per_sample", "workers")
 )
+_SHARED["label_options"] = "\n    ".join(
+    _SHARED[name] for name in ("macro_labels", "undefined", "ignore", "sample_weight", "workers")
+)
 _SHARED["request"] = f"""threshold : float, array-like of shape (n_labels,) or Rule, default 0.5
         A label is predicted when its score is strictly above this. Numbers are first rounded to
         the scores' float type.
+    {_SHARED["logits"]}
+        A number as `threshold` is then a probability. Ranks and rules use the scores as given.
     metrics : sequence of str, optional
         Keys such as ``"coverage"``, ``"f1_macro"`` or ``"ndcg@10"``. By default, all that the
         inputs allow.

@@ -38,6 +38,7 @@ class Settings(NamedTuple):
     of_means: bool = False
     propensity_names: tuple[str, ...] | None = None
     macro_labels: str = "defined"
+    logits: bool = False
     propagation: Propagation | None = None
     label_weights: Floats | dict[str, float] | None = None  # an array after `for_labels`
     threshold_step: float | None = None
@@ -52,6 +53,7 @@ class Settings(NamedTuple):
         chosen = {
             name: getattr(self, name)
             for name in (
+                "logits",
                 "macro_labels",
                 "threshold_step",
             )
@@ -91,6 +93,7 @@ def settings(
     normalize: bool = True,
     *,
     macro_labels: Any = "defined",
+    logits: Any = False,
     propagation: Propagation | None = None,
     label_weights: Any = None,
     threshold_step: Any = None,
@@ -99,6 +102,8 @@ def settings(
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
     if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
         raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {macro_labels!r}.")
+    if check_logits(logits) and threshold_step is not None:
+        raise ValueError("threshold_step needs probabilities. Leave it out, or apply the sigmoid.")
     gains = _check_per_label(inverse_propensity, "inverse_propensity")
     checked = ties, check_undefined(undefined), check_ignore(ignore), gains, normalize
     names = index_names(inverse_propensity)
@@ -106,6 +111,7 @@ def settings(
         *checked,
         propensity_names=names,
         macro_labels=macro_labels,
+        logits=bool(logits),
         propagation=propagation,
         label_weights=_check_label_weights(label_weights),
         threshold_step=_check_step(threshold_step),
@@ -116,6 +122,12 @@ def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def check_logits(logits: Any) -> bool:
+    if not isinstance(logits, bool | np.bool_):
+        raise TypeError(f"logits must be True or False; got {logits!r:.80}.")
+    return bool(logits)
+
+
 def check_undefined(undefined: Any) -> str | float:
     if isinstance(undefined, str) and undefined in ("skip", "raise"):
         return undefined
@@ -124,10 +136,10 @@ def check_undefined(undefined: Any) -> str | float:
     raise ValueError(f"undefined must be 'skip', 'raise' or a finite number; got {undefined!r}.")
 
 
-def check_average(average: Any, per_sample: bool = False) -> str:
-    if average is not None and not (isinstance(average, str) and average in AVERAGES):
-        choices = ", ".join(map(repr, AVERAGES))
-        raise ValueError(f"average must be {choices} or None; got {average!r}.")
+def check_average(average: Any, per_sample: bool = False, choices: Sequence[str] = AVERAGES) -> str:
+    if average is not None and not (isinstance(average, str) and average in choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"average must be {listed} or None; got {average!r}.")
     if per_sample and average != "samples":
         raise ValueError("per_sample=True gives a value per row, so it needs average='samples'.")
     return average or PER_LABEL

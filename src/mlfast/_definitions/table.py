@@ -118,6 +118,29 @@ DEFAULT = {
     "pr_auc": Definition(
         "auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES, title="PR AUC"),
 }
+ON_REQUEST = {
+    "d_prime": Definition(
+        "auc", "sqrt(2) x probit(macro ROC AUC)", _ONE_SIDED, over_labels=True, title="d-prime",
+        share=False, least=float("-inf")),
+    "recall_at_precision@X": Definition(
+        "operating_points", "a label's best recall at precision X or more", _EMPTY,
+        over_labels=True, parameter=Parameter("the precision", "0.9", 1)),
+    "recall_at_specificity@X": Definition(
+        "operating_points", "a label's best recall at specificity X or more", _ONE_SIDED,
+        over_labels=True, parameter=Parameter("the specificity", "0.95", 1)),
+    "log_loss": Definition(
+        "probabilities", "binary cross-entropy of a cell", _UNKNOWN, False, over_labels=True,
+        share=False),
+    "brier": Definition(
+        "probabilities", "squared error of a cell", _UNKNOWN, False, over_labels=True,
+        title="Brier score"),
+    "ece": Definition(
+        "probabilities", "expected calibration error, in 15 bins", _UNKNOWN, False,
+        averages=("micro", "macro"), title="ECE"),
+    "miscalibration": Definition(
+        "probabilities", "Brier score less that of an isotonic fit", _UNKNOWN, False,
+        averages=("macro",)),
+}
 HIERARCHICAL = {
     "fmax": Definition("optima", "the best F of mean precision and recall", _EMPTY, title="Fmax"),
     "smin": Definition(
@@ -141,7 +164,7 @@ INDICATORS = {
         "how much rare labels occur beside common ones", _UNKNOWN, title="SCUMBLE"),
 }
 # fmt: on
-DEFINITIONS = DEFAULT | HIERARCHICAL | INDICATORS
+DEFINITIONS = DEFAULT | ON_REQUEST | HIERARCHICAL | INDICATORS
 
 # What other tools call these, where no likeness of spelling would lead to the key.
 _KNOWN_AS = {
@@ -161,6 +184,8 @@ FAMILIES = {
     "tail": FamilyEntry("Labels in the top k", "tail", "Tail"),
     "sets": FamilyEntry("Label sets", "confusion", "Sets"),
     "auc": FamilyEntry("Area under the curve", "auc", "Areas"),
+    "operating_points": FamilyEntry("Operating points", "operating_points", "RecallAtFloor"),
+    "probabilities": FamilyEntry("Probabilities", "probabilities", "Probabilities"),
     "optima": FamilyEntry("At the best threshold", "optima", "Optima"),
     "violations": FamilyEntry("Hierarchy", "hierarchy", "Violations"),
     "indicators": FamilyEntry("Data set", "indicators", "Indicators"),
@@ -262,7 +287,7 @@ def parse(key: object) -> Metric:
         if name not in INDICATORS
         for metric in variants(name, [k])
     ]
-    begun = re.sub("(_at_|@).*", "@", key.lower())
+    begun = re.sub("(_at_[0-9k]|@).*", "@", key.lower())
     nearest = _KNOWN_AS.get(begun) or [known for known in keys if known.startswith(begun)][:5]
     nearest = nearest or get_close_matches(key.lower(), keys, n=3, cutoff=0)
     raise ValueError(f"There is no metric {key!r}. The nearest keys are {', '.join(nearest)}.")

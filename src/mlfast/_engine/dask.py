@@ -9,7 +9,7 @@ from typing import Any, Final, Generic, NamedTuple, TypeVar
 
 from mlfast._engine.accumulate import Accumulation, accumulate
 from mlfast._engine.groups import GroupedBlocks
-from mlfast._engine.passes import SecondPass
+from mlfast._engine.passes import SecondPass, share_work
 from mlfast._engine.plan import Plan
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
@@ -134,7 +134,10 @@ class ChunkedPasses(Generic[T]):
         from dask import delayed
 
         steps = [
-            (rows, one, own) for rows, own in totals.items() if own.sums for one in passes(own)
+            (rows, one, own)
+            for rows, own in totals.items()
+            if own.sums
+            for one in share_work(passes(own))
         ]
         if steps:
             planned = delayed(_Steps(steps), traverse=False)

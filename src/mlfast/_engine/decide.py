@@ -12,8 +12,9 @@ import numpy as np
 from mlfast._inputs.adapt import as_vector
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
-from mlfast._inputs.scores import Scores
+from mlfast._inputs.scores import ScoreReader, Scores
 from mlfast._kernels import Floats
+from mlfast._messages import Message, option
 
 Decide: TypeAlias = Callable[[Scores], Cells]
 
@@ -42,7 +43,7 @@ Threshold: TypeAlias = Floats | Decider
 _NOT_NUMBERS = (str, bytes, dict, bool, os.PathLike)
 
 
-def check_threshold(threshold: Any) -> Threshold:
+def check_threshold(threshold: Any, logits: bool = False) -> Threshold:
     if isinstance(threshold, Decider):
         return threshold
     if threshold is None or callable(threshold) or isinstance(threshold, _NOT_NUMBERS):
@@ -55,10 +56,27 @@ def check_threshold(threshold: Any) -> Threshold:
         raise ValueError(f"threshold has shape {cuts.shape}. Give a number, or one per label.")
     if np.isnan(cuts).any():
         raise ValueError("threshold holds NaN. Use inf for a label that is never to be predicted.")
+    if logits and (outside := cuts[np.isfinite(cuts) & ((cuts < 0) | (cuts > 1))]).size:
+        raise ValueError(
+            Message(
+                f"With {option('logits', True)} a threshold is a probability, from 0 to 1; got "
+                f"{outside[0]:g}. A logit of 0 is {option('threshold', 0.5)}."
+            )
+        )
     return cuts.copy()
 
 
-def bind(threshold: Threshold, dataset: Dataset) -> Decide:
+def as_cuts(thresholds: Floats, scores: ScoreReader, logits: bool) -> Floats:
+    """Return what the blocks' scores are compared with, under a user's thresholds."""
+    if not logits:
+        return scores.cuts(thresholds)
+    scores.require_floats("logits=True")
+    probabilities = thresholds.clip(0, 1)
+    with np.errstate(divide="ignore"):  # nobody typed these, so they are not rounded as scores are
+        return np.asarray(np.log(probabilities / (1 - probabilities)))
+
+
+def bind(threshold: Threshold, dataset: Dataset, logits: bool = False) -> Decide:
     """Return what predicts for the blocks of a data set that has scores."""
     if isinstance(threshold, Decider):
         return threshold._bind(dataset)
@@ -68,5 +86,5 @@ def bind(threshold: Threshold, dataset: Dataset) -> Decide:
             "Give one number, or one per label."
         )
     assert dataset.scores is not None
-    cuts = dataset.scores.cuts(threshold)
+    cuts = as_cuts(threshold, dataset.scores, logits)
     return lambda scores: scores.above(cuts)

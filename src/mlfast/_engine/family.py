@@ -141,6 +141,14 @@ class Family:
         """Return the second passes that one of the metrics needs."""
         return () if metric in self.metric_index else self.passes
 
+    def resamples_poorly(self, metric: Metric) -> bool:
+        """Tell whether a metric's intervals must always come from the jackknife."""
+        return any(one.resamples_poorly for one in self.passes_of(metric))
+
+    def slope(self, metric: Metric, value: float) -> float:
+        """Return how fast a metric that has this value moves with its mean over labels."""
+        return 1.0
+
     def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
         """Return by label the cases behind a value, and the least and the most that it suggests.
 

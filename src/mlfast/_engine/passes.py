@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -46,6 +46,7 @@ class SecondPass:
     """
 
     resamples_poorly = False  # if so, intervals always come from the jackknife
+    work: Hashable = None  # passes that give this one value share `prepare` and `map` too
 
     @staticmethod
     def retain(block: Block) -> Any:
@@ -80,6 +81,36 @@ class SecondPass:
     def sketch(self, n_labels: int) -> Sketch:
         raise NotImplementedError
 
+    @property
+    def has_sketch(self) -> bool:
+        return type(self).sketch is not SecondPass.sketch
+
+
+class _SharedWork(SecondPass):
+    """Passes that differ only in how they finish."""
+
+    def __init__(self, passes: Sequence[SecondPass]) -> None:
+        self.passes = passes
+        self.retain = passes[0].retain  # type: ignore[method-assign]
+
+    def prepare(self, retained: Sequence[Any], totals: Totals, workers: int | None) -> Any:
+        return self.passes[0].prepare(retained, totals, workers)
+
+    def map(self, prepared: Any, blocks: Blocks, workers: int | None) -> Floats:
+        return self.passes[0].map(prepared, blocks, workers)
+
+    def finish(self, prepared: Any, mapped: Floats, totals: Totals) -> dict[str, Any]:
+        found = (one.finish(prepared, mapped, totals) for one in self.passes)
+        return {name: entry for entries in found for name, entry in entries.items()}
+
+
+def share_work(passes: Sequence[SecondPass]) -> list[SecondPass]:
+    """Return passes that yield the same entries, and do each `work` once."""
+    alike: dict[Hashable, list[SecondPass]] = {}
+    for one in passes:
+        alike.setdefault(one if one.work is None else one.work, []).append(one)
+    return [_SharedWork(own) if own[1:] else own[0] for own in alike.values()]
+
 
 def with_label_groups(passes: Sequence[SecondPass], groups: dict[str, Ints]) -> list[SecondPass]:
     """Add the passes that the label groups need of their own."""
@@ -109,6 +140,7 @@ def run_passes(
     """Return the entries that the passes add to the totals."""
     # Preparing is mostly serial, so several passes prepare side by side.
     prepared: list[Any] = []
+    passes = share_work(passes)
     inner = workers if len(passes) == 1 else 1
     _parallel.run(
         len(passes),

@@ -13,7 +13,7 @@ from mlfast._engine.decide import Decide
 from mlfast._engine.family import Family
 from mlfast._engine.folds import Folds
 from mlfast._engine.labels import LabelAxis
-from mlfast._engine.passes import SecondPass
+from mlfast._engine.passes import SecondPass, share_work
 from mlfast._engine.statistics import BlockStatistic, RowValues
 from mlfast._engine.sums import Sums
 from mlfast._engine.totals import Totals
@@ -41,6 +41,11 @@ class Plan(NamedTuple):
     @property
     def passes(self) -> list[SecondPass]:
         return [one for family in self.families for one in family.passes]
+
+    @property
+    def n_reads(self) -> int:
+        """How often the blocks are read, without label groups or intervals."""
+        return 1 + len(share_work(self.passes))
 
     def family_of(self, metric: Metric) -> Family:
         return next(family for family in self.families if family.name == metric.definition.family)

@@ -16,7 +16,10 @@ _OVERHEAD = 64  # what a `Scatter` costs to hold beyond its entries, counted in 
 
 
 class Scatter(NamedTuple):
-    """Amounts to add at some labels: far smaller than a sum per label, when labels are many."""
+    """Amounts to add at some labels: far smaller than a sum per label, when labels are many.
+
+    With a single array of amounts, a place may be in any component: each adds n_labels to it.
+    """
 
     shape: tuple[int, ...]  # of the sum: (n_labels,), or (n_components, n_labels)
     places: Ints  # label, plus `size` times the group if there are groups
@@ -25,6 +28,19 @@ class Scatter(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def spans_components(self) -> bool:
+        return len(self.amounts) * self.shape[-1] < self.size
+
+    def on(self, labels: LabelAxis) -> Scatter:
+        """Return the same amounts at the columns of an axis."""
+        if self.spans_components:
+            components, own = np.divmod(self.places, self.shape[-1])
+            places = components * labels.width + labels.renumber(own)
+        else:
+            places = labels.renumber(self.places)
+        return Scatter((*self.shape[:-1], labels.width), places, self.amounts)
 
     def add_to(self, array: Floats) -> None:
         for component, amounts in enumerate(self.amounts):
@@ -112,16 +128,16 @@ class Sums(_NamedSums):
         active = np.zeros(n_labels, bool)
         for parts in self.entries.values():
             for part in parts:
-                active[part.places] = True
+                active[part.places % n_labels if part.spans_components else part.places] = True
         return np.flatnonzero(active)
 
     def on(self, labels: LabelAxis) -> dict[str, Floats]:
         """Return every sum as an array, those by label on this axis."""
         arrays = dict(self.arrays)
         for name, parts in self.entries.items():
-            arrays[name] = np.zeros(shape := (*parts[0].shape[:-1], labels.width))
+            arrays[name] = np.zeros((*parts[0].shape[:-1], labels.width))
             for part in parts:
-                Scatter(shape, labels.renumber(part.places), part.amounts).add_to(arrays[name])
+                part.on(labels).add_to(arrays[name])
         return arrays
 
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
+from mlfast._definitions.table import parse
 from mlfast._engine.accumulate import Accumulation, accumulate, complete
 from mlfast._engine.groups import GroupedBlocks, copy_block
 from mlfast._engine.passes import Sketch, with_label_groups
@@ -32,6 +33,12 @@ class Batches:
                 "With auc='bounded' the label groups must be known before the first batch. "
                 "List their labels, or use auc='exact'."
             )
+        for metric in reporter.request.metrics_for(reporter.layout) if bounded else ():
+            if not all(one.has_sketch for one in plan.family_of(metric).passes_of(metric)):
+                raise ValueError(
+                    f"{metric.key} needs the scores themselves, which auc='bounded' does not keep. "
+                    "Use auc='exact', or leave the metric out."
+                )
         self.reporter = reporter._replace(plan=plan)
         self.bounded = bounded and bool(plan.passes)
         self.first = Accumulation()
@@ -97,9 +104,7 @@ class Batches:
             report = self._estimate(totals, None)
         else:
             blocks = Blocks.of(self.blocks, plan.labels.n_labels)
-            with with_progress(
-                blocks, 1 + len(plan.passes), run.progress and bool(blocks.sizes)
-            ) as shown:
+            with with_progress(blocks, plan.n_reads, run.progress and bool(blocks.sizes)) as shown:
                 complete(plan, totals, shown, run.workers)
             report = self.reporter.report(totals, list(self.notes))
         if (groups := first.groups) is not None and self.bounded:
@@ -130,7 +135,7 @@ class Batches:
             metric.key
             for family in self.reporter.plan.families
             for metric in family.metrics
-            if family.passes and metric not in family.metric_index
+            if family.passes_of(metric)
         ]
         _add_bounds(report, lows, highs, keys)
         for name, own in report.label_groups.items():
@@ -140,7 +145,8 @@ class Batches:
 
 def _add_bounds(report: Report, lows: Report, highs: Report, keys: list[str]) -> None:
     for key in filter(report.__contains__, keys):
-        limits = min(0, report[key]), max(1, report[key])  # `undefined` may lie outside [0, 1]
+        least, most = parse(key).definition.limits
+        limits = min(least, report[key]), max(most, report[key])  # `undefined` may lie outside
         low, high = np.clip((lows[key] - _ROUNDING, highs[key] + _ROUNDING), *limits).tolist()
         report.bounds[key] = (low, high)
     if keys:

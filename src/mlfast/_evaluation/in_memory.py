@@ -44,7 +44,7 @@ def evaluate_dataset(request: Request, dataset: Dataset, run: Run) -> tuple[Repo
     plan = request.plan(layout)._replace(folds=run.folds)
     blocks = plan.blocks(dataset)
     reporter = Reporter(request, layout, plan := request.bind(plan, dataset))
-    with with_progress(blocks, 1 + len(plan.passes), run.progress) as shown:
+    with with_progress(blocks, plan.n_reads, run.progress) as shown:
         totals, first = compute_totals(plan, shown, run.workers, keep_observations=run.resamples)
     report = reporter.report(totals, dataset.notes)
     estimates = _add_intervals(report, plan, first, totals, blocks, run)

@@ -64,7 +64,7 @@ class IntervalOptions(NamedTuple):
             metric
             for family in plan.families
             for metric in family.metrics
-            if not self.resamples or any(one.resamples_poorly for one in family.passes_of(metric))
+            if not self.resamples or family.resamples_poorly(metric)
         ]
 
     def follow_ups(self, plan: Plan, totals: Totals) -> list[SecondPass]:
@@ -147,7 +147,10 @@ def add_intervals(
         }
         for metric in filter(estimates.__contains__, means):
             weights = fulls[name].by_label[metric].weights
-            estimates[metric] = _of_mean(estimates[metric], by_label[metric], weights, totals)
+            slope = plan.family_of(metric).slope(metric, own[metric.key])
+            estimates[metric] = _of_mean(
+                estimates[metric], by_label[metric], weights, slope, totals
+            )
         for metric, estimate in estimates.items():
             own.intervals[metric.key] = _interval(metric, estimate, options.ci, plan, totals)
         own.notes += notes.on_intervals(list(own), estimates)
@@ -181,10 +184,12 @@ def _label_estimates(
     return LabelEstimates(labels, values[held], deviations, cases[held], below, above)
 
 
-def _of_mean(mean: Estimate, labels: LabelEstimates, weights: Floats, totals: Totals) -> Estimate:
+def _of_mean(
+    mean: Estimate, labels: LabelEstimates, weights: Floats, slope: float, totals: Totals
+) -> Estimate:
     if not weights.any():
         return mean
-    shares = weights[totals.weights("support") > 0] / weights.sum()
+    shares = slope * weights[totals.weights("support") > 0] / weights.sum()
     below, above = float(shares @ labels.below), float(shares @ labels.above)
     return mean._replace(by_label=labels, shares=shares, below=below, above=above)
 

@@ -38,7 +38,7 @@ class Request:
         label_groups: Any = None,
     ) -> None:
         self.settings = settings
-        self.threshold = decide.check_threshold(threshold)
+        self.threshold = decide.check_threshold(threshold, settings.logits)
         self.threshold_names = index_names(threshold)
         self.ks = list(dict.fromkeys(check_ks(k)))
         self.label_names = None if label_names is None else as_names(label_names, "label_names")
@@ -60,7 +60,7 @@ class Request:
 
     def with_threshold(self, threshold: Any) -> Request:
         request = copy.copy(self)
-        request.threshold = decide.check_threshold(threshold)
+        request.threshold = decide.check_threshold(threshold, self.settings.logits)
         request.threshold_names = index_names(threshold)
         return request
 
@@ -123,7 +123,7 @@ class Request:
         cuts = self.threshold
         if isinstance(dataset, ClosedDataset) and isinstance(cuts, np.ndarray) and cuts.ndim:
             cuts = dataset.closure.select(cuts, "threshold")
-        return plan._replace(decide=decide.bind(cuts, dataset))
+        return plan._replace(decide=decide.bind(cuts, dataset, self.settings.logits))
 
     def spelled_threshold(self) -> Any:
         if isinstance(self.threshold, decide.Decider):

@@ -126,10 +126,10 @@ def _unpack_group_sums(stored: Mapping[str, Any], values: list[Any], sums: Group
     for name, packed in stored["entries"].items():
         amounts = tuple(part and unpack(part, "<f8") for part in packed["amounts"])
         part = Scatter(tuple(packed["shape"]), unpack(packed["places"], "<i8"), amounts)
-        _expect(len(amounts) * part.shape[-1] == part.size)
+        _expect(len(amounts) == 1 or len(amounts) * part.shape[-1] == part.size)
         _expect(all(own is None or own.shape == part.places.shape for own in amounts))
         _expect(_within(part.places, len(values) * part.size))
-        _expect(_within(part.places % part.size, part.shape[-1]))
+        _expect(part.spans_components or _within(part.places % part.size, part.shape[-1]))
         sums.add(name, part)
 
 

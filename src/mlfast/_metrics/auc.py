@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,6 +54,8 @@ class Areas(Family):
         if metric in self.metric_index:
             return super().value(metric, totals)
         areas = totals.sums[AreaPass.name_of(metric.average)]
+        if metric.name == "d_prime":
+            return _separation(totals.label_mean(metric, areas[..., 0, :], areas[..., 2, :]))
         values = areas[..., AREAS.index(metric.name), :]
         if metric.average == "micro":
             return totals.single(metric, values.T[0])
@@ -62,6 +65,10 @@ class Areas(Family):
         if metric in self.metric_index:
             return ()
         return [self.passes[self.curve_averages.index(_curve_average(metric))]]
+
+    def slope(self, metric: Metric, value: float) -> float:
+        is_scaled = metric.name == "d_prime" and math.isfinite(value)
+        return 2 * math.sqrt(math.pi) * math.exp(value**2 / 4) if is_scaled else 1.0
 
     def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
         cases, values, _ = super().label_evidence(metric, totals)
@@ -80,6 +87,50 @@ class Areas(Family):
 
 def _curve_average(metric: Metric) -> CurveAverage:
     return "micro" if metric.average == "micro" else "macro"
+
+
+def _separation(area: Any) -> Any:
+    """Return how far apart two normal curves of deviation 1 are, given their ROC AUC."""
+    from scipy.special import ndtri
+
+    return 2**0.5 * ndtri(area)
+
+
+@documented
+def d_prime(
+    y_true: Any,
+    y_score: Any,
+    *,
+    macro_labels: MacroLabels = "defined",
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> Any:
+    """Return sqrt(2) x the probit of the macro ROC AUC, as AudioSet's results give it.
+
+    It is 0 at chance, and infinite where that AUC is 1 or 0. A number as `undefined` stands in
+    for a label's AUC.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    $label_options
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.d_prime([[1, 0], [0, 1], [1, 1]], [[0.9, 0.4], [0.5, 0.7], [0.2, 0.6]])
+    0.953...
+    """
+    chosen = settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels)
+    family = Areas([Metric("d_prime")], chosen)
+    return compute(family, y_true, y_score, None, sample_weight, False, workers)[0]
 
 
 @documented

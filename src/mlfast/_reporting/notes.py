@@ -56,10 +56,18 @@ def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[
             "The scores are only 0 and 1, so rankings are mostly ties. "
             "Pass real scores if you have them, and hard predictions as y_pred."
         )
-    if default_threshold and counts[OUTSIDE]:
+    if n_clipped := totals.sums.get("clipped", [0])[0]:
+        yield (
+            f"In {counted(n_clipped, 'cell')} the truth had a probability below 2**-52. "
+            "It was raised to that in log_loss, where each such cell costs 36.04."
+        )
+    if totals.settings.logits:
+        if scored and counts[SCORED] and not counts[OUTSIDE]:
+            yield "All scores are within [0, 1] and look like probabilities, yet logits=True."
+    elif default_threshold and counts[OUTSIDE]:
         yield (
             "Some scores are outside [0, 1], yet labels were predicted above the default threshold "
-            "of 0.5. For logits or margins the usual threshold is 0."
+            "of 0.5. For logits or margins the usual threshold is 0, which logits=True gives."
         )
 
 

@@ -42,7 +42,10 @@ def in_groups(keys: Sequence[str]) -> list[str]:
 
 
 def or_null(value: Any) -> Any:
-    return value if value == value else None
+    """Spell a cell for strict JSON: NaN as None, and infinities as "inf" and "-inf"."""
+    if value != value:
+        return None
+    return _files.spell_number(value) if isinstance(value, float) else value
 
 
 class Report(Mapping[str, float]):

@@ -57,6 +57,8 @@ def _is_path(text: str) -> bool:
 
 
 def _number(value: Any) -> Any:
+    if value in ("inf", "-inf"):
+        return float(value)
     if value is not None and type(value) not in (int, float):
         raise TypeError(f"{value!r:.40} is not a number")
     return float("nan") if value is None else value

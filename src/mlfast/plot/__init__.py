@@ -10,6 +10,7 @@ from mlfast.plot._differences import differences
 from mlfast.plot._labels import cooccurrence, f1_against_support, label_frequencies
 from mlfast.plot._page import write_html
 from mlfast.plot._ranks import critical_difference
+from mlfast.plot._reliability import reliability
 
 __all__ = [
     "confusions",
@@ -19,6 +20,7 @@ __all__ = [
     "f1_against_support",
     "label_frequencies",
     "pr_curve",
+    "reliability",
     "roc_curve",
     "threshold_curve",
     "write_html",

@@ -130,13 +130,17 @@ def roc_curve(
     return _draw_curves("roc_auc", data, labels, name, ax)
 
 
+def curve_names(data: PlotData, labels: Any, name: str | None) -> dict[int, str]:
+    """Return what the legend calls each label's curve, or the pooled one."""
+    if labels is None:
+        return {0: "all labels" if name is None else plain(name)}
+    prefix = "" if name is None else f"{plain(name)}, "
+    return {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
+
+
 def _draw_curves(area: str, data: PlotData, labels: Any, name: str | None, ax: Axes | None) -> Axes:
     data.require_scores("A curve")
-    if labels is None:
-        names = {0: "all labels" if name is None else plain(name)}
-    else:
-        prefix = "" if name is None else f"{plain(name)}, "
-        names = {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
+    names = curve_names(data, labels, name)
     curves, ax = data.validation.curves(labels is None), given_or_new(ax)
     is_roc = area == "roc_auc"
     areas = curves.areas()[AREAS.index(area)]

@@ -87,6 +87,7 @@ def scorer(
     *,
     response_method: str | None = None,
     threshold: Any = None,
+    logits: bool = False,
     inverse_propensity: Any = None,
     macro_labels: MacroLabels = "defined",
     ties: Ties = "grouped",
@@ -96,7 +97,7 @@ def scorer(
 ) -> Scorer:
     """Return a metric of `mlfast.evaluate` as a ``scoring=`` for scikit-learn's model selection.
 
-    Higher is always better: coverage, ranking loss, one-error and Hamming loss are negated. The
+    Higher is always better: losses and errors, such as coverage and log loss, are negated. The
     conventions are mlfast's, so undefined rows and labels are skipped by default.
 
     Parameters
@@ -105,10 +106,12 @@ def scorer(
         Such as ``"f1_macro"``, ``"ranking_loss"`` or ``"ndcg@5"``.
     response_method : {"predict_proba", "decision_function", "predict"}, optional
         The estimator's method to call. By default set metrics use ``predict``, and all others
-        ``predict_proba`` or, failing that, ``decision_function``. Where ``predict_proba`` gives
-        an array per label, the estimator's ``classes_`` say which column is relevance.
+        ``predict_proba`` or, if they only rank, failing that ``decision_function``. Where
+        ``predict_proba`` gives an array per label, ``classes_`` say which column is relevance.
     threshold : float, array-like of shape (n_labels,) or rule, optional
         For a set metric: predict by cutting ``predict_proba``, or `response_method`, here.
+    logits : bool, default False
+        Take the scores from ``decision_function``, or `response_method`, and read them as logits.
     inverse_propensity, macro_labels, ties, undefined, ignore, workers
         As in `mlfast.evaluate`.
 
@@ -128,7 +131,9 @@ def scorer(
     """
     # A search turns a scorer's errors into NaN after all the fitting, so they are raised here.
     predicts = family_of(metric := parse(key)).needs == "predictions"
-    chosen = settings(ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels)
+    chosen = settings(
+        ties, undefined, ignore, inverse_propensity, macro_labels=macro_labels, logits=logits
+    )
     gains = chosen.inverse_propensity
     check_workers(workers)
     if metric.definition.requires == "inverse_propensity" and gains is None:
@@ -138,20 +143,24 @@ def scorer(
         raise ValueError(f"response_method must be {choices} or None; got {response_method!r}.")
     options: dict[str, Any] = {
         "inverse_propensity": gains,
+        "logits": logits,
         "macro_labels": macro_labels,
         "ties": ties,
         "undefined": undefined,
         "ignore": ignore,
         "workers": workers,
     }
+    if logits and response_method == "predict_proba":
+        raise ValueError("predict_proba gives probabilities, not logits. Leave logits= out.")
+    scoring = response_method or ("decision_function" if logits else "predict_proba")
     if threshold is not None:
         if not predicts:
-            raise ValueError(f"{key} ranks the scores and has no threshold. Leave threshold= out.")
-        options["threshold"] = check_threshold(threshold)
-        return Scorer(key, (response_method or "predict_proba",), "y_score", options)
+            raise ValueError(f"{key} has no threshold. Leave threshold= out.")
+        options["threshold"] = check_threshold(threshold, logits)
+        return Scorer(key, (scoring,), "y_score", options)
     if not predicts:
-        methods = (response_method,) if response_method else _METHODS[:2]
-        return Scorer(key, methods, "y_score", options)
+        is_fixed = response_method or logits or metric.definition.family == "probabilities"
+        return Scorer(key, (scoring,) if is_fixed else _METHODS[:2], "y_score", options)
     if response_method not in (None, "predict"):
         raise ValueError(f"{key} needs predictions. Say where to cut the scores with threshold=.")
     return Scorer(key, ("predict",), "y_pred", options)
