@@ -48,7 +48,7 @@ def photograph(page, picture):
         raise SystemExit("The picture needs chromium on PATH.")
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update
-        --hide-scrollbars --window-size=1200,1600 --virtual-time-budget=2000"""
+        --hide-scrollbars --window-size=1200,1740 --virtual-time-budget=2000"""
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " --no-sandbox"  # Chromium does not start as root otherwise
     with tempfile.TemporaryDirectory() as folder:
@@ -56,7 +56,7 @@ def photograph(page, picture):
         places = [f"--user-data-dir={folder}", f"--screenshot={shot}", page.resolve().as_uri()]
         subprocess.run([chromium, *flags.split(), *places], check=True, capture_output=True)
         with Image.open(shot) as image:
-            image.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(
+            image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
                 picture, optimize=True
             )
 
