@@ -41,13 +41,12 @@ assert abs(report["coverage"] - (np.mean(deepest) - 1)) < 1e-12
 run = command("evaluate", "truth.csv", "scores.csv", "--format", "json")
 assert json.loads(run.stdout)["metrics"] == dict(report), run
 
+run = command("evaluate", "truth.csv", "scores.csv", "--html", "report.html")
+assert "uPlot" in Path("report.html").read_text(encoding="utf-8"), run
+
 Path("scores.parquet").write_bytes(b"PAR1")
-for extra, arguments in (
-    ("matplotlib", ["scores.csv", "--html", "report.html"]),
-    ("pyarrow", ["scores.parquet"]),
-):
-    run = command("evaluate", "truth.csv", *arguments)
-    assert run.returncode == 2, run
-    assert run.stderr.count("\n") == 1 and f"pip install {extra}" in run.stderr, run
+run = command("evaluate", "truth.csv", "scores.parquet")
+assert run.returncode == 2, run
+assert run.stderr.count("\n") == 1 and "pip install pyarrow" in run.stderr, run
 
 print(f"mlfast {mlfast.__version__} works with NumPy {np.__version__}")

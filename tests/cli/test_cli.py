@@ -4,7 +4,6 @@ import csv
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -277,18 +276,12 @@ def test_a_failed_write_leaves_the_old_file(monkeypatch, fault, status, said):
     ],
 )
 def test_html(line, title, key):
-    pytest.importorskip("matplotlib")
     write(w_txt="1\n2\n" * (len(TRUTH) // 2))
     value = metrics(f"{line} --html page.html")[key]
     page = Path("page.html").read_text(encoding="utf-8")
     assert all(part in page for part in (f"<h1>{title}</h1>", f"{value:.6f}", "politics"))
     assert "would overwrite the file of -o" in refusal(f"{line} --html ./same -o same")
     assert "would overwrite an input" in refusal(f"{line} --html truth.csv")
-
-
-def test_a_missing_extra_is_named_before_any_work(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "pip install matplotlib" in refusal("describe absent.csv --html page.html")
 
 
 def test_version_names_the_instruction_set(simd):

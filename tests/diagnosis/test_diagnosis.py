@@ -171,6 +171,11 @@ def test_a_hierarchy_closes_the_inputs_first():
         assert found.to_dict()[table] == expected.to_dict()[table]
 
 
+def test_with_logits_the_threshold_is_a_probability():
+    found = mlfast.diagnose([[1, 0, 0]], [[-0.25, 0.25, -3]], logits=True)
+    assert lines(found.mistakes) == [(0, 0, -0.25, True), (0, 1, 0.25, False)] and not found.notes
+
+
 def test_scores_are_the_users_own():
     huge = np.array([[2**62 + 1, 5], [2**62, 7]])
     found = mlfast.diagnose([[0, 1], [0, 1]], huge, threshold=6).mistakes
@@ -208,7 +213,8 @@ def sample():
     y_true = [[1, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0]]
     y_score = [[0.25, 0.75, 0], [0.75, np.inf, 0], [0, 0.75, 0], [0, 0, 0.625]]
     ids = ["<b>", "007", "=1+1", "d"]
-    return mlfast.diagnose(y_true, y_score, label_names=["wolf", "dog", "a|b"], row_ids=ids, top=2)
+    names = ["wolf", "dog", "a|b"]
+    return mlfast.diagnose(y_true, y_score, threshold=0.4, label_names=names, row_ids=ids, top=2)
 
 
 def test_exports():

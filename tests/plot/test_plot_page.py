@@ -175,6 +175,16 @@ def test_thresholds_work_as_they_are_shown(convert, write):
         assert in_use == [0.5, columns["FP"][label]]
 
 
+def test_with_logits_thresholds_are_probabilities_and_reliability_is_shown(write):
+    y_true, probabilities = awkward.plain(60, 3)
+    logits = np.log(probabilities / (1 - probabilities)) + 4
+    report = mlfast.evaluate(y_true, logits, logits=True, metrics=["f1_macro", "ece_micro"])
+    page = write(report, y_true, logits)
+    check_stops(table(page), y_true, logits, logits=True)
+    assert "misses" in table(page)["details"][0]
+    assert data_of(page)["charts"][-1]["title"] == f"Reliability, ECE {report['ece_micro']:.3f}"
+
+
 def test_thresholds_are_short_and_many_scores_get_few_stops(write):
     y_true, y_score = awkward.plain(4000, 2)
     columns = table(write(mlfast.evaluate(y_true, y_score), y_true, y_score))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import mlfast
-from mlfast._cli import options, thresholds
+from mlfast._cli import options, page, thresholds
 from mlfast._cli.console import Console, form_for, say
 from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
@@ -23,6 +23,7 @@ EXAMPLES = """\
 examples:
   mlfast compare truth.csv forest.csv network.npy --metrics f1_macro,ranking_loss
   mlfast compare truth.csv old=run1/scores.npy new=run2/scores.npy -o table.tex
+  mlfast compare truth.csv new.npy old.npy --html comparison.html
   mlfast compare truth.csv new.npy old.npy --fail-if-worse f1_macro
   mlfast compare truth.csv svm.csv network.npy --threshold svm=0 --threshold network=rule.json
 """
@@ -58,12 +59,15 @@ def configure(parser: ArgumentParser) -> None:
     options.add_resampling(parser, default=LEVEL)
     options.add_rows(parser)
     add_hierarchy(parser)
-    options.add_style(options.add_output(parser))
+    output = options.add_output(parser)
+    options.add_style(output)
+    options.add_page(output)
     add_reading(parser, ["truth", "scores", "train"])
 
 
 def run(args: Namespace, console: Console) -> None:
     style = options.style(args)
+    page.check(args)
     gated = [parse(key).key for key in args.fail_if_worse or ()]
     models = _models(args.scores)
     cuts = _cuts(args.threshold, list(models))
@@ -102,6 +106,7 @@ def run(args: Namespace, console: Console) -> None:
     console.reword(comparison.notes)
     form = form_for(args.format, args.output)
     result = None if args.fail_if_worse is None else comparison.check(gated)
+    page.write(args, comparison, title=f"Models compared on {page.file_name(args.truth)}")
     render = partial(comparison._render, style=style)
     console.result(comparison, render, comparison._table(), form, args.output)
     if result is not None:

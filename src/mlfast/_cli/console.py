@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, Protocol, cast
 
 from mlfast import _files
 from mlfast._cli.wording import Wording
+from mlfast._diagnosis.result import Diagnosis
 from mlfast._reporting.report import Report
 from mlfast._reporting.tables import Table, printable
 from mlfast.io._matrix import FileMatrix
@@ -138,7 +139,7 @@ class Console:
         self._read += [matrix.summary for matrix in matrices]
         self._reading_notes += [note for matrix in matrices for note in matrix.notes]
 
-    def add_reading(self, report: Report) -> None:
+    def add_reading(self, report: Report | Diagnosis) -> None:
         """Put what was read into a report's settings, and what was dropped into its notes."""
         report.settings["files"] = list(self._read)
         report.notes[:0] = self._reading_notes

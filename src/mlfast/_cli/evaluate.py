@@ -32,32 +32,29 @@ def configure(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s TRUTH [SCORES] [--pred FILE] [options]"
     parser.description = "Measure scores, hard predictions or both against the truth."
     parser.epilog = f"{options.metric_help()}\n\n{EXAMPLES}"
-    parser.add_argument("truth", metavar="TRUTH", help="the relevant labels of each row")
-    parser.add_argument("scores", metavar="SCORES", nargs="?", help="a score per row and label")
-    parser.add_argument("--pred", metavar="FILE", help="hard predictions, for the set metrics")
-    parser.add_argument("--threshold", metavar="CUT", help=options.THRESHOLD_HELP)
+    options.add_predictions(parser)
     options.add_running(parser)
     options.add_metrics(parser)
     options.add_resampling(parser)
     options.add_rows(parser)
     groups.add_groups(parser)
     add_hierarchy(parser)
-    options.add_report(parser)
+    options.add_row_ids(options.add_report(parser))
     add_reading(parser, ["truth", "scores", "pred", "train"])
 
 
 def run(args: Namespace, console: Console) -> None:
-    if args.scores is None and args.pred is None:
-        raise ValueError("There is nothing to evaluate. Give SCORES after TRUTH, --pred, or both.")
-    if args.threshold is not None and args.pred is not None:
-        raise ValueError("--pred and --threshold both say what is predicted. Give one of them.")
+    options.check_predictions(args)
     reports.check(args)
     paths = {"truth": args.truth, "scores": args.scores, "pred": args.pred, "train": args.train}
     inputs = Inputs(args, console, [args.threshold], **groups.to_read(args), **paths)
     shared: dict[str, Any] = {"y_true": inputs.one("truth"), "y_score": inputs.one("scores")}
-    shared |= {"threshold": inputs.thresholds[0], **inputs.row_options()}
+    shared |= {
+        "y_pred": inputs.one("pred"),
+        "threshold": inputs.thresholds[0],
+        **inputs.row_options(),
+    }
     report = mlfast.evaluate(
-        y_pred=inputs.one("pred"),
         inverse_propensity=inputs.inverse_propensity(),
         progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
         **options.metric_options(args),
@@ -69,5 +66,5 @@ def run(args: Namespace, console: Console) -> None:
     if args.pred is None:
         thresholds.check_report(report, shared["y_score"], shared["threshold"])
     title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
-    # The page would draw the data as it was given, and not as it was closed.
-    reports.write(args, console, report, title=title, **({} if args.hierarchy else shared))
+    shared["hierarchy"] = inputs.closing["hierarchy"]
+    reports.write(args, console, report, title=title, row_ids=args.row_ids, **shared)

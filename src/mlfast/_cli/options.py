@@ -25,6 +25,34 @@ THRESHOLD_HELP = (
 )
 
 
+def add_predictions(parser: ArgumentParser) -> None:
+    parser.add_argument("truth", metavar="TRUTH", help="the relevant labels of each row")
+    parser.add_argument("scores", metavar="SCORES", nargs="?", help="a score per row and label")
+    parser.add_argument("--pred", metavar="FILE", help="hard predictions, for the set metrics")
+    parser.add_argument("--threshold", metavar="CUT", help=THRESHOLD_HELP)
+
+
+def check_predictions(args: Namespace) -> None:
+    if args.scores is None and args.pred is None:
+        raise ValueError("There is nothing to evaluate. Give SCORES after TRUTH, --pred, or both.")
+    if args.threshold is not None and args.pred is not None:
+        raise ValueError("--pred and --threshold both say what is predicted. Give one of them.")
+
+
+def add_scores(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--logits",
+        action="store_true",
+        help="the scores are logits; a number as --threshold is then a probability",
+    )
+    group.add_argument(
+        "--ties",
+        choices=TIES,
+        default="grouped",
+        help="how labels with equal scores are ranked (default: grouped)",
+    )
+
+
 def add_metrics(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("metrics")
     group.add_argument(
@@ -41,17 +69,7 @@ def add_metrics(parser: ArgumentParser) -> None:
         metavar="K,...",
         help="the depths of the @K metrics (default: 1,3,5)",
     )
-    group.add_argument(
-        "--logits",
-        action="store_true",
-        help="the scores are logits; a number as --threshold is then a probability",
-    )
-    group.add_argument(
-        "--ties",
-        choices=TIES,
-        default="grouped",
-        help="how labels with equal scores are ranked (default: grouped)",
-    )
+    add_scores(group)
     group.add_argument(
         "--macro-labels",
         choices=get_args(MacroLabels),
@@ -157,7 +175,7 @@ def add_better(parser: ArgumentParser) -> None:
     )
 
 
-def add_report(parser: ArgumentParser) -> None:
+def add_report(parser: ArgumentParser) -> argparse._ArgumentGroup:
     group = add_output(parser)
     add_style(group)
     group.add_argument(
@@ -165,10 +183,21 @@ def add_report(parser: ArgumentParser) -> None:
         action="store_true",
         help="add a table with a row per label (in csv, give that table alone)",
     )
+    add_page(group)
+    return group
+
+
+def add_page(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--html", metavar="FILE", help="also write one page to explore in a browser")
+
+
+def add_row_ids(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
-        "--html",
-        metavar="FILE",
-        help="also write one page with the tables and pictures (needs Matplotlib)",
+        "--no-row-ids",
+        dest="row_ids",
+        action="store_const",
+        const=False,
+        help="keep the files' row ids out of the result, and give rows by their number from 0",
     )
 
 

@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import mlfast
-from mlfast._cli import calibrate, check, compare, describe, evaluate, predict, summarize
+from mlfast._cli import calibrate, check, compare, describe, diagnose, evaluate, predict, summarize
 from mlfast._cli.console import Console, say
 from mlfast._cli.parser import Parser, flags_of, joined
 from mlfast._kernels import dispatch
 
 COMMANDS = {
     "evaluate": evaluate,
+    "diagnose": diagnose,
     "describe": describe,
     "calibrate": calibrate,
     "predict": predict,
@@ -32,6 +33,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPI
 EXAMPLES = """\
 examples:
   mlfast evaluate truth.arff scores.csv
+  mlfast diagnose truth.csv scores.csv
   mlfast describe truth.csv --per-label
   mlfast calibrate valid.csv valid_scores.csv -o rule.json
   mlfast predict scores.csv --threshold rule.json -o predictions.csv

@@ -37,6 +37,7 @@ def diagnose(
     top: int = 10,
     row_ids: Any = None,
     label_names: Iterable[Any] | None = None,
+    logits: bool = False,
     hierarchy: Mapping[Any, Any] | None = None,
     propagate: Propagate = "max",
     drop_roots: bool = False,
@@ -65,6 +66,7 @@ def diagnose(
         What to call each row. By default the ids that the inputs carry; without any, or if
         false, the row's number from 0.
     $label_names
+    $logits
     $hierarchy
     $ties
     $undefined
@@ -88,7 +90,11 @@ def diagnose(
     """
     workers, top = _parallel.check_workers(workers), as_count(top, "top")
     chosen = settings(
-        ties, undefined, ignore, propagation=check_propagation(hierarchy, propagate, drop_roots)
+        ties,
+        undefined,
+        ignore,
+        logits=logits,
+        propagation=check_propagation(hierarchy, propagate, drop_roots),
     )
     request = Request(chosen, threshold, ["f1_micro"], 1, label_names)
     dataset = request.dataset(y_true, y_score, y_pred, sample_weight=sample_weight)
@@ -109,7 +115,7 @@ def diagnose(
         ),
         _mistakes(errors, labels, ids, dataset),
         _rows(errors, ids, layout.has_scores),
-        notes=[*dataset.notes, *_notes(errors, layout, spelled == 0.5)],
+        notes=[*dataset.notes, *_notes(errors, layout, spelled == 0.5 and not logits)],
         settings=shared_settings(errors.totals)
         | {"ties": chosen.ties, "threshold": spelled, "top": top, **chosen.later_options()}
         | chosen.bulky_options(),

@@ -268,7 +268,7 @@ def even_thresholds(data: PlotData) -> Floats:
         first, last = np.quantile(scores, (0.005, 0.995), method="nearest")
         if first < 0 or last > 1 or 0 < last - first < 0.1:
             margin = (last - first or abs(last)) / 10
-            low, high = first - margin, last + margin
+            low, high = data.in_range(np.array((first - margin, last + margin)))
     # Dividing last gives 0.14 and not 0.14000000000000001, which a score of 0.14 would notice.
     return low + (high - low) * np.arange(_N_THRESHOLDS) / (_N_THRESHOLDS - 1)
 

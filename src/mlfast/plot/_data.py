@@ -14,6 +14,7 @@ from mlfast._definitions.settings import Undefined, settings
 from mlfast._definitions.table import Metric
 from mlfast._diagnosis.diagnose import scores_as_given
 from mlfast._engine.accumulate import compute_totals
+from mlfast._engine.decide import as_cuts
 from mlfast._engine.plan import Plan
 from mlfast._engine.totals import Totals, ratio
 from mlfast._evaluation.layout import InputLayout
@@ -43,6 +44,7 @@ class PlotData:
         *,
         y_pred: Any = None,
         label_names: Iterable[Any] | None = None,
+        logits: bool = False,
         propagation: Propagation | None = None,
         undefined: Undefined = "skip",
         ignore: float | None = None,
@@ -50,7 +52,9 @@ class PlotData:
         workers: int | None = None,
     ) -> None:
         self.workers = _parallel.check_workers(workers)
-        self.settings = settings(undefined=undefined, ignore=ignore, propagation=propagation)
+        self.settings = settings(
+            undefined=undefined, ignore=ignore, logits=logits, propagation=propagation
+        )
         self.dataset = open_dataset(
             propagation,
             y_true,
@@ -124,12 +128,19 @@ class PlotData:
 
     def as_thresholds(self, scores: Reals) -> Floats:
         """Return the blocks' scores on the scale of a user's thresholds."""
-        return scores_as_given(scores, self.dataset)
+        from scipy.special import expit
+
+        given = scores_as_given(scores, self.dataset)
+        return expit(given) if self.settings.logits else given
+
+    def in_range(self, thresholds: Floats) -> Floats:
+        """Return the nearest thresholds that a user may pass."""
+        return thresholds.clip(0, 1) if self.settings.logits else thresholds
 
     def as_cuts(self, thresholds: Floats) -> Floats:
         """Return what the blocks' scores are compared with, under a user's thresholds."""
         assert self.dataset.scores is not None
-        return self.dataset.scores.cuts(thresholds)
+        return as_cuts(thresholds, self.dataset.scores, self.settings.logits)
 
     def by_label(self, threshold: Any) -> Floats:
         """Return a threshold, or one per column of the input, as one per label."""

@@ -5,7 +5,7 @@ const INK = "#7d8590";
 const HEIGHT = 220;
 
 // Returns a figure, whose `mark(index)` puts a dot on a point of the first series.
-function chart({ title, axes, x, series, range = [0, 1], rule = null, steps, dots, logs = "" }) {
+function chart({ title, axes, x, series, range = [0, 1], rule = null, steps, dots, markers, logs = "" }) {
   const holder = element("div", { className: series.length > 1 ? "chart" : "chart single" });
   holder.setAttribute("role", "img");
   holder.setAttribute("aria-label", title);
@@ -48,7 +48,7 @@ function chart({ title, axes, x, series, range = [0, 1], rule = null, steps, dot
       ...series.map(({ label, colour }, place) => {
         const stroke = colour ?? COLOURS[place];
         const paths = dots ? () => null : steps ? uPlot.paths.stepped({ align: -1 }) : undefined;
-        const points = { show: Boolean(dots), size: x.length > 500 ? 3 : 7, fill: stroke };
+        const points = { show: Boolean(dots || (markers && !place)), size: x.length > 500 ? 3 : 7, fill: stroke };
         return { label, value, stroke, width: 1.5, points, ...(paths && { paths }) };
       }),
     ],

@@ -71,7 +71,7 @@ function thresholdControl({ thresholds, tp, fp, totals: [relevant, irrelevant], 
     slider.value = stop;
     slider.setAttribute("aria-valuetext", threshold);
     readout.replaceChildren(
-      stat("score above", threshold),
+      stat("threshold", threshold),
       stat("TP", format(tp[stop])), stat("FP", format(fp[stop])), stat("FN", format(missed)),
       stat("precision", format(precision[stop], "rate")),
       stat("recall", format(recall[stop], "rate")),

@@ -7,15 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from mlfast._definitions.table import lookup
 from mlfast._kernels import Floats
+from mlfast._reporting.report import Report
 from mlfast._reporting.tables import escape_html
 from mlfast.plot._curves import SWEPT, curve_points, even_thresholds
 from mlfast.plot._data import PlotData
 from mlfast.plot._page.document import as_cells, figure, wide
 from mlfast.plot._page.labels import LabelAnalysis
+from mlfast.plot._reliability import reliability_bins
 from mlfast.plot._sweep import sweep
 
 _MOST_PAIRED = 10
+_OF_PROBABILITIES = ("log_loss", "brier", "ece", "miscalibration")
 
 
 def _chart(
@@ -49,6 +53,17 @@ def score_charts(data: PlotData, threshold: Any) -> Iterator[dict[str, Any]]:
         range=as_cells(thresholds[[0, -1]]),
         rule=threshold if type(threshold) is float else None,
     )
+
+
+def reliability_charts(data: PlotData, report: Report) -> Iterator[dict[str, Any]]:
+    """Yield the reliability diagram, if the report takes the scores for probabilities."""
+    metrics = filter(None, map(lookup, report))
+    if data.has_scores and any(metric.name in _OF_PROBABILITIES for metric in metrics):
+        bins = reliability_bins(data, logits=data.settings.logits)
+        filled = bins.weights[0] > 0
+        x, y = bins.probabilities[0, filled], bins.frequencies[0, filled]
+        title, axes = f"Reliability, ECE {bins.ece[0]:.3f}", ("mean probability", "share relevant")
+        yield _chart(title, axes, x, {"observed": y, "calibrated": x}, markers=True)
 
 
 def cooccurrence_table(data: PlotData, analysis: LabelAnalysis) -> str:

@@ -34,7 +34,7 @@ from mlfast.plot._page.document import (
     wide,
 )
 from mlfast.plot._page.labels import MOST_PAIRS, TOP, LabelAnalysis, analyse
-from mlfast.plot._page.overview import cooccurrence_table, score_charts
+from mlfast.plot._page.overview import cooccurrence_table, reliability_charts, score_charts
 
 _COLUMNS = {
     "support": Column("support", "Relevant rows, or their weight."),
@@ -56,6 +56,7 @@ _COLUMNS = {
     ),
     "roc_auc": Column("ROC AUC", "Area under the ROC curve: 0.5 is chance.", "rate"),
     "pr_auc": Column("PR AUC", "Area under the precision-recall steps.", "rate"),
+    "ece": Column("ECE", "Expected calibration error, in 15 bins.", "rate"),
 }
 _MOST_COSTLY = 5
 _ROOM = 8_200_000  # bytes for names and details, which leaves 5,000 labels under 10 MB in all
@@ -102,7 +103,7 @@ def report_page(
         "details": details.records if "f1" in analysis.columns else None,
         "rowIds": details.row_ids,
         "rowHeading": _row_heading(ids),
-        "charts": list(score_charts(data, analysis.threshold)),
+        "charts": [*score_charts(data, analysis.threshold), *reliability_charts(data, report)],
     }
 
 
@@ -157,6 +158,8 @@ def _about_labels(analysis: LabelAnalysis, details: LabelDetails) -> Iterator[st
         threshold = analysis.threshold
         source = "the given predictions" if threshold is None else describe_threshold(threshold)
         yield f"F1 comes from {source}. Choose a label to see where it fails."
+    if details.data.settings.logits:
+        yield "Scores are logits, and thresholds are probabilities."
     if n_labels > MOST_LISTED:
         most = "errors" if has_f1 else "support"
         yield f"Only the {MOST_LISTED:,} labels with the most {most} are listed."

@@ -108,7 +108,7 @@ def _shortest_between(data: PlotData, lower: Floats, upper: Floats) -> Floats:
     with np.errstate(all="ignore"):
         start = np.where(np.isfinite(low), low, high - np.where(high, abs(high), 1))
         stop = np.where(np.isfinite(high), high, low + np.where(low, abs(low), 1))
-        middle = np.nan_to_num(start / 2 + stop / 2, posinf=0, neginf=0)
+        middle = data.in_range(np.nan_to_num(start / 2 + stop / 2, posinf=0, neginf=0))
     found = np.full(len(lower), np.nan)
     for digits in range(1, 19):
         if not len(left := np.flatnonzero(np.isnan(found))):
