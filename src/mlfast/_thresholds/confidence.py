@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlfast._curves.exact import Curves, locate
+from mlfast._curves.isotonic import IsotonicFit
 from mlfast._inputs.block import Block
 from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels.curves import ThresholdIndex
@@ -64,20 +65,8 @@ def fit(data: ValidationData) -> IsotonicMaps:
 
 
 def _constant_pieces(curves: Curves) -> tuple[Ints, Reals, Floats]:
-    """Return by label the lowest score and the probability of each piece above 0.
-
-    Negatives never start a piece, so they can be pooled with the positive below them beforehand.
-    """
-    from scipy.optimize import isotonic_regression
-
-    index, positives, negatives, _ = curves
-    starts, thresholds = index.starts, index.thresholds
-    weights = positives + negatives[1::2] + np.roll(negatives[::2], -1)
-    is_score = thresholds == thresholds
-    rates = np.divide(positives, weights, out=np.zeros_like(weights), where=is_score)
-    for label in np.flatnonzero(np.diff(starts) > 2).tolist():
-        own = slice(starts[label], starts[label + 1] - 1)
-        rates[own] = isotonic_regression(rates[own], weights=weights[own]).x
-    rates = np.minimum(rates, 1)
-    is_kept = ~is_score | (rates != np.roll(rates, 1))
-    return np.append(0, np.cumsum(is_kept))[starts], thresholds[is_kept], rates[is_kept]
+    """Return by label the lowest score and the probability of each piece above 0, then NaN, 0."""
+    fit = IsotonicFit.of(curves._replace(unstored=np.zeros_like(curves.unstored)))
+    lows, ends = curves.threshold_index.thresholds[fit.firsts], fit.starts[1:]
+    starts = fit.starts + np.arange(len(fit.starts))
+    return starts, np.insert(lows, ends, np.nan), np.insert(fit.probabilities, ends, 0)
