@@ -29,7 +29,7 @@ def given_or_new(ax: Axes | None, height: float | None = None) -> Axes:
     return ax
 
 
-def plain(name: object, longest: int = _LONGEST) -> str:
+def literal(name: object, longest: int = _LONGEST) -> str:
     """Return a name, shortened in the middle, that Matplotlib will not read as a formula."""
     text = printable(str(name))
     if len(text) > longest:

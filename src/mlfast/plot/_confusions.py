@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlfast._definitions.docstrings import documented
 from mlfast._diagnosis.result import Diagnosis
 from mlfast._inputs.containers import as_count
-from mlfast.plot._axes import Axes, given_or_new, plain
+from mlfast.plot._axes import Axes, given_or_new, literal
 
 
 @documented
@@ -46,7 +46,7 @@ def confusions(diagnosis: Diagnosis, *, top: int = 15, ax: Axes | None = None) -
     ax.barh(places, count)
     ax.plot(count / lift, places, "k|", markersize=10, label="by chance")
     ax.set_yticks(
-        places, [f"{plain(a)} → {plain(b)}" for a, b in zip(relevant, predicted, strict=True)]
+        places, [f"{literal(a)} → {literal(b)}" for a, b in zip(relevant, predicted, strict=True)]
     )
     ax.set(xlabel="rows", ylabel="relevant → wrongly predicted", xlim=(0, None))
     ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)

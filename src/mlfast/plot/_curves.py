@@ -18,7 +18,7 @@ from mlfast._engine.totals import warn
 from mlfast._inputs.adapt import as_vector
 from mlfast._kernels import Floats
 from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
-from mlfast.plot._axes import UNIT, Axes, given_or_new, plain
+from mlfast.plot._axes import UNIT, Axes, given_or_new, literal
 from mlfast.plot._data import PlotData
 from mlfast.plot._sweep import sweep
 
@@ -133,9 +133,9 @@ def roc_curve(
 def curve_names(data: PlotData, labels: Any, name: str | None) -> dict[int, str]:
     """Return what the legend calls each label's curve, or the pooled one."""
     if labels is None:
-        return {0: "all labels" if name is None else plain(name)}
-    prefix = "" if name is None else f"{plain(name)}, "
-    return {column: prefix + plain(data.names[column]) for column in data.columns(labels)}
+        return {0: "all labels" if name is None else literal(name)}
+    prefix = "" if name is None else f"{literal(name)}, "
+    return {column: prefix + literal(data.names[column]) for column in data.columns(labels)}
 
 
 def _draw_curves(area: str, data: PlotData, labels: Any, name: str | None, ax: Axes | None) -> Axes:
@@ -278,7 +278,7 @@ def _draw_sweep(data: PlotData, keys: Sequence[str], steps: Floats, ax: Axes | N
     lines = sweep(data, keys, steps)
     ax = given_or_new(ax)
     for key, values in lines.items():
-        ax.plot(steps, values, label=plain(key), marker="o" if len(steps) == 1 else "")
-    ax.set(xlabel="threshold", ylabel=plain(keys[0]) if len(keys) == 1 else "value")
+        ax.plot(steps, values, label=literal(key), marker="o" if len(steps) == 1 else "")
+    ax.set(xlabel="threshold", ylabel=literal(keys[0]) if len(keys) == 1 else "value")
     ax.legend(loc="best")
     return ax

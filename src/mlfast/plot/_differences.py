@@ -11,7 +11,7 @@ from mlfast._definitions.docstrings import documented
 from mlfast._inputs.align import some
 from mlfast._reporting.comparison import Comparison
 from mlfast._reporting.report import higher_is_better, in_groups
-from mlfast.plot._axes import Axes, given_or_new, plain
+from mlfast.plot._axes import Axes, given_or_new, literal
 
 
 @documented
@@ -70,15 +70,15 @@ def differences(
         by_key = comparison.differences[a, b]
         value, low, high, p_value = np.array([by_key[key] for key in keys]).T
         rows = np.arange(len(keys)) + 0.8 * ((place + 0.5) / len(chosen) - 0.5)
-        (markers,) = ax.plot(value, rows, "o", ms=5, label=f"{plain(a)} minus {plain(b)}")
+        (markers,) = ax.plot(value, rows, "o", ms=5, label=f"{literal(a)} minus {literal(b)}")
         colour, unsure = markers.get_color(), ~(p_value < level)
         ax.plot(value[unsure], rows[unsure], "o", ms=5, color=colour, markerfacecolor="white")
         ax.hlines(rows, low, high, colors=colour, zorder=1.9)
         shown.append(markers)
     hints = {key: " (lower is better)" for key in keys if not higher_is_better(key)}
-    ax.set_yticks(range(len(keys)), [plain(key) + hints.get(key, "") for key in keys])
+    ax.set_yticks(range(len(keys)), [literal(key) + hints.get(key, "") for key in keys])
     title = f"difference and {100 * ci:g}% interval; filled where p is below {level:g}"
-    ax.set(xlabel=plain(title, len(title)), ylim=(len(keys) - 0.5, -0.5))
+    ax.set(xlabel=literal(title, len(title)), ylim=(len(keys) - 0.5, -0.5))
     # The names go in afterwards: Matplotlib before 3.10 drops any that starts with "_".
     legend = ax.legend(shown, ["?"] * len(shown), loc="best")
     for text, markers in zip(legend.get_texts(), shown, strict=True):

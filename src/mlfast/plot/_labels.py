@@ -12,7 +12,7 @@ from mlfast._inputs.containers import as_count
 from mlfast._kernels import Array
 from mlfast._reporting.notes import counted
 from mlfast._reporting.report import Report
-from mlfast.plot._axes import UNIT, Axes, given_or_new, matplotlib, plain
+from mlfast.plot._axes import UNIT, Axes, given_or_new, literal, matplotlib
 from mlfast.plot._data import PlotData
 
 _MOST_BARS = 30
@@ -63,7 +63,7 @@ def f1_against_support(report: Report, *, annotate: int = 3, ax: Axes | None = N
     for label in np.argsort(-lost, kind="stable")[: min(count, np.count_nonzero(lost))]:
         point = (support[label], f1[label])
         place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
-        ax.annotate(plain(names[label]), point, fontsize="small", **place)
+        ax.annotate(literal(names[label]), point, fontsize="small", **place)
     return ax
 
 
@@ -145,7 +145,7 @@ def _draw_bars(data: PlotData, top: int, ax: Axes | None) -> Axes:
     shown = data.by_support[:top].tolist()
     ax = given_or_new(ax, height=1 + 0.18 * len(shown))
     ax.barh(range(len(shown)), data.support[shown])
-    ax.set_yticks(range(len(shown)), [plain(data.names[label]) for label in shown])
+    ax.set_yticks(range(len(shown)), [literal(data.names[label]) for label in shown])
     ax.set(xlabel="support", xlim=(0, None), ylim=(len(shown) - 0.4, -0.6))
     ax.yaxis.grid(False)
     return ax
@@ -225,7 +225,7 @@ def cooccurrence(
     title = "share of the left label's rows" if normalize else "rows with both"
     ax.figure.colorbar(image, ax=ax, label=title)
     places = range(0, len(columns), -(-len(columns) // 40))
-    ticks = [plain(data.names[columns[place]], 20) for place in places]
+    ticks = [literal(data.names[columns[place]], 20) for place in places]
     ax.set_xticks(places, ticks, rotation=90, fontsize="small")
     ax.set_yticks(places, ticks, fontsize="small")
     ax.grid(False)

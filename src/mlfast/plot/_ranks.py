@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from mlfast._definitions.docstrings import documented
 from mlfast._reporting.style import Style
 from mlfast._studies.study import Study
-from mlfast.plot._axes import Axes, given_or_new, plain
+from mlfast.plot._axes import Axes, given_or_new, literal
 
 _BAR = 0.4  # the room for a bar, where a name has 1
 
@@ -67,7 +67,7 @@ def critical_difference(
         edge, depth = (0.9, top + place) if is_left else (n + 0.1, top + n - 1 - place)
         ax.plot([rank, rank, edge], [0, depth, depth], color=ink, linewidth=0.8)
         shift, side = (-3, "right") if is_left else (3, "left")
-        name = f"{plain(model)} ({rank:.2f})"
+        name = f"{literal(model)} ({rank:.2f})"
         ax.annotate(name, (edge, depth), (shift, 0), ha=side, va="center", **options)
     for place, (low, high) in enumerate(bars):
         reach, depth = 0.005 * n, 0.5 + _BAR * place
@@ -84,7 +84,7 @@ def critical_difference(
     )
     right = max(n, 1 + test.critical_difference) + 0.1
     ax.set(xticks=range(1, n + 1, 1 + n // 20), yticks=[], xlim=(0.9, right))
-    ax.set(ylim=(bottom - 0.5, -2.5), xlabel=plain(title, len(title)))
+    ax.set(ylim=(bottom - 0.5, -2.5), xlabel=literal(title, len(title)))
     return ax
 
 

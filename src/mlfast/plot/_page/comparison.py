@@ -13,7 +13,7 @@ from mlfast._reporting.report import higher_is_better
 from mlfast._reporting.tables import Table, escape_html, printable
 from mlfast.plot._page.document import (
     MOST_LISTED,
-    Column,
+    LabelColumn,
     Section,
     brief,
     headline_keys,
@@ -136,9 +136,11 @@ def _pair_table(
 ) -> tuple[str, dict[str, Any]]:
     a, b = (printable(str(model)) for model in pair)
     columns = {
-        key: Column(heading, f"{heading} of {a} minus that of {b}, and its interval.", "difference")
+        key: LabelColumn(
+            heading, f"{heading} of {a} minus that of {b}, and its interval.", "difference"
+        )
         for key, heading in _HEADINGS.items()
-    } | {"support": Column("support", "Relevant rows, or their weight.")}
+    } | {"support": LabelColumn("support", "Relevant rows, or their weight.")}
     key = next(key for key in _HEADINGS if key in values)
     rules = (
         f"The interval of {_HEADINGS[key]} {where} 0."

@@ -41,7 +41,7 @@ class LabelDetails:
     def add_stops(self) -> Floats:
         """Add the threshold controls, and return each label's best threshold."""
         threshold, current = self.analysis.threshold, None
-        if threshold is not None and not isinstance(threshold, dict):
+        if self.analysis.errors and isinstance(threshold, float | str | list):
             current = self.data.by_label(threshold)[self.labels]
         curves = self.data.validation.curves(pooled=False)
         irrelevant = np.add.reduceat(curves.negatives, 2 * curves.threshold_index.starts[:-1])

@@ -33,7 +33,7 @@ class Section(NamedTuple):
     html: str
 
 
-class Column(NamedTuple):
+class LabelColumn(NamedTuple):
     """A column of the table of labels. `kind` tells the script how to write its values."""
 
     heading: str
@@ -169,7 +169,7 @@ def label_table(
     names: Sequence[str],
     verdicts: Sequence[Verdict],
     judged: Array,
-    columns: Mapping[str, Column],
+    columns: Mapping[str, LabelColumn],
     values: Mapping[str, Array],
 ) -> tuple[str, dict[str, Any]]:
     """Return the element that the script fills with a table of labels, and the data for it.

@@ -20,7 +20,7 @@ from mlfast.plot._data import PlotData
 from mlfast.plot._page.details import MOST_DETAILED, LabelDetails
 from mlfast.plot._page.document import (
     MOST_LISTED,
-    Column,
+    LabelColumn,
     Section,
     as_json,
     brief,
@@ -37,26 +37,26 @@ from mlfast.plot._page.labels import MOST_PAIRS, TOP, LabelAnalysis, analyse
 from mlfast.plot._page.overview import cooccurrence_table, reliability_charts, score_charts
 
 _COLUMNS = {
-    "support": Column("support", "Relevant rows, or their weight."),
-    "rows": Column("rows", "Relevant rows, whatever their weight."),
-    "frequency": Column("frequency", "Support as a share of all rows."),
-    "ir": Column("imbalance ratio", "The largest support over this label's."),
-    "errors": Column("errors", "FP + FN: what the label costs."),
-    "tp": Column("TP", "True positives: relevant and predicted."),
-    "fp": Column("FP", "False positives: predicted, but not relevant."),
-    "fn": Column("FN", "False negatives, or misses: relevant, but not predicted."),
-    "precision": Column("precision", "TP / (TP + FP).", "rate"),
-    "recall": Column("recall", "TP / (TP + FN).", "rate"),
-    "f1": Column("F1", "2 TP / (2 TP + FP + FN).", "rate"),
-    "best_f1": Column(
+    "support": LabelColumn("support", "Relevant rows, or their weight."),
+    "rows": LabelColumn("rows", "Relevant rows, whatever their weight."),
+    "frequency": LabelColumn("frequency", "Support as a share of all rows."),
+    "ir": LabelColumn("imbalance ratio", "The largest support over this label's."),
+    "errors": LabelColumn("errors", "FP + FN: what the label costs."),
+    "tp": LabelColumn("TP", "True positives: relevant and predicted."),
+    "fp": LabelColumn("FP", "False positives: predicted, but not relevant."),
+    "fn": LabelColumn("FN", "False negatives, or misses: relevant, but not predicted."),
+    "precision": LabelColumn("precision", "TP / (TP + FP).", "rate"),
+    "recall": LabelColumn("recall", "TP / (TP + FN).", "rate"),
+    "f1": LabelColumn("F1", "2 TP / (2 TP + FP + FN).", "rate"),
+    "best_f1": LabelColumn(
         "best F1", "The highest F1 of any threshold on these rows. Expect less on new ones.", "rate"
     ),
-    "best_threshold": Column(
+    "best_threshold": LabelColumn(
         "best threshold", "Gives the best F1 when passed as the threshold, as it is.", "threshold"
     ),
-    "roc_auc": Column("ROC AUC", "Area under the ROC curve: 0.5 is chance.", "rate"),
-    "pr_auc": Column("PR AUC", "Area under the precision-recall steps.", "rate"),
-    "ece": Column("ECE", "Expected calibration error, in 15 bins.", "rate"),
+    "roc_auc": LabelColumn("ROC AUC", "Area under the ROC curve: 0.5 is chance.", "rate"),
+    "pr_auc": LabelColumn("PR AUC", "Area under the precision-recall steps.", "rate"),
+    "ece": LabelColumn("ECE", "Expected calibration error, in 15 bins.", "rate"),
 }
 _MOST_COSTLY = 5
 _ROOM = 8_200_000  # bytes for names and details, which leaves 5,000 labels under 10 MB in all
