@@ -55,6 +55,8 @@ def save_records(path, matrix, names, ids=None, order=slice(None), *, listed=Fal
             "--beta 2 --min-support 0 --confidence",
             {"beta": 2, "min_support": 0, "confidence": True},
         ),
+        ("--confidence-method sigmoid --confidence", {"confidence": "sigmoid"}),
+        ("--confidence-method isotonic", {"confidence": True}),
         ("--min-precision .9 --max-labels 2", {"min_precision": 0.9, "max_labels": 2}),
         ("--min-recall .8 --min-labels 1", {"min_recall": 0.8, "min_labels": 1}),
     ],

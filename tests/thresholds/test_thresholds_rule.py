@@ -227,7 +227,7 @@ def test_the_samples_of_format_version_1():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "format_version 3.*Upgrade"),
+        ({"format_version": 4}, "format_version 4.*Upgrade"),
         ({"format_version": None}, "no valid format_version"),
         ({"kind": None}, "not a threshold rule"),
         ({"cuts": [0.5]}, "damaged: cuts has 1 items, not 3"),
@@ -283,6 +283,7 @@ def test_every_member_is_needed_and_checked(sample, tmp_path):
         ({"min_labels": 3, "max_labels": 2}, ValueError, "no row can satisfy"),
         ({"min_labels": 7}, ValueError, "min_labels is 7, and there are only 6 labels"),
         ({"max_labels": 0}, ValueError, "max_labels must be at least 1"),
+        ({"confidence": "platt"}, ValueError, "one of 'isotonic', 'sigmoid'"),
         ({"confidence": 0.95}, TypeError, "True or False"),
         ({"undefined": -1}, ValueError, "reward false positives"),
         ({"undefined": "raise", "min_support": 0}, ValueError, "undefined for label 2"),

@@ -14,7 +14,7 @@ from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._reporting.tables import printable
-from mlfast._thresholds.options import METHODS, METRICS, MIN_SUPPORT
+from mlfast._thresholds.options import CONFIDENCES, METHODS, METRICS, MIN_SUPPORT
 
 SUMMARY = "fit a rule that turns scores into label sets"
 EPILOG = """\
@@ -76,12 +76,19 @@ def configure(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the fit")
     for name, keywords in _FIT.items():
         group.add_argument(kinds.flag(name), **keywords)
+    # Not an optional value of --confidence, which would swallow a file name that follows it.
+    group.add_argument(
+        "--confidence-method",
+        choices=CONFIDENCES,
+        help="fit them by isotonic regression (the default) or as Platt's sigmoid",
+    )
     options.add_rows(parser)
     add_hierarchy(parser, optima=False)
     add_reading(parser, ["truth", "scores"])
 
 
 def run(args: Namespace, console: Console) -> None:
+    args.confidence = args.confidence_method or args.confidence
     inputs = Inputs(args, console, truth=args.truth, scores=args.scores)
     rule = mlfast.calibrate(
         inputs.one("truth"),

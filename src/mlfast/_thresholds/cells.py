@@ -84,16 +84,26 @@ class ScoresByLabel(NamedTuple):
 
     @classmethod
     def between(
-        cls, blocks: Blocks, low: Floats, high: Floats, dtype: np.dtype, workers: int | None
+        cls,
+        blocks: Blocks,
+        low: Floats,
+        high: Floats,
+        relevant: bool | None,
+        dtype: np.dtype,
+        workers: int | None,
     ) -> ScoresByLabel:
-        """Collect the scores that pass the cuts `low` and not `high`."""
+        """Collect the scores that pass the cuts `low` and not `high`, of one class or both."""
         selected: list[Cells] = []
         sizes, above = np.zeros((2, blocks.n_labels))
 
         def select(block: Block) -> tuple[Cells, Cells, Floats | None]:
             scores = block.rescan().in_column_order()
             higher = scores.above(high)
-            return without(scores.above(low), higher), higher, block.weights
+            cells = without(scores.above(low), higher)
+            if relevant is not None:
+                negatives = without(cells, block.truth)
+                cells = without(cells, negatives) if relevant else negatives
+            return cells, higher, block.weights
 
         def count(found: tuple[Cells, Cells, Floats | None]) -> None:
             selected.append(found[0])
@@ -128,13 +138,21 @@ class ScoresByLabel(NamedTuple):
     def pooled(self) -> ScoresByLabel:
         return self._replace(starts=self.starts[[0, -1]])
 
+    def of_labels(
+        self, labels: slice, dtype: type | None = None
+    ) -> tuple[Ints, Reals, Floats | None]:
+        """Return the starts, the scores and the weights of some labels."""
+        starts = self.starts[labels.start : labels.stop + 1]
+        own = slice(starts[0], starts[-1])
+        weights = None if self.weights is None else self.weights[own]
+        return starts - starts[0], np.asarray(self.scores[own], dtype), weights
+
     def descending(self, labels: slice) -> ScoredCells:
         """Return the cells of some labels, sorted."""
-        starts = self.starts[labels.start : labels.stop + 1]
-        own, starts = slice(starts[0], starts[-1]), starts - starts[0]
-        if self.weights is not None:
-            order = _descending_order(starts, self.scores[own])
-            return ScoredCells(starts, self.scores[own][order], self.weights[own][order])
-        negated = -self.scores[own]
+        starts, scores, weights = self.of_labels(labels)
+        if weights is not None:
+            order = _descending_order(starts, scores)
+            return ScoredCells(starts, scores[order], weights[order])
+        negated = -scores
         sort_groups(negated, starts, 0, len(starts) - 1)
         return ScoredCells(starts, -negated, np.ones(len(negated)))

@@ -14,8 +14,16 @@ from mlfast._definitions.table import parse
 from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._thresholds import predict
-from mlfast._thresholds.confidence import fit as fit_confidence
-from mlfast._thresholds.options import FIXED_CUTS, MIN_SUPPORT, Method, Objective, ThresholdOptions
+from mlfast._thresholds.confidence import isotonic, sigmoid
+from mlfast._thresholds.options import (
+    FIXED_CUTS,
+    MIN_SUPPORT,
+    Confidence,
+    Method,
+    Objective,
+    ThresholdOptions,
+    check_confidence,
+)
 from mlfast._thresholds.parameters import RuleParameters
 from mlfast._thresholds.rule import Rule
 from mlfast._thresholds.search import fixed, linear, top_k
@@ -36,7 +44,7 @@ def calibrate(
     min_recall: float | None = None,
     min_labels: int = 0,
     max_labels: int | None = None,
-    confidence: bool = False,
+    confidence: bool | Confidence = False,
     hierarchy: Mapping[Any, Any] | None = None,
     propagate: Propagate = "max",
     drop_roots: bool = False,
@@ -84,8 +92,10 @@ def calibrate(
     max_labels : int, optional
         A row with more labels keeps its highest scores, less any that tie with one that is
         dropped. This bound prevails over `min_labels`.
-    confidence : bool, default False
-        Also fit an isotonic map per label, for `Rule.confidence`.
+    confidence : bool, "isotonic" or "sigmoid", default False
+        Also fit a map per label from score to probability, for `Rule.confidence`. True means
+        "isotonic": any rising map, which needs many positives and can give exactly 0 or 1.
+        "sigmoid" is Platt's method: two numbers per label, best fitted on logits or margins.
     $hierarchy
     $label_names
     $undefined
@@ -121,8 +131,7 @@ def calibrate(
         min_labels=min_labels,
         max_labels=max_labels,
     ).checked()
-    if not isinstance(confidence, bool | np.bool_):
-        raise TypeError(f"confidence must be True or False, not {confidence!r:.80}.")
+    confidence_method = check_confidence(confidence)
     if y_score is None:
         raise TypeError("calibrate needs y_score, a matrix of scores, not None.")
     workers = _parallel.check_workers(workers)
@@ -144,9 +153,10 @@ def calibrate(
     data = ValidationData(dataset, chosen, workers)
     fitted = _fit(data, options)
     value = data.measure(parse(options.metric), predict.Predictor(fitted, dataset).decide)
-    return Rule(
-        fitted._replace(value=value, confidence=fit_confidence(data) if confidence else None)
-    )
+    if confidence_method:
+        fit_maps = sigmoid.fit if confidence_method == "sigmoid" else isotonic.fit
+        fitted = fitted._replace(confidence=fit_maps(data))
+    return Rule(fitted._replace(value=value))
 
 
 def _fit(data: ValidationData, options: ThresholdOptions) -> RuleParameters:

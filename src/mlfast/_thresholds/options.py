@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
+import numpy as np
+
 from mlfast._definitions.settings import check_undefined, is_number
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Floats
@@ -14,6 +16,8 @@ Method: TypeAlias = Literal[
     "per_label", "global", "cardinality", "linear", "top_k", "proportion", "max_gap"
 ]
 Objective: TypeAlias = Literal["f1_macro", "f1_micro", "f1_samples", "hamming_loss"]
+Confidence: TypeAlias = Literal["isotonic", "sigmoid"]
+CONFIDENCES: tuple[str, ...] = get_args(Confidence)
 METHODS: tuple[str, ...] = get_args(Method)
 METRICS: tuple[str, ...] = get_args(Objective)
 SINGLE_CUT = ("global", "cardinality")
@@ -77,6 +81,17 @@ class ThresholdOptions(NamedTuple):
         )
         _check_combination(options)
         return options
+
+
+def check_confidence(confidence: Any) -> str | None:
+    """Return the name of the method that is asked for, if any."""
+    if isinstance(confidence, bool | np.bool_):
+        return "isotonic" if confidence else None
+    if isinstance(confidence, str):
+        return _choice(confidence, "confidence", CONFIDENCES)
+    raise TypeError(
+        f"confidence must be True or False, 'isotonic' or 'sigmoid', not {confidence!r:.80}."
+    )
 
 
 def _choice(value: Any, name: str, choices: tuple[str, ...]) -> str:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from mlfast._hierarchy.closure import Closure
 from mlfast._kernels import Floats
-from mlfast._thresholds.confidence import IsotonicMaps
+from mlfast._thresholds.confidence.isotonic import IsotonicMaps
+from mlfast._thresholds.confidence.sigmoid import SigmoidMaps
 from mlfast._thresholds.cuts import LinearCut
 from mlfast._thresholds.options import ThresholdOptions
 
@@ -26,8 +27,12 @@ class RuleParameters(NamedTuple):
     linear: LinearCut | None = None
     fallback: tuple[int, ...] = ()
     unreachable: tuple[int, ...] = ()
-    confidence: IsotonicMaps | None = None
+    confidence: IsotonicMaps | SigmoidMaps | None = None
     closure: Closure | None = None  # from the columns of the scores to the rule's labels
+
+    @property
+    def has_sigmoids(self) -> bool:
+        return isinstance(self.confidence, SigmoidMaps)
 
     def names(self, labels: Sequence[int]) -> list[str | int]:
         return [label if self.label_names is None else self.label_names[label] for label in labels]
@@ -65,7 +70,8 @@ class RuleParameters(NamedTuple):
         if options.max_labels is not None:
             yield f"Each row keeps at most {_count(options.max_labels)}, by score."
         if self.confidence is not None:
-            yield "Each label has a map from score to confidence."
+            kind = "sigmoid" if self.has_sigmoids else "map"
+            yield f"Each label has a {kind} from score to confidence."
 
     def _note_on_cuts(self) -> str:
         if self.k is not None:

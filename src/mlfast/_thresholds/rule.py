@@ -66,7 +66,8 @@ class Rule(Decider):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {**self._fitted.options._asdict(), "confidence": self._fitted.confidence is not None}
+        confidence = "sigmoid" if self._fitted.has_sigmoids else self._fitted.confidence is not None
+        return {**self._fitted.options._asdict(), "confidence": confidence}
 
     @property
     def value(self) -> float:
@@ -135,7 +136,7 @@ class Rule(Decider):
         return apply(self._fitted, Predictor.margins, float, y_score, workers)
 
     def confidence(self, y_score: Any, *, workers: int | None = None) -> Any:
-        """Return the probability that each label is relevant, if fitted with ``confidence=True``.
+        """Return the probability that each label is relevant, if fitted with `confidence`.
 
         Takes what `predict` takes, and returns float64 in the same form. A masked score gives NaN.
         Sparse scores give one probability for each stored score.

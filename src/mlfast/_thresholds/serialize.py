@@ -13,18 +13,21 @@ from mlfast._hierarchy.closure import Closure, check_propagation
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Floats, Reals
-from mlfast._thresholds.confidence import IsotonicMaps
+from mlfast._thresholds.confidence.isotonic import IsotonicMaps
+from mlfast._thresholds.confidence.sigmoid import SigmoidMaps
 from mlfast._thresholds.cuts import LinearCut
 from mlfast._thresholds.options import FIXED_CUTS, SINGLE_CUT, ThresholdOptions
 from mlfast._thresholds.parameters import RuleParameters
 
-FORMAT_VERSION = 2  # which adds "closure". A rule without one is written as version 1
+# Version 2 adds "closure". Version 3 adds sigmoids as "confidence", and allows a null closure.
+# A rule is written in the lowest version that holds it, so that older releases read what they can.
+FORMAT_VERSION = 3
 KIND = "threshold_rule"
 
 
 def to_document(fitted: RuleParameters) -> dict[str, Any]:
     document: dict[str, Any] = {
-        "format_version": FORMAT_VERSION if fitted.closure else 1,
+        "format_version": 3 if fitted.has_sigmoids else 2 if fitted.closure else 1,
         "kind": KIND,
         "settings": fitted.options._asdict(),
         "n_labels": fitted.n_labels,
@@ -43,13 +46,13 @@ def to_document(fitted: RuleParameters) -> dict[str, Any]:
     if fitted.linear is not None:
         weights, intercept, means = fitted.linear
         document.update(weights=weights.tolist(), intercept=intercept, means=means.tolist())
-    document["confidence"] = (
-        None if fitted.confidence is None else _encode_isotonic(fitted.confidence)
-    )
+    document["confidence"] = fitted.confidence and _encode_confidence(fitted.confidence)
     if closure := fitted.closure:
         names = closure.column_names and list(closure.column_names)
         columns = {"n_columns": closure.n_columns, "column_names": names}
         document["closure"] = closure.options.document() | columns
+    elif fitted.has_sigmoids:
+        document["closure"] = None
     return document
 
 
@@ -57,7 +60,9 @@ def _encode(numbers: Reals) -> list[float | str]:
     return list(map(spell_number, numbers.tolist()))
 
 
-def _encode_isotonic(maps: IsotonicMaps) -> list[dict[str, Any]]:
+def _encode_confidence(maps: IsotonicMaps | SigmoidMaps) -> Any:
+    if isinstance(maps, SigmoidMaps):
+        return {name: own.tolist() for name, own in maps._asdict().items()}
     knots, probabilities = _encode(maps.knots.thresholds), maps.probabilities.tolist()
     return [
         {"scores": knots[start : stop - 1], "probabilities": probabilities[start : stop - 1]}
@@ -73,7 +78,9 @@ def from_document(document: Any, what: str) -> RuleParameters:
         stored = (document["settings"][name] for name in ThresholdOptions._fields)
         options = ThresholdOptions(*stored).checked()
         n_labels = as_count(document["n_labels"], "n_labels")
-        value, maps = document["value"], document["confidence"]
+        version, value, maps = (
+            document[name] for name in ("format_version", "value", "confidence")
+        )
         fitted = RuleParameters(
             options,
             n_labels,
@@ -82,9 +89,9 @@ def from_document(document: Any, what: str) -> RuleParameters:
             math.nan if value is None else float(_numbers([value], "value", 1)[0]),
             fallback=_labels(document, "fallback", n_labels),
             unreachable=_labels(document, "unreachable", n_labels),
-            confidence=None if maps is None else _isotonic(_list(maps, "confidence", n_labels)),
+            confidence=(_sigmoids if version == 3 else _isotonic)(maps, n_labels),
         )
-        if document["format_version"] == 2:
+        if version == 2 or (version == 3 and document["closure"] is not None):
             fitted = fitted._replace(closure=_closure(document["closure"], fitted))
         if fitted.unreachable and not options.constraint:
             raise ValueError("it lists unreachable labels and has no min_precision or min_recall")
@@ -150,10 +157,19 @@ def _linear(document: Any, n_labels: int) -> LinearCut:
     return LinearCut(weights, float(intercept[0]), means)
 
 
-def _isotonic(stored: list[Any]) -> IsotonicMaps:
+def _sigmoids(stored: Any, n_labels: int) -> SigmoidMaps:
+    maps = SigmoidMaps(*(_numbers(stored[name], name, n_labels) for name in SigmoidMaps._fields))
+    if not np.isfinite(maps).all():
+        raise ValueError("its sigmoids hold an infinity")
+    return maps
+
+
+def _isotonic(stored: Any, n_labels: int) -> IsotonicMaps | None:
+    if stored is None:
+        return None
     knots: list[Any] = []
     probabilities: list[Any] = []
-    for own in stored:
+    for own in _list(stored, "confidence", n_labels):
         knots += _list(own["scores"], "confidence")
         probabilities += _list(own["probabilities"], "confidence", len(own["scores"]))
     sizes = np.array([len(own["scores"]) for own in stored])

@@ -107,9 +107,11 @@ class ValidationData:
     def points(self, pooled: bool) -> OperatingPoints:
         return OperatingPoints.of(self.curves(pooled))
 
-    def scores_between(self, low: Floats, high: Floats) -> ScoresByLabel:
+    def scores_between(
+        self, low: Floats, high: Floats, relevant: bool | None = None
+    ) -> ScoresByLabel:
         """Return the scores that pass the cuts `low` and not `high`: one, or one per label."""
-        return ScoresByLabel.between(self.blocks, low, high, self.dtype, self.workers)
+        return ScoresByLabel.between(self.blocks, low, high, relevant, self.dtype, self.workers)
 
     def cuts_below(self, thresholds: Reals) -> Floats:
         """Return the cuts between each label's threshold and its next lower score.

@@ -1,4 +1,4 @@
-"""A monotone map per label from its score to the probability that it is relevant."""
+"""Isotonic regression: the rising map from score to probability with the least squared error."""
 
 from __future__ import annotations
 

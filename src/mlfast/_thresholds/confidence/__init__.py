@@ -1,0 +1,1 @@
+"""Maps from each label's score to the probability that it is relevant."""
