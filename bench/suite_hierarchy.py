@@ -24,8 +24,8 @@ KEYS = ["fmax", "smin"]
 
 CAFAEVAL = """
 from cafaeval.evaluation import cafa_eval
-table, _ = cafa_eval("go.obo", "predictions", "truth.tsv", n_cpu=1)
-print([float(table.f.max()), float(table.s.min())])
+table, _ = cafa_eval("go.obo", "predictions", "truth.tsv", ia={ia!r}, n_cpu=1)
+print([float(table.f{suffix}.max()), float(table.s{suffix}.min())])
 """
 COMMAND = (
     "evaluate truth.tsv predictions/scores.tsv --input-format long --scores-format long "
@@ -69,6 +69,9 @@ def write_files(folder, parents, n_rows):
             obo.write('synonym: "another name for the process" EXACT []\n' * 3)
             obo.writelines(f"is_a: {NAMES[parent]} ! a process\n" for parent in own)
     truth, scores = (matrix.tocoo() for matrix in annotations(n_rows))
+    bits = mlfast.information_accretion(annotations(5000)[0], dict(enumerate(parents)))
+    with open(folder / "ia.tsv", "w") as table:
+        table.writelines(f"{name}\t{own}\n" for name, own in zip(NAMES, bits, strict=True))
     (folder / "predictions").mkdir()
     with open(folder / "truth.tsv", "w") as table:
         table.writelines(f"P{r}\t{NAMES[c]}\n" for r, c in zip(*truth.coords, strict=True))
@@ -90,14 +93,19 @@ def from_files(parents):
         peers["cafaeval-protea"] = ({"PYTHONPATH": fork}, 1)
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder), parents, 500)
-        job = partial(python, folder, "-m", "mlfast", *COMMAND.split())
-        values = job()["metrics"]
-        (ours,) = race(job, rounds=3)
-        title = "500 x 27,000, 250 scores a row: Fmax and Smin, files to result"
-        for name, (environment, target) in peers.items():
-            theirs, seconds = timed(partial(python, folder, "-c", CAFAEVAL, **environment))
-            agree([values[key] for key in KEYS], theirs)
-            yield Line(title, ours, name, seconds, at_least=target)
+        for ia, suffix, title in (
+            (None, "", "500 x 27,000, 250 scores a row: Fmax and Smin, files to result"),
+            ("ia.tsv", "_w", "the same, weighted by information accretion"),
+        ):
+            flags = ["--label-weights", ia] if ia else []
+            job = partial(python, folder, "-m", "mlfast", *COMMAND.split(), *flags)
+            values = job()["metrics"]
+            (ours,) = race(job, rounds=3)
+            program = CAFAEVAL.format(ia=ia, suffix=suffix)
+            for name, (environment, target) in peers.items():
+                theirs, seconds = timed(partial(python, folder, "-c", program, **environment))
+                agree([values[key] for key in KEYS], theirs)
+                yield Line(title, ours, name, seconds, at_least=target)
 
 
 def in_memory(parents):

@@ -153,7 +153,11 @@ def test_refusals(saved, text, namespace, message):
 
 
 def test_label_weights(saved):
-    for text in ("GO:1\t0.5\nGO:2\t0\n", "term,bits\nGO:1,0.5\nGO:2,0\n", "GO:1 0.5\nGO:2  0"):
+    for text in (
+        "GO:1\t0.5\nGO:2\t0\n",
+        "Bits,\nterm,bits\nGO:1,0.5,\nGO:2,0,\n",
+        "GO:1 0.5\nGO:2  0",
+    ):
         assert read_label_weights(saved(text)) == {"GO:1": 0.5, "GO:2": 0}
     assert read_label_weights(saved("0.5\n2\n")) == [0.5, 2]
     for text in ("a\t1\na\t2\n", "a\t1\nb\tmuch\n", "a\t1\n2\n"):

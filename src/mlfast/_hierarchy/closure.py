@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import filterfalse
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -71,17 +71,21 @@ class Closure:
         hierarchy = self.hierarchy = options.hierarchy
         self.options, self.n_columns, self.column_names = options, n_columns, names
         keys = _keys(hierarchy, n_columns, names)
-        order = _with_ancestors(hierarchy, {hierarchy.aliases.get(key, key) for key in keys})
-        self.keys = (*keys, *sorted(set(order).difference(keys), key=_by_number_or_name))
-        node_of = {label: node for node, label in enumerate(order)}
-        parents = list(map(hierarchy._parents.__getitem__, order))
-        self.starts = np.cumsum([0, *map(len, parents)])
-        self.parents = np.fromiter(map(node_of.__getitem__, chain.from_iterable(parents)), np.int64)
-        found = (node_of.get(hierarchy.aliases.get(key, key), -1) for key in self.keys)
-        self.nodes = np.fromiter(found, np.int64)  # of each extended column
+        own = hierarchy._find(keys)  # the label whose own column each is
+        meant = hierarchy._find(list(map(hierarchy.aliases.get, keys, keys)))
+        order = hierarchy._with_ancestors(meant[meant >= 0])
+        added = [hierarchy._labels[number] for number in np.setdiff1d(order, own).tolist()]
+        added.sort(key=_by_number_or_name)
+        self.keys = (*keys, *added)
+        own, meant = (np.append(numbers, hierarchy._find(added)) for numbers in (own, meant))
+        graph, node_of = hierarchy._graph(order), np.full(len(hierarchy) + 1, -1)
+        node_of[order] = np.arange(len(order))
+        self.starts, self.parents = graph.starts, graph.columns
+        self.nodes = node_of[meant]  # of each extended column
 
-        evaluated = node_of.keys() - (hierarchy.roots if options.drop_roots else ())
-        self.kept = np.flatnonzero([key in evaluated for key in self.keys])
+        self.kept = np.flatnonzero(own >= 0)
+        if options.drop_roots:
+            self.kept = self.kept[graph.row_counts()[self.nodes[self.kept]] > 0]
         if not (n_labels := len(self.kept)):
             raise ValueError(
                 f"The hierarchy leaves no label to evaluate: {some(keys)} are dropped roots, "
@@ -93,7 +97,7 @@ class Closure:
         self.extended_names = (*(names or keys), *self.keys[n_columns:])
         shown = tuple(self.extended_names[column] for column in self.kept.tolist())
         self.names = None if names is None and shown == _numbers(n_labels) else shown
-        self.reach = _most_ancestors(self.starts.tolist(), self.parents.tolist())
+        self.reach = ancestors.most_ancestors(self.starts, self.parents)
 
     def most_cells(self, sizes: Ints) -> Ints:
         """Return at most how many cells rows of these sizes have once they are closed."""
@@ -193,7 +197,7 @@ class Closure:
             ("Left out as belonging to another namespace", keys, hierarchy.outside),
             ("Left out as roots", self.keys, set(roots)),
         ):
-            if found := [key for key in among if key in names]:
+            if names and (found := [key for key in among if key in names]):
                 yield f"{what}: {some(found)}."
 
 
@@ -215,7 +219,7 @@ def _keys(hierarchy: Hierarchy, n_columns: int, names: tuple[str, ...] | None) -
         )
     if names is None or (is_numbered and not any(map(str.isdecimal, names))):
         names = _numbers(n_columns)
-    if missing := [name for name in names if not hierarchy._knows(name)]:
+    if missing := list(filterfalse(hierarchy._knows, names)):
         raise ValueError(
             f"The hierarchy lacks the labels {some(missing)}. Add them, without a parent if they "
             "have none, or leave them out of the data."
@@ -223,22 +227,3 @@ def _keys(hierarchy: Hierarchy, n_columns: int, names: tuple[str, ...] | None) -
     if len(set(names)) < len(names):
         raise ValueError("Columns share a name, so the hierarchy cannot tell them apart.")
     return names
-
-
-def _with_ancestors(hierarchy: Hierarchy, labels: set[str]) -> list[str]:
-    """Return those that are labels of the hierarchy, and their ancestors, children first."""
-    order = []
-    for label in hierarchy._children_first:
-        if label in labels:
-            order.append(label)
-            labels.update(hierarchy._parents[label])
-    return order
-
-
-def _most_ancestors(starts: Sequence[int], parents: Sequence[int]) -> int:
-    """Return a bound on the cells that one cell closes to. In a forest it is exact."""
-    counts = [0] * (len(starts) - 1)
-    for node in reversed(range(len(counts))):
-        above = sum(map(counts.__getitem__, parents[starts[node] : starts[node + 1]]))
-        counts[node] = min(1 + above, len(counts) - node)
-    return max(counts)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from graphlib import CycleError, TopologicalSorter
-from itertools import chain
-from operator import itemgetter
-from typing import Any, NoReturn
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
 
 from mlfast._inputs.align import some
+from mlfast._inputs.cells import ListCells
+from mlfast._kernels import Ints, ancestors, lists
 
 _SHOWN = 12  # labels of a cycle
 
@@ -60,51 +61,76 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
                 f"A hierarchy maps each label to its parents; got {parents!r:.80}. "
                 "A file is read with mlfast.io.read_hierarchy."
             )
-        found: dict[str, tuple[str, ...]] = {}
-        for key, own in parents.items():
-            label = str(key)
-            found[label] = tuple(sorted({*found.get(label, ()), *_as_labels(own)}))
-        if not found:
+        if not parents:
             raise ValueError("The hierarchy has no label. Map each label to its parents.")
-        roots = dict.fromkeys(set(chain.from_iterable(found.values())) - found.keys(), ())
-        self._parents = dict(sorted((found | roots).items(), key=itemgetter(0)))
-        self._children_first = _children_first(self._parents)
-        self.roots = tuple(label for label, own in self._parents.items() if not own)
+        children, listed = list(map(str, parents)), list(map(_as_labels, parents.values()))
+        above = list(map(str, chain.from_iterable(listed)))
+        # Labels are numbered in sorted order, so that equal hierarchies are held alike.
+        self._labels = labels = sorted(dict.fromkeys(chain(children, above)))
+        self._numbers = dict(zip(labels, range(len(labels)), strict=True))
+        starts, order = lists.group(
+            self._find(children).repeat(list(map(len, listed))), len(labels)
+        )
+        self._edges = edges = ListCells(starts, self._find(above)[order], len(labels)).tidy()
+        self._children_first = ancestors.sort_children_first(edges.starts, edges.columns)
+        if len(self._children_first) < len(labels):
+            _refuse_cycle(self)
+        self.roots = tuple(labels[at] for at in np.flatnonzero(edges.row_counts() == 0))
         self.aliases = {str(name): str(label) for name, label in (aliases or {}).items()}
-        self.obsolete = frozenset(_as_labels(obsolete))
-        self.outside = frozenset(_as_labels(outside))
-        if strays := sorted(set(self.aliases.values()) - self._parents.keys()):
+        self.obsolete = frozenset(map(str, _as_labels(obsolete)))
+        self.outside = frozenset(map(str, _as_labels(outside)))
+        if strays := sorted(set(self.aliases.values()) - self._numbers.keys()):
             raise ValueError(f"aliases stand for {some(strays)}, which the hierarchy lacks.")
-        if twice := self._parents.keys() & {*self.aliases, *self.obsolete, *self.outside}:
+        if twice := self._numbers.keys() & {*self.aliases, *self.obsolete, *self.outside}:
             raise ValueError(
                 f"The hierarchy has {some(sorted(twice))} as a label, and also as an alias, "
                 "as obsolete or as outside it. Give each name one meaning."
             )
 
     def __getitem__(self, label: Hashable) -> tuple[str, ...]:
-        return self._parents[str(label)]
+        number, edges = self._numbers[str(label)], self._edges
+        own = edges.columns[edges.starts[number] : edges.starts[number + 1]]
+        return tuple(map(self._labels.__getitem__, own.tolist()))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._parents)
+        return iter(self._labels)
 
     def __len__(self) -> int:
-        return len(self._parents)
+        return len(self._labels)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Hierarchy):
-            return vars(self) == vars(other)
+            return self is other or self._document() == other._document()
         return super().__eq__(other)
 
     def __repr__(self) -> str:
-        n_edges = sum(map(len, self._parents.values()))
-        counts = {"labels": len(self), "edges": n_edges, "roots": len(self.roots)}
+        counts = {"labels": len(self), "edges": self._edges.total, "roots": len(self.roots)}
         counts |= {"obsolete": len(self.obsolete)} if self.obsolete else {}
         return f"<Hierarchy: {', '.join(f'{name} {n:,}' for name, n in counts.items())}>"
+
+    def _find(self, labels: Sequence[str]) -> Ints:
+        """Return the number of each label, or -1 for any other name."""
+        return np.fromiter(map(self._numbers.get, labels, repeat(-1)), np.int64, len(labels))
+
+    def _with_ancestors(self, numbers: Ints) -> Ints:
+        """Return these labels and their ancestors, children first."""
+        order = self._children_first
+        graph, nodes = self._graph(order), order.argsort()
+        row = np.array([0, len(numbers)]), numbers, np.zeros(len(numbers))
+        return ancestors.close_lists(
+            graph.starts, graph.columns, nodes, order, *row, False, len(order)
+        )[1]
+
+    def _graph(self, order: Ints) -> ListCells:
+        """Return the parents of labels that include their own ancestors, by place in `order`."""
+        places, edges = np.empty(len(self), np.int64), self._edges.take(order)
+        places[order] = np.arange(len(order))
+        return ListCells(edges.starts, places[edges.columns], len(order))
 
     def _knows(self, name: str) -> bool:
         """Tell whether data may use this name."""
         return (
-            name in self._parents
+            name in self._numbers
             or name in self.aliases
             or name in self.obsolete
             or name in self.outside
@@ -113,7 +139,7 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
     def _document(self) -> dict[str, Any]:
         """Return the arguments that make this hierarchy, as strict JSON data."""
         return {
-            "parents": {label: list(own) for label, own in self._parents.items()},
+            "parents": {label: list(own) for label, own in self.items()},
             "aliases": dict(self.aliases),
             "obsolete": sorted(self.obsolete),
             "outside": sorted(self.outside),
@@ -126,34 +152,22 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
         vars(self).update(vars(Hierarchy(**document)))
 
 
-def _as_labels(labels: Any) -> Iterable[str]:
+def _as_labels(labels: Any) -> Sequence[Any]:
     if labels is None:
         return ()
-    is_one = isinstance(labels, str) or not hasattr(labels, "__iter__")
-    return [str(labels)] if is_one else map(str, labels)
+    return [labels] if isinstance(labels, str) or not hasattr(labels, "__iter__") else list(labels)
 
 
-def _children_first(parents: Mapping[str, tuple[str, ...]]) -> list[str]:
-    """Sort topologically, several times as fast as graphlib, which finds any cycle."""
-    waiting = Counter(chain.from_iterable(parents.values()))  # children that are not yet placed
-    order = [label for label in parents if label not in waiting]
-    for label in order:
-        for parent in parents[label]:
-            waiting[parent] -= 1
-            if not waiting[parent]:
-                order.append(parent)
-    if len(order) < len(parents):
-        try:
-            TopologicalSorter(parents).prepare()
-        except CycleError as error:
-            _refuse_cycle(list(map(repr, reversed(error.args[1]))))
-    return order
+def _refuse_cycle(parents: Mapping[str, tuple[str, ...]]) -> None:
+    from graphlib import CycleError, TopologicalSorter
 
-
-def _refuse_cycle(cycle: list[str]) -> NoReturn:
-    if len(cycle) > _SHOWN:
-        cycle[_SHOWN - 2 : -1] = [f"({len(cycle) - _SHOWN + 1:,} more)"]
-    raise ValueError(
-        f"The hierarchy has a cycle, from child to parent: {' -> '.join(cycle)}. "
-        "Remove one of these edges."
-    ) from None
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        cycle = list(map(repr, reversed(error.args[1])))
+        if len(cycle) > _SHOWN:
+            cycle[_SHOWN - 2 : -1] = [f"({len(cycle) - _SHOWN + 1:,} more)"]
+        raise ValueError(
+            f"The hierarchy has a cycle, from child to parent: {' -> '.join(cycle)}. "
+            "Remove one of these edges."
+        ) from None

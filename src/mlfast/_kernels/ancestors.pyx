@@ -164,3 +164,31 @@ def count_violations(
                     hidden[nodes[unknown[i]]] = False
             counts[row, 0], counts[row, 1] = violated, parents.shape[0] - lost
     return out
+
+
+def sort_children_first(const int64_t[::1] starts, const int64_t[::1] parents):
+    """Return the nodes of any graph in topological order, less those in or above a cycle."""
+    cdef int64_t[::1] waiting = np.bincount(parents, minlength=starts.shape[0] - 1)  # children
+    leaves = np.flatnonzero(np.asarray(waiting) == 0)
+    out = np.resize(leaves, waiting.shape[0])
+    cdef int64_t[::1] order = out
+    cdef int64_t i, done = 0, n = len(leaves)
+    while done < n:
+        for i in range(starts[order[done]], starts[order[done] + 1]):
+            waiting[parents[i]] -= 1
+            if waiting[parents[i]] == 0:
+                order[n] = parents[i]
+                n += 1
+        done += 1
+    return out[:n]
+
+
+def most_ancestors(const int64_t[::1] starts, const int64_t[::1] parents):
+    """Return a bound on the nodes that one node closes to. In a forest it is exact."""
+    out = np.ones(starts.shape[0] - 1, np.int64)
+    cdef int64_t[::1] counts = out
+    cdef int64_t node, i
+    for node in reversed(range(counts.shape[0])):
+        for i in range(starts[node], starts[node + 1]):
+            counts[node] = min(counts[node] + counts[parents[i]], counts.shape[0] - node)
+    return int(out.max())

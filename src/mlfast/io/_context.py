@@ -12,7 +12,8 @@ from mlfast._reporting.tables import escape_spreadsheet
 
 def exact_form(name: str) -> str:
     """Return what a name has in common with its spelling in a table that mlfast wrote."""
-    return escape_spreadsheet(name).strip()
+    is_plain = name[:1].isalnum() and name.isprintable()  # as nearly all are, which is quick to see
+    return (name if is_plain else escape_spreadsheet(name)).strip()
 
 
 def caseless_form(name: str) -> str:

@@ -12,7 +12,7 @@ from mlfast._messages import option
 from mlfast.io._context import caseless_form
 from mlfast.io._csv_records import Record, Splitter
 from mlfast.io._errors import BadFile, naming, show
-from mlfast.io._numbers import as_number, is_missing
+from mlfast.io._numbers import as_number, is_missing, is_numeric
 from mlfast.io._obo import is_obo, read_obo
 from mlfast.io._source import OpenFile, open_file
 from mlfast.io._vocabulary import is_xml, xml_labels
@@ -142,9 +142,9 @@ def read_label_weights(
     """Read lines of a label and its weight, or of a weight alone, perhaps below a header."""
     name = os.fsdecode(path)
     with naming(name), open_file(name, encoding=encoding) as source:
-        records = _records(source)
-        if len(records) > 1 and as_number(records[0][1][-1]) is None:
-            del records[0]
+        records = [(line, list(filter(None, cells))) for line, cells in _records(source)]
+        while len(records) > 1 and not is_numeric(records[0][1][-1]):
+            del records[0]  # a title or a header
         width, weights = min(len(records[0][1]), 2), {}
         for line, cells in records:
             if len(cells) != width or (weight := as_number(cells[-1])) is None:

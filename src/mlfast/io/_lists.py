@@ -297,9 +297,9 @@ def _stray(
     listed: list[str], distinct: dict[str, None], is_name: Callable[[str], bool]
 ) -> tuple[str, str] | None:
     """Find padding or a lone word among ids, which would otherwise turn them all into names."""
-    words = [name for name in distinct if not re.fullmatch("[0-9.]+", name)]
+    words = [name for name in distinct if name.strip("0123456789.")]
     for name in words:
-        if re.fullmatch("-[0-9]+", name) and not is_name(name):
+        if name[0] == "-" and re.fullmatch("-[0-9]+", name) and not is_name(name):
             return name, f"label id {name} is negative. Leave padding out of the lists."
     is_lone = len(words) == 1 and len(distinct) > 2 and listed.count(words[0]) == 1
     if is_lone and not is_name(words[0]):

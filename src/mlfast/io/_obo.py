@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import chain
 
 from mlfast._engine.totals import warn
 from mlfast._hierarchy.graph import Hierarchy
@@ -18,19 +19,20 @@ from mlfast.io._source import OpenFile
 
 _TAGS = "id|is_a|namespace|alt_id|relationship|is_obsolete|default-namespace"
 # A value is words, which end where a comment (!) or the trailing modifiers ({) begin.
-_WORD = r"(?:[^\s\\!{]++|\\.)*+"
+_WORD = r"[^\s\\!{]*+(?:\\.[^\s\\!{]*+)*+"
 _clauses = re.compile(rf"\n[ \t]*+(\[\w+\]|(?:{_TAGS}):)[ \t]*+({_WORD})[ \t]*+({_WORD})(.*)")
 _ESCAPES = {"n": "\n", "t": "\t", "W": " "}
 _PART_OF = ("part_of", "BFO:0000050")
-_is_conditional = re.compile(r"\{[^}]*gci_relation").match  # it holds in some taxon, for example
+_is_conditional = re.compile(r"\s*\{[^}]*gci_relation").match  # it holds in some taxon, for example
 
 
 @dataclass(slots=True)
 class _Term:
     namespace: str = ""
     is_obsolete: bool = False
-    parents: list[str] = field(default_factory=list)
-    alt_ids: list[str] = field(default_factory=list)
+    ids: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    alt_ids: tuple[str, ...] = ()
 
 
 def is_obo(source: OpenFile) -> bool:
@@ -55,14 +57,18 @@ def read_obo(source: OpenFile, namespace: str | None) -> Hierarchy:
     claims = {(alias, name) for name, term in live.items() for alias in term.alt_ids}
     uses = Counter(alias for alias, _ in claims)  # one that two terms claim means neither
     meant = {alias: name for alias, name in claims if uses[alias] == 1 and alias not in live}
-    parents = {name: [meant.get(parent, parent) for parent in live[name].parents] for name in own}
-    if undefined := set().union(*parents.values()) - terms.keys():
+    parents = {name: term.parents for name, term in live.items() if name in own}
+    strays = set(chain.from_iterable(parents.values())) - own
+    for name, listed in parents.items() if strays else ():
+        if not strays.isdisjoint(listed):
+            parents[name] = tuple(own.intersection(map(meant.get, listed, listed)))
+    if undefined := strays - terms.keys() - meant.keys():
         warn(
             f"{source.path} does not define the parents {show_some(sorted(undefined))}, so the "
             "edges to them were left out. Check that the file is whole; imports are not followed."
         )
     return Hierarchy(
-        {name: own.intersection(listed) for name, listed in parents.items()},
+        parents,
         aliases={alias: name for alias, name in meant.items() if name in own},
         obsolete=terms.keys() - live.keys() - meant.keys(),
         outside=(live.keys() - own) | {alias for alias, name in meant.items() if name not in own},
@@ -73,34 +79,38 @@ def _read_terms(text: str) -> dict[str, _Term]:
     """Stanzas with the same id describe one term, and a stanza's tags may come in any order."""
     if "\\\n" in text:  # a line goes on after a backslash that is not itself escaped
         text = re.sub(r"\\(\\|\n)", lambda found: found[0] * (found[1] != "\n"), text)
-    stanzas: list[tuple[str, list[tuple[str, str, str, str]]]] = [("header", [])]
-    for clause in _clauses.findall(text):
-        if clause[0][0] == "[":
-            stanzas.append((clause[0], []))
-        else:
-            stanzas[-1][1].append(clause)
-    header = {tag: _unescaped(value) for tag, value, _, _ in stanzas[0][1]}
+    stanzas: list[_Term] = []
+    term, default = _Term(), ""
+    for tag, value, target, rest in _clauses.findall(text):
+        if tag == "relationship:" and value in _PART_OF:
+            tag, value = "is_a:", target
+        if "\\" in value:
+            value = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value)
+        if tag == "is_a:":
+            if "gci_relation" not in rest or not _is_conditional(rest):
+                term.parents += (value,)
+        elif tag == "id:":
+            term.ids += (value,)
+        elif tag == "namespace:":
+            term.namespace = value
+        elif tag[0] == "[":
+            term = _Term()  # which other kinds of stanza fill to no effect
+            stanzas += [term] * (tag == "[Term]")
+        elif tag == "alt_id:":
+            term.alt_ids += (value,)
+        elif tag == "is_obsolete:":
+            term.is_obsolete = value == "true"
+        elif tag == "default-namespace:":
+            default = value
     terms: dict[str, _Term] = {}
-    for number, clauses in enumerate((own for kind, own in stanzas if kind == "[Term]"), 1):
-        ids = [_unescaped(value) for tag, value, _, _ in clauses if tag == "id:" and value]
-        if len(ids) != 1:
-            found = f"the ids {show_some(ids)}" if ids else "no id"
+    for number, term in enumerate(stanzas, 1):
+        if len(term.ids) != 1 or not term.ids[0]:
+            found = f"the ids {show_some(term.ids)}" if any(term.ids) else "no id"
             raise BadFile(f"[Term] number {number:,} has {found}. Give each exactly one.")
-        term = terms.setdefault(ids[0], _Term(header.get("default-namespace:", "")))
-        for tag, first, second, rest in clauses:
-            if tag == "is_a:" or (tag == "relationship:" and first in _PART_OF):
-                if not (rest and _is_conditional(rest.lstrip())):
-                    term.parents.append(_unescaped(first if tag == "is_a:" else second))
-            elif tag == "namespace:":
-                term.namespace = _unescaped(first)
-            elif tag == "alt_id:":
-                term.alt_ids.append(_unescaped(first))
-            elif tag == "is_obsolete:":
-                term.is_obsolete = first == "true"
+        first = terms.setdefault(term.ids[0], term)
+        first.namespace = term.namespace or first.namespace or default
+        if first is not term:
+            first.is_obsolete |= term.is_obsolete
+            first.parents += term.parents
+            first.alt_ids += term.alt_ids
     return terms
-
-
-def _unescaped(word: str) -> str:
-    if "\\" not in word:
-        return word
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), word)

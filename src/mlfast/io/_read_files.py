@@ -194,7 +194,7 @@ def _fit_labels(
         fitted.append(matrix)
     if kept:
         fitted = _label_options.keep_unknown(fitted, list(kept), labels)
-    if is_undeclared and not spare:
+    if is_undeclared and not spare and not hierarchy:
         fitted[0] = _checks.doubt_undeclared(fitted)
     fitted = dropping.from_columns(_labels.share_labels(fitted))
     return [

@@ -146,10 +146,13 @@ class LoadedTable:
             raise fault_at("this line has no row key. Fill it in.", entries[""][0], lines)
         labels = self._texts(roles.lists[0])
         firsts = [listed[0] for listed in entries.values()]
-        rows: list[Any] = [[labels[at] for at in row if labels[at]] for row in entries.values()]
+        rows: list[Any]
         if roles.scores is not None:
-            values = [cell.replace(",", ".") for cell in self._texts(roles.scores)]
-            rows = [self._long_row(row, labels, values) for row in entries.values()]
+            values = self._texts(roles.scores)
+            numbers = {cell: as_value(cell.replace(",", ".")) for cell in set(values)}
+            rows = [self._long_row(row, labels, values, numbers) for row in entries.values()]
+        else:
+            rows = [[labels[at] for at in row if labels[at]] for row in entries.values()]
         starts = None if lines is None else [lines[entry] for entry in firsts]
         matrix = from_rows(rows, starts, self._file, self._context)
         if self._n_repeats:
@@ -168,11 +171,15 @@ class LoadedTable:
         return matrix.changed(keys=(key,), extra_columns=extra, details=("long",)).keyed(key)
 
     def _long_row(
-        self, entries: list[int], labels: list[str], values: list[str]
+        self,
+        entries: list[int],
+        labels: list[str],
+        values: list[str],
+        numbers: dict[str, float | None],
     ) -> dict[str, float]:
         row: dict[str, float] = {}
         for entry in entries:
-            label, value = labels[entry], as_value(values[entry])
+            label, value = labels[entry], numbers[values[entry]]
             if value is None:
                 raise fault_at(f"{show(values[entry])} is not a number.", entry, self._lines)
             if not label and values[entry]:
