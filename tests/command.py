@@ -2,8 +2,11 @@
 
 import io
 import json
+import os
 import re
 import shlex
+import subprocess
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -63,3 +66,17 @@ def write(**files):
     """Write files into the current directory: truth_csv="..." becomes truth.csv."""
     for name, text in files.items():
         Path(".".join(name.rsplit("_", 1))).write_text(text, encoding="utf-8")
+
+
+def example(name):
+    """Run a script of the examples in a process of its own, and return what it prints."""
+    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / name],
+        env=os.environ | loopback,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

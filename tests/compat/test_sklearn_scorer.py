@@ -67,6 +67,7 @@ def test_every_key_has_its_value_and_its_sign(model):
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
+@pytest.mark.filterwarnings("ignore:Tied scores")
 def test_cross_validate_in_two_processes(estimator):
     scoring = SCORING | {f"their_{name}": theirs for name, theirs in EXPECTED.items()}
     scoring["drop_in"] = sk.make_scorer(f1_score, average="micro")
@@ -76,6 +77,7 @@ def test_cross_validate_in_two_processes(estimator):
     close(result["test_drop_in"], result["test_f1"])
 
 
+@pytest.mark.filterwarnings("ignore:Tied scores")
 def test_grid_search_picks_the_smallest_loss_and_pickles():
     grid = {"n_neighbors": [1, 9, 80]}
     ours, theirs = (
@@ -172,3 +174,12 @@ def test_options_reach_the_metric():
 def test_bad_options_are_refused_before_any_fitting(key, options, message):
     with pytest.raises(ValueError, match=message):
         scorer(key, **options)
+
+
+def test_ties_that_decide_much_are_pointed_out_once():
+    model, loss = KNeighborsClassifier(3).fit(X[:80], Y[:80]), scorer("ranking_loss")
+    with pytest.warns(UserWarning, match="Tied scores decide much of ranking_loss") as caught:
+        values = [loss(model, X[80:], Y[80:]) for _ in range(2)]
+    assert len(caught) == 1
+    assert scorer("ranking_loss", ties="expected")(model, X[80:], Y[80:]) > values[0] + 0.01
+    assert scorer("ranking_loss", ties="worst")(model, X[80:], Y[80:]) == values[1]

@@ -1,16 +1,13 @@
 """PyTorch tensors, and the examples that use them."""
 
 import io
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mlfast
 from awkward import plain, same_report, sparse
+from command import example
 from mlfast._inputs.adapt import as_source
 from mlfast._inputs.dense import DeviceTensor
 
@@ -69,20 +66,6 @@ def test_a_state_goes_into_a_checkpoint():
     file.seek(0)
     revived = mlfast.Evaluator.from_state_dict(torch.load(file, weights_only=True))
     same_report(revived.compute(), evaluator.compute(), rtol=0)
-
-
-def example(name):
-    path = Path(__file__).parents[2] / "examples" / name
-    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    done = subprocess.run(
-        [sys.executable, path],
-        env=os.environ | loopback,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_the_validation_loop_shows_the_model_learning():

@@ -12,6 +12,11 @@ from mlfast._engine.estimates import RARE, Estimate
 from mlfast._engine.totals import Totals
 from mlfast._messages import Message, option
 
+LOOK_LIKE_LOGITS = (
+    "Some scores are outside [0, 1], yet labels were predicted above the default threshold "
+    "of 0.5. For logits or margins the usual threshold is 0, which logits=True gives."
+)
+
 
 def counted(count: float, unit: str) -> str:
     return f"{int(count):,} {unit}{'' if count == 1 else 's'}"
@@ -32,8 +37,8 @@ def on_undefined(totals: Totals) -> Iterator[str]:
         alike.setdefault((count, unit, reason), []).append(metric)
     for (count, unit, reason), metrics in alike.items():
         verb = "was" if count == 1 else "were"
-        fate = "skipped" if totals.undefined == "skip" else f"counted as {totals.undefined:g}"
-        yield f"{counted(count, unit)} where {reason} {verb} {fate} in {listed(metrics)}."
+        outcome = "skipped" if totals.undefined == "skip" else f"counted as {totals.undefined:g}"
+        yield f"{counted(count, unit)} where {reason} {verb} {outcome} in {listed(metrics)}."
 
 
 def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[str]:
@@ -65,10 +70,7 @@ def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[
         if scored and counts[SCORED] and not counts[OUTSIDE]:
             yield "All scores are within [0, 1] and look like probabilities, yet logits=True."
     elif default_threshold and counts[OUTSIDE]:
-        yield (
-            "Some scores are outside [0, 1], yet labels were predicted above the default threshold "
-            "of 0.5. For logits or margins the usual threshold is 0, which logits=True gives."
-        )
+        yield LOOK_LIKE_LOGITS
 
 
 def on_predicted_only(totals: Totals) -> Iterator[str]:

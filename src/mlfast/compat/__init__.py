@@ -1,1 +1,1 @@
-"""Other tools' names and conventions, on mlfast's kernels: `classic` and `sklearn`."""
+"""Other tools' names and interfaces: `classic`, `sklearn`, `torchmetrics` and `transformers`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import mlfast
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._definitions.table import parse
 from mlfast._engine.decide import check_threshold
+from mlfast._engine.totals import warn
 from mlfast._extras import require
 from mlfast._metrics import family_of
 from mlfast._parallel import check_workers
@@ -19,6 +21,8 @@ _METHODS = ("predict_proba", "decision_function", "predict")
 
 class Scorer:
     """What `scorer` returns."""
+
+    _has_warned = False
 
     def __init__(
         self, key: str, methods: tuple[str, ...], role: str, options: dict[str, Any]
@@ -31,15 +35,23 @@ class Scorer:
 
     def __call__(self, estimator: Any, X: Any, y_true: Any, *, sample_weight: Any = None) -> float:
         """Return the metric of a fitted estimator on these rows, negated if lower is better."""
-        report = mlfast.evaluate(
-            y_true,
-            metrics=[self._key],
-            sample_weight=sample_weight,
-            **{self._role: self._respond(estimator, X)},
-            **self._options,
-        )
-        value = float(report[self._key])
-        return value if parse(self._key).definition.higher_is_better else -value
+        given = {self._role: self._respond(estimator, X), "sample_weight": sample_weight}
+        evaluate = partial(mlfast.evaluate, y_true, metrics=[self._key], **given, **self._options)
+        metric, value = parse(self._key), float(evaluate()[self._key])
+        ranks = family_of(metric).needs == "ranking" and value == value
+        if ranks and self._options["ties"] == "grouped" and not self._has_warned:
+            self._check_ties(value, evaluate(ties="expected")[self._key])
+        return value if metric.definition.higher_is_better else -value
+
+    def _check_ties(self, value: float, expected: float) -> None:
+        """Warn where ties move a value by as much as models often differ."""
+        if abs(value - expected) > min(0.01, 0.05 * expected) + 1e-12:
+            self._has_warned = True
+            warn(
+                f"Tied scores decide much of {self._key}: it is {value:.3f} with ties counted "
+                f"against the model, and {expected:.3f} in a random order. That favours models "
+                f"with fewer ties. For the latter, use scorer({self._key!r}, ties='expected')."
+            )
 
     def _respond(self, estimator: Any, X: Any) -> Any:
         method = next((name for name in self._methods if hasattr(estimator, name)), None)
@@ -98,7 +110,8 @@ def scorer(
     """Return a metric of `mlfast.evaluate` as a ``scoring=`` for scikit-learn's model selection.
 
     Higher is always better: losses and errors, such as coverage and log loss, are negated. The
-    conventions are mlfast's, so undefined rows and labels are skipped by default.
+    conventions are mlfast's, so undefined rows and labels are skipped by default. It warns once
+    if the default tie rule moves a value by more than 0.01, or 5%, from that of a random order.
 
     Parameters
     ----------
