@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from io_tools import cells, save
 
-from mlfast.io import _source, read_labels, read_scores
+from mlfast.io import read_labels, read_scores
 from mlfast.io._per_row import read_weights
+from mlfast.io._text import source
 
 CLEAN = "id,cat,café,eel\n#1,1,0,0\nb,0,1,1\nc,0,0,0\n"
 TRUTH = [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
@@ -19,7 +20,7 @@ TRUTH = [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
 @pytest.fixture(autouse=True, params=["one block", "many blocks"])
 def block_size(request, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(_source, "BLOCK_BYTES", 61)
+        monkeypatch.setattr(source, "BLOCK_BYTES", 61)
 
 
 @pytest.mark.parametrize(
@@ -182,7 +183,7 @@ def test_a_long_preamble(tmp_path, monkeypatch):
 
 
 def test_a_long_line_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(_source, "MAX_LINE_BYTES", 2000)
+    monkeypatch.setattr(source, "MAX_LINE_BYTES", 2000)
     with pytest.raises(ValueError, match="longer than the limit"):
         read_labels(save(tmp_path, "t.csv", "0," * 3000))
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from io_tools import cells, save
 
-from mlfast.io import _errors, _source, read_labels, read_scores
+from mlfast.io import _errors, read_labels, read_scores
+from mlfast.io._text import source
 
 SETS = [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
 
@@ -16,7 +17,7 @@ SETS = [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("n_plain", [0, 253, 254, 255, 256, 5000])
 def test_the_first_accent_may_come_late(tmp_path, monkeypatch, encoding, n_plain):
-    monkeypatch.setattr(_source, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1024)
     text = "tags\n" + "tea\n" * n_plain + "café\n" + "tea\n" * 600
     assert read_labels(save(tmp_path, "t.csv", text.encode(encoding))).label_names == (
         "café",

@@ -8,7 +8,8 @@ import pytest
 from io_tools import save
 from scipy import sparse
 
-from mlfast.io import _csv, align, read_labels, read_scores
+from mlfast.io import align, read_labels, read_scores
+from mlfast.io._formats import csv
 
 ROUNDS = int(os.environ.get("MLFAST_MUTATIONS", "300"))
 ARFF = "@relation 'x: -C 2'\n@attribute 'a\\'b' {0,1}\n@attribute c real\n@attribute d string\n"
@@ -103,5 +104,5 @@ def test_the_quick_and_the_full_csv_parser_agree(tmp_path, monkeypatch):
         path = save(tmp_path, "s.csv", text.replace(b",", rng.choice([b",", b"\t", b" ", b", "])))
         quick = outcome(path)
         with monkeypatch.context() as patch:
-            patch.setattr(_csv._RowReader, "_plain_block", lambda table, block: None)
+            patch.setattr(csv._RowReader, "_plain_block", lambda table, block: None)
             np.testing.assert_equal(quick, outcome(path), err_msg=repr(path.read_bytes()))

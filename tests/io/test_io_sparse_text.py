@@ -3,7 +3,8 @@ import pytest
 from io_tools import cells, save
 from sklearn.datasets import dump_svmlight_file
 
-from mlfast.io import _source, read_labels, read_scores
+from mlfast.io import read_labels, read_scores
+from mlfast.io._text import source
 
 SETS = [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
 
@@ -37,7 +38,7 @@ def test_scores(tmp_path, head):
 
 
 def test_what_scikit_learn_writes(tmp_path, monkeypatch):
-    monkeypatch.setattr(_source, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
     rng = np.random.default_rng(0)
     truth = (rng.random((300, 9)) < 0.2).astype(int)
     features = rng.normal(size=(300, 4)) * (rng.random((300, 4)) < 0.4)

@@ -16,7 +16,7 @@ from mlfast._cli.parser import LEVEL, items
 from mlfast._cli.reading import add_reading
 from mlfast._definitions.table import parse
 from mlfast._inputs.align import some
-from mlfast.io._source import split_name
+from mlfast.io._text.source import split_name
 
 SUMMARY = "tell whether models really differ"
 EXAMPLES = """\

@@ -11,10 +11,10 @@ from mlfast import io
 from mlfast._cli.console import input_path
 from mlfast._cli.parser import flag
 from mlfast._messages import Option
-from mlfast.io._arff import xml_beside
+from mlfast.io._formats.arff import xml_beside
 from mlfast.io._options import FORMATS
 from mlfast.io._read_files import MISSING_ROWS, UNKNOWN_LABELS
-from mlfast.io._source import split_name
+from mlfast.io._text.source import split_name
 
 _SWITCH = {"action": argparse.BooleanOptionalAction}
 _FLAG = {"action": "store_true", "default": None}

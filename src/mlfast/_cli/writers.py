@@ -16,9 +16,8 @@ from scipy import sparse
 from mlfast import _files
 from mlfast._cli.console import binary_stdout, is_stdout
 from mlfast._reporting.tables import escape_spreadsheet
-from mlfast.io._matrix import is_id
-from mlfast.io._numbers import as_number, as_value
-from mlfast.io._rows import with_every_cell
+from mlfast.io._formats.numbers import as_number, as_value
+from mlfast.io._matrix import is_id, with_every_cell
 
 _CELLS = 1 << 18  # of a matrix, turned into text at a time
 _is_word = re.compile(r"[^\W\d]\w*").fullmatch

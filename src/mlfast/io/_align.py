@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from mlfast._inputs.containers import LabelMatrix
-from mlfast.io._labels import share_labels, with_comment_names
+from mlfast.io._matching.labels import share_labels, with_comment_names
+from mlfast.io._matching.rows import choose_keys, yields_to
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._read import warn_of_doubts
-from mlfast.io._rows import choose_keys, yields_to
 
 
 def align(*matrices: LabelMatrix) -> tuple[LabelMatrix, ...]:

@@ -11,17 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlfast._files import PathLike
-from mlfast.io._columns import Kind, fault_at
-from mlfast.io._csv import DelimitedTable
 from mlfast.io._errors import BadFile, decoding, naming, show, show_some
-from mlfast.io._formats import TABLES, recognise
-from mlfast.io._json import read_value
-from mlfast.io._matrix import FileMatrix, RowKey, ids_are_names, is_id
+from mlfast.io._formats.columns import Kind, fault_at
+from mlfast.io._formats.csv import DelimitedTable
+from mlfast.io._formats.json import read_value
+from mlfast.io._formats.recognition import TABLES, recognise
+from mlfast.io._formats.records import as_list, as_text
+from mlfast.io._matrix import FileMatrix, RowKey, ids_are_names, is_count, is_id
 from mlfast.io._options import File
 from mlfast.io._per_row import rows_for, without_options
-from mlfast.io._records import as_list, as_text
-from mlfast.io._rows import is_count
-from mlfast.io._source import OpenFile, open_file
+from mlfast.io._text.source import OpenFile, open_file
 
 _GROUP_NAMES = ("group", "groups")
 

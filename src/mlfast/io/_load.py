@@ -13,21 +13,21 @@ import numpy as np
 
 from mlfast._messages import option
 from mlfast._reporting.notes import counted
-from mlfast.io._arrow import read_folder
-from mlfast.io._columns import FileTable
 from mlfast.io._context import Context, exact_form
 from mlfast.io._errors import BadFile, naming
-from mlfast.io._formats import MATRICES, TABLES, recognise
-from mlfast.io._labels import mark_absent
-from mlfast.io._list_roles import first_names
-from mlfast.io._lists import from_rows
+from mlfast.io._formats.arrow import read_folder
+from mlfast.io._formats.columns import FileTable
+from mlfast.io._formats.label_lists import from_rows
+from mlfast.io._formats.recognition import MATRICES, TABLES, recognise
+from mlfast.io._matching.labels import mark_absent
 from mlfast.io._matrix import FileMatrix, RowKey, narrow, select_entries
 from mlfast.io._options import File
-from mlfast.io._roles import choose_roles
-from mlfast.io._separators import ListTexts
-from mlfast.io._source import OpenFile, open_file
-from mlfast.io._tables import LoadedTable
-from mlfast.io._vectors import could_list_ids
+from mlfast.io._roles.choice import choose_roles
+from mlfast.io._roles.list_choice import first_names
+from mlfast.io._roles.separators import ListTexts
+from mlfast.io._roles.tables import LoadedTable
+from mlfast.io._roles.vectors import could_list_ids
+from mlfast.io._text.source import OpenFile, open_file
 
 
 def load(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -201,3 +201,54 @@ def narrow(values: NDArray[Any]) -> NDArray[Any]:
 def ids_are_names(names: Sequence[str] | frozenset[str] | None) -> bool:
     """Tell whether a listed number means the label of that name rather than that column."""
     return names is not None and any(map(is_id, names))
+
+
+def is_count(cells: Sequence[str]) -> bool:
+    """Tell whether cells number their rows, from 0 or from 1."""
+    start = 0 if cells[0] == "0" else 1
+    numbers = range(start, start + len(cells))
+    return cells[-1] == str(numbers[-1]) and list(cells) == list(map(str, numbers))
+
+
+def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
+    """Return some rows, and all that goes with them. -1 stands for a row in which nothing is."""
+    present = rows >= 0
+
+    def cells(part: Any) -> Any:
+        if part is None or present.all():
+            return None if part is None else part[rows]
+        part = part[rows[present]]
+        if isinstance(part, np.ndarray) and matrix.role != "scores":
+            whole = np.full((len(rows), part.shape[1]), -1 if (part == -1).any() else 0, part.dtype)
+            whole[present] = part
+            return whole
+        part = with_every_cell(part) if isinstance(part, np.ndarray) else part
+        return rows_of(
+            part.data, part.indices, part.indptr[np.append(0, present.cumsum())], part.shape[1]
+        )
+
+    def items(column: Any, filler: Any = "") -> Any:
+        return None if column is None else [column[row] if row >= 0 else filler for row in rows]
+
+    keys = {
+        id(key): replace(key, cells=items(key.cells)) for key in (*matrix.keys, matrix.key) if key
+    }
+    return matrix.changed(
+        values=cells(matrix.values),
+        unknown=cells(matrix.unknown),
+        weights=None if matrix.weights is None else matrix.weights[rows],
+        open_rows=None if matrix.open_rows is None else matrix.open_rows[rows] & present,
+        lines=items(matrix.lines, 0),
+        row_ids=items(matrix.row_ids),
+        key=keys.get(id(matrix.key)),
+        keys=tuple(keys[id(key)] for key in matrix.keys),
+        extra_columns={name: items(column) for name, column in matrix.extra_columns.items()},
+    )
+
+
+def with_every_cell(values: NDArray[Any]) -> Any:
+    """Return dense numbers as a sparse matrix that stores them all, since 0 is a score too."""
+    n_rows, n_labels = values.shape
+    values = values.astype(np.float32) if values.dtype == np.float16 else values
+    columns, starts = np.tile(np.arange(n_labels), n_rows), np.arange(n_rows + 1) * n_labels
+    return sparse.csr_array((values.ravel(), columns, starts), shape=values.shape)

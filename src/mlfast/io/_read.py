@@ -5,8 +5,8 @@ from __future__ import annotations
 from mlfast._engine.totals import warn
 from mlfast._files import PathLike
 from mlfast.io._errors import naming
-from mlfast.io._labels import with_comment_names, with_vocabulary
 from mlfast.io._load import load
+from mlfast.io._matching.labels import with_comment_names, with_vocabulary
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._options import File, LabelsArgument
 

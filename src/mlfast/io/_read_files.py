@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from typing import Any
-
-import numpy as np
 
 from mlfast._files import PathLike
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast._messages import Message, option
-from mlfast.io import _checks, _label_options, _labels, _rows
 from mlfast.io._context import caseless_form, exact_form
-from mlfast.io._errors import naming
 from mlfast.io._load import load
-from mlfast.io._matrix import FileMatrix, RowKey
+from mlfast.io._matching import checks, fit
+from mlfast.io._matrix import FileMatrix
 from mlfast.io._options import File, LabelsArgument
 from mlfast.io._read import warn_of_doubts
 from mlfast.io._vocabulary import Vocabulary, as_vocabulary
@@ -108,13 +104,13 @@ def read_files(
         chosen, form=form, other_names=dropped, keeps_highest=bool(hierarchy), progress=progress
     )
     if not by_position:
-        matrices = _checks.check_not_long(matrices)
+        matrices = checks.check_not_long(matrices)
     try:
-        fitted = _fit_labels(
+        fitted = fit.fit_labels(
             matrices, chosen, form, unknown_labels, dropped, fallback_labels, hierarchy
         )
-        fitted = _fit_rows(fitted, by_position, missing_rows)
-        fitted = _checks.check_fit(fitted, chosen)
+        fitted = fit.fit_rows(fitted, by_position, missing_rows)
+        fitted = checks.check_fit(fitted, chosen)
     except ValueError as refusal:
         raise _with_doubts(refusal, matrices) from None
     return tuple(map(warn_of_doubts, fitted))
@@ -145,111 +141,6 @@ def _as_names(names: str | Iterable[Any]) -> list[str]:
     if isinstance(names, str):
         return [name.strip() for name in names.split(",") if name.strip()]
     return list(map(str, names))
-
-
-def _fit_labels(
-    matrices: list[FileMatrix],
-    files: Sequence[File],
-    form: Callable[[str], str],
-    rule: str | None,
-    dropped: Sequence[str],
-    fallback: LabelsArgument,
-    hierarchy: Hierarchy | None,
-) -> list[FileMatrix]:
-    """Bring the matrices into one label space."""
-    declared = next((file.label_names for file in files if file.label_names), ())
-    matrices = _labels.respell(_labels.with_comment_names(matrices, declared), declared, form)
-    if first_names := declared or matrices[0].label_names:
-        in_order = bool(declared) or not matrices[0].open_labels
-        matrices = [_label_options.without_affixes(m, first_names, in_order) for m in matrices]
-    dropping = _label_options.DroppedLabels(dropped, form)
-    matrices = list(map(dropping.from_lists, matrices))
-    is_undeclared = all(m.open_labels for m in matrices) and not any(f.vocabulary for f in files)
-    spare = as_vocabulary(fallback) if is_undeclared else None
-    if hierarchy and is_undeclared and not spare:  # it tells what listed numbers mean
-        matrices = [
-            m if m.label_names else _labels.move_to(m, _labels.used_labels(m)[1]) for m in matrices
-        ]
-    truth, labels = matrices[0], files[0].vocabulary or spare
-
-    kept: dict[str, None] = {}
-    fitted: list[FileMatrix] = []
-    for matrix, file in zip(matrices, files, strict=True):
-        unknown = _label_options.unknown_labels(matrix, truth, file.vocabulary or labels)
-        unknown = [name for name in unknown if not dropping.covers(name)]
-        related = list(filter(hierarchy._knows, unknown)) if hierarchy and not labels else []
-        unknown = list(filterfalse(set(related).__contains__, unknown))
-        if unknown and rule == "error":
-            raise _label_options.refuse_unknown(matrix, unknown, truth)
-        if unknown and rule == "drop":
-            why = "that the hierarchy lacks" if hierarchy and not labels else "that the truth lacks"
-            matrix = _label_options.leave_out(matrix, unknown, why)
-        elif unknown and rule is None and is_undeclared and not spare and not hierarchy:
-            matrix = _label_options.doubt_unknown(matrix, unknown, truth)
-        if added := related + unknown * (rule == "keep"):
-            kept |= dict.fromkeys(added)
-        elif vocabulary := file.vocabulary or spare:
-            with naming(matrix.path, matrix.role):
-                matrix = _labels.with_vocabulary(matrix, vocabulary, may_differ=bool(fitted))
-        fitted.append(matrix)
-    if kept:
-        fitted = _label_options.keep_unknown(fitted, list(kept), labels)
-    if is_undeclared and not spare and not hierarchy:
-        fitted[0] = _checks.doubt_undeclared(fitted)
-    fitted = dropping.from_columns(_labels.share_labels(fitted))
-    return [
-        matrix.changed(is_in_column_order=not is_undeclared or bool(spare) or not truth.label_names)
-        for matrix in fitted
-    ]
-
-
-def _fit_rows(matrices: list[FileMatrix], by_position: bool, missing_rows: str) -> list[FileMatrix]:
-    """Tie the rows of scores and predictions to those of the truth."""
-    places = [at for at, matrix in enumerate(matrices) if at and matrix.role in ("scores", "pred")]
-    if not places:
-        return matrices
-    group = [matrices[place] for place in (0, *places)]
-    n_rows = max(matrix.shape[0] for matrix in group)
-    group = [_with_blank_lines(matrix, n_rows) for matrix in group]
-    if by_position:
-        # The truth's ids still name its rows in messages.
-        truth, others = group[0].changed(key=None, keys=()), [m.keyed(None) for m in group[1:]]
-    else:
-        first = _with_plain_keys(group[0], group[0])
-        group = _rows.choose_keys(first, [_with_plain_keys(matrix, first) for matrix in group[1:]])
-        truth, *others = (m.keyed(None) if _rows.yields_to(m, group) else m for m in group)
-        others = [_rows.doubt_keys(truth, other) for other in others]
-        truth, others = _rows.settle_missing(truth, others, missing_rows)
-    fitted = dict(zip((0, *places), (truth, *others), strict=True))
-    return [fitted.get(place, matrix) for place, matrix in enumerate(matrices)]
-
-
-def _with_blank_lines(matrix: FileMatrix, n_rows: int) -> FileMatrix:
-    """Take blank lines at the end as rows without labels, if another file has rows for them."""
-    n_lacking = n_rows - matrix.shape[0]
-    if not 0 < n_lacking <= matrix.n_blank_lines:
-        return matrix
-    return _rows.take_rows(matrix, np.append(np.arange(matrix.shape[0]), [-1] * n_lacking))
-
-
-def _with_plain_keys(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:
-    """Undo what saving does to ids: the .0 of a data frame, and our guard against formulas."""
-
-    def plain(key: RowKey) -> RowKey:
-        if all(cell.endswith(".0") and cell[:-2].isdigit() for cell in key.cells):
-            return replace(key, cells=[cell[:-2] for cell in key.cells])
-        if (
-            key is not matrix.key
-            or matrix is truth
-            or not any(map("".join(key.cells).count, "'\\"))
-        ):
-            return key
-        originals = [cell for candidate in truth.keys for cell in candidate.cells]
-        back = {exact_form(cell): cell for cell in originals} | {cell: cell for cell in originals}
-        return replace(key, cells=[back.get(cell, cell) for cell in key.cells])
-
-    keys = {key: plain(key) for key in matrix.keys}
-    return matrix.changed(keys=tuple(keys.values())).keyed(matrix.key and keys[matrix.key])
 
 
 def _with_doubts(refusal: ValueError, matrices: Sequence[FileMatrix]) -> ValueError:

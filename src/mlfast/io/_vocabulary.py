@@ -13,7 +13,7 @@ from xml.parsers import expat
 from mlfast._inputs.containers import as_count, as_names
 from mlfast._messages import option
 from mlfast.io._errors import MAX_LABELS, MAX_NESTING, BadFile, naming, show, show_some
-from mlfast.io._source import OpenFile, open_file
+from mlfast.io._text.source import OpenFile, open_file
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,212 @@
+"""From a table whose columns have roles to a matrix."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlfast._messages import option
+from mlfast._reporting.notes import counted
+from mlfast.io._context import Context
+from mlfast.io._errors import BadFile, show
+from mlfast.io._formats.columns import FileTable, Kind, fault_at, is_unnamed, title
+from mlfast.io._formats.csv_records import RAGGED_SEPARATOR
+from mlfast.io._formats.label_lists import from_rows
+from mlfast.io._formats.numbers import are_marks, as_value
+from mlfast.io._formats.records import as_list, as_text
+from mlfast.io._matrix import FileMatrix, RowKey, is_count, take_rows
+from mlfast.io._options import File
+from mlfast.io._roles.choice import Roles
+from mlfast.io._roles.lists import ListColumn
+from mlfast.io._roles.separators import ListSplitter, ListTexts
+from mlfast.io._roles.vectors import as_vectors
+from mlfast.io._vocabulary import check_distinct
+
+_is_total = re.compile(r"(?i)((grand|column) )?(totals?|sums?|all|mean|average|avg):?").fullmatch
+
+
+class LoadedTable:
+    """The columns that have roles, read in full. Lists of labels wait for their separator."""
+
+    def __init__(self, table: FileTable, roles: Roles, file: File, context: Context) -> None:
+        self._table = table
+        self._roles = roles
+        self._file = file
+        self._context = context
+        valued = [] if roles.scores is None else [roles.scores]
+        table.check_filled([*roles.matrix, *roles.lists[:1], *valued])
+        others = {*roles.lists, *valued, *roles.ids, *roles.other_keys, *roles.extra}
+        self._numbers, self._cells, self._lines = table.load(roles.matrix, sorted(others))
+        self._n_repeats = 0  # lines of a long table that score a cell anew
+        self._vectors: FileMatrix | None = None
+        self._lists: ListColumn | None = None
+        self.texts = ListTexts([], [])
+        if roles.is_long:
+            self.texts = ListTexts([], set(self._texts(roles.lists[0])) - {""})
+        elif roles.lists:
+            self._load_lists()
+
+    def _load_lists(self) -> None:
+        roles, file = self._roles, self._file
+        cells = self._cells[roles.lists[0]]
+        if isinstance(cells, np.ndarray) and cells.ndim == 2 and roles.scores is None:
+            column = self._table.columns[roles.lists[0]]
+            self._vectors = as_vectors(cells, column, file, self._context)
+            if self._vectors is not None:
+                return
+        if len(roles.lists) > 1:
+            rows = zip(*map(self._texts, roles.lists), strict=True)
+            cells = [RAGGED_SEPARATOR.join(filter(None, row)) for row in rows]
+        scores = None if roles.scores is None else as_list(self._cells[roles.scores])
+        self._lists = ListColumn(as_list(cells), self._lines, file, scores)
+        is_ragged = file.ragged_from is not None or len(roles.lists) > 1
+        self.texts = self._lists.texts(RAGGED_SEPARATOR if is_ragged else file.label_separator)
+
+    def _texts(self, place: int) -> list[str]:
+        cells = as_list(self._cells[place])
+        return cells if self._table.is_text else list(map(as_text, cells))
+
+    def matrix(
+        self, others: Sequence[ListTexts], declared: frozenset[str], known: frozenset[str]
+    ) -> FileMatrix:
+        """Build the matrix. The other files' lists and all known names guide the splitting."""
+        table, roles, columns = self._table, self._roles, self._table.columns
+        if roles.is_long:
+            matrix = self._long()
+        elif self._lists is not None:
+            splitter = ListSplitter(self.texts, others, declared, known, self._context.form)
+            matrix = self._lists.matrix(splitter, columns[roles.lists[0]], self._context)
+        else:
+            matrix = self._vectors or self._dense()
+        if not roles.is_long:
+            matrix = self._with_keys(matrix.changed(lines=self._lines))
+        details = list(table.details)
+        if roles.lists:
+            onwards = " and after" * (self.texts.given == RAGGED_SEPARATOR)
+            details.append(f"listed in {title(columns, roles.lists[0])}{onwards}")
+        details += matrix.details
+        if roles.scores is not None:
+            details.append(f"values in {title(columns, roles.scores)}")
+        used = {*roles.matrix, *roles.lists, roles.scores, *roles.extra}
+        unused = [at for at, c in enumerate(columns) if at not in used and c.kind is not Kind.BLANK]
+        matrix = matrix.changed(
+            details=tuple(details),
+            unused=tuple(title(columns, place) for place in unused),
+            could_be_long=roles.could_be_long,
+        ).doubting(*table.doubts, *roles.doubts)
+        if table.doubt_without_key and matrix.key is None:
+            matrix = matrix.doubting(table.doubt_without_key)
+        return self._without_totals(matrix) if roles.matrix else matrix
+
+    def _dense(self) -> FileMatrix:
+        places, columns = self._roles.matrix, self._table.columns
+        matrix = FileMatrix(self._numbers)
+        names = [columns[place].name for place in places]
+        if "" in names:
+            raise BadFile(
+                f"column {places[names.index('')]} (counting from 0) holds numbers and has no "
+                f"name. Name it, or choose the columns with {option('labels')}."
+            )
+        if None not in names:
+            matrix.label_names = tuple(map(str, names))
+            check_distinct(matrix.label_names)
+        elif comment := self._table.comment_names:
+            matrix.comment_names = tuple(comment[place] for place in places)
+        return matrix
+
+    def _key(self, place: int) -> RowKey:
+        table = self._table
+        name, cells = table.columns[place].name, self._texts(place)
+        is_index = name is not None and bool(is_unnamed(name))
+        counts = is_index and (table.own_key_counts if place == table.own_key else is_count(cells))
+        is_given = self._file.id_column is not None
+        return RowKey(title(table.columns, place), name, cells, is_given, is_index, counts)
+
+    def _with_keys(self, matrix: FileMatrix) -> FileMatrix:
+        roles = self._roles
+        own = list(map(self._key, roles.ids))
+        # A column that calls itself an id stays one when it repeats, so that this is reported.
+        unique = (key for key in own if key.is_unique)
+        key = next(unique, own[0] if roles.n_named_ids else None)
+        extra = zip(self._file.extra_columns, map(self._texts, roles.extra), strict=True)
+        keys = (*own, *map(self._key, roles.other_keys))
+        return matrix.changed(keys=keys, extra_columns=dict(extra)).keyed(key)
+
+    def _long(self) -> FileMatrix:
+        """Gather the lines of each key into a row."""
+        roles, lines = self._roles, self._lines
+        entries: dict[str, list[int]] = defaultdict(list)
+        for entry, cell in enumerate(self._texts(roles.ids[0])):
+            entries[cell].append(entry)
+        if "" in entries:
+            raise fault_at("this line has no row key. Fill it in.", entries[""][0], lines)
+        labels = self._texts(roles.lists[0])
+        firsts = [listed[0] for listed in entries.values()]
+        rows: list[Any]
+        if roles.scores is not None:
+            values = self._texts(roles.scores)
+            numbers = {cell: as_value(cell.replace(",", ".")) for cell in set(values)}
+            rows = [self._long_row(row, labels, values, numbers) for row in entries.values()]
+        else:
+            rows = [[labels[at] for at in row if labels[at]] for row in entries.values()]
+        starts = None if lines is None else [lines[entry] for entry in firsts]
+        matrix = from_rows(rows, starts, self._file, self._context)
+        if self._n_repeats:
+            repeats = counted(self._n_repeats, "line")
+            matrix = matrix.noting(f"kept the highest score where a label has several ({repeats}).")
+        if self._file.blank_is_unknown and roles.scores is not None:
+            matrix.open_rows = np.ones(len(rows), bool)
+        columns = self._table.columns
+        key = RowKey(title(columns, roles.ids[0]), columns[roles.ids[0]].name, list(entries), True)
+        extra = {
+            name: [cells[entry] for entry in firsts]
+            for name, cells in zip(
+                self._file.extra_columns, map(self._texts, roles.extra), strict=True
+            )
+        }
+        return matrix.changed(keys=(key,), extra_columns=extra, details=("long",)).keyed(key)
+
+    def _long_row(
+        self,
+        entries: list[int],
+        labels: list[str],
+        values: list[str],
+        numbers: dict[str, float | None],
+    ) -> dict[str, float]:
+        row: dict[str, float] = {}
+        for entry in entries:
+            label, value = labels[entry], numbers[values[entry]]
+            if value is None:
+                raise fault_at(f"{show(values[entry])} is not a number.", entry, self._lines)
+            if not label and values[entry]:
+                raise fault_at("this line has a value and no label. Remove it.", entry, self._lines)
+            if label and row.setdefault(label, value) not in (value,):
+                if not (self._context.keeps_highest and self._file.scores):
+                    cause = f"{show(label)} has another value above. Keep one."
+                    raise fault_at(cause, entry, self._lines)
+                row[label] = float(np.maximum(row[label], value))
+                self._n_repeats += 1
+        return row
+
+    def _without_totals(self, matrix: FileMatrix) -> FileMatrix:
+        """Drop a spreadsheet's last line, if it says that it sums up the others and does."""
+        values, n_rows = matrix.values, matrix.shape[0]
+        words = [cell for key in matrix.keys if _is_total(cell := key.cells[-1])]
+        is_odd = not self._file.scores and not are_marks(values[-1])
+        if n_rows < 3 or not (words or is_odd) or self._file.weights:
+            return matrix
+        with np.errstate(all="ignore"):
+            sums = np.nansum(values[:-1], axis=0, dtype=np.float64)
+            means = sums / np.maximum((values[:-1] == values[:-1]).sum(axis=0), 1)
+            fits = [np.allclose(values[-1], row, rtol=0.01, atol=0.006) for row in (sums, means)]
+        if not (fits[0] or (words and fits[1])):
+            return matrix
+        if not words:
+            cause = "this row holds the sums of the others. Remove it."
+            raise fault_at(cause, n_rows - 1, self._lines)
+        kept = take_rows(matrix, np.arange(n_rows - 1))
+        return kept.noting(f"1 row, {show(words[0])}, sums up the others and was left out.")

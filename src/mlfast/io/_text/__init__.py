@@ -1,0 +1,1 @@
+"""Stage 1, bytes to text: opening, unpacking and decoding a file."""
