@@ -13,7 +13,7 @@ export PATH := $(BIN):$(PATH)
 run: $(VENV)/.mlfast
 	"$(BIN)/mlfast" evaluate examples/truth.csv examples/scores.csv
 
-test: $(VENV)/.mlfast $(VENV)/.test
+test: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.unresolved
 	"$(BIN)/python" -m pytest
 
 # import-linter must find the source folder, which the editable install's import hook would hide.
@@ -26,7 +26,7 @@ lint: $(VENV)/.mlfast $(VENV)/.lint
 		--allowlist .ci/stubtest-allowlist.txt mlfast._kernels
 	MESONPY_EDITABLE_SKIP="$(CURDIR)/$(BUILD)" PYTHONPATH=src "$(BIN)/lint-imports" --no-logo
 
-bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
+bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.unresolved $(VENV)/.bench
 	"$(BIN)/python" bench/run.py $(SUITES)
 
 microbench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
