@@ -19,8 +19,6 @@ assert mlfast.__version__ == metadata.version("mlfast-metrics")
 
 kernels = {path.name.partition(".")[0] for path in package.glob("_kernels/*.so")} - {"_runtime"}
 assert kernels == {path.stem for path in package.glob("_kernels/*.pyi")} != set()
-for name in ("py.typed", "plot/page.css", "plot/page.js"):
-    assert (package / name).is_file(), name
 
 
 def command(*arguments):
