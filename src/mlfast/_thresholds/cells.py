@@ -140,7 +140,7 @@ class ScoresByLabel(NamedTuple):
 
     def of_labels(
         self, labels: slice, dtype: type | None = None
-    ) -> tuple[Ints, Reals, Floats | None]:
+    ) -> tuple[Ints, Array, Floats | None]:
         """Return the starts, the scores and the weights of some labels."""
         starts = self.starts[labels.start : labels.stop + 1]
         own = slice(starts[0], starts[-1])

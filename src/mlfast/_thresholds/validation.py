@@ -122,7 +122,7 @@ class ValidationData:
         lower = np.full_like(limits, -np.inf)
 
         def work(block: Block) -> tuple[Ints, Reals]:
-            scores = block.scores
+            scores = block.rescan()
             if scores.stored is None:
                 return np.arange(len(limits)), next_lower_in_columns(scores.matrix, limits)
             is_below = scores.values < limits[scores.stored.columns]
