@@ -11,6 +11,7 @@ from mlfast._hierarchy.graph import Hierarchy
 from mlfast._messages import option
 from mlfast.io._context import caseless_form
 from mlfast.io._errors import BadFile, naming, show
+from mlfast.io._formats.csv_records import Record, Splitter
 from mlfast.io._formats.numbers import as_number, is_missing, is_numeric
 from mlfast.io._formats.obo import is_obo, read_obo
 from mlfast.io._text.source import OpenFile, open_file
