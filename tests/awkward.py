@@ -6,7 +6,7 @@ import scipy.sparse
 from mlfast._definitions.table import DEFINITIONS, INDICATORS, variants
 from reference import UNKNOWN
 
-TIES = ["grouped", "worst", "best", "expected", "first"]
+TIES = ["grouped", "worst", "best", "expected", "first", "last"]
 AVERAGES = ["micro", "macro", "weighted", "samples", None]
 RANKING = ["coverage", "ranking_loss", "average_precision", "one_error"]
 EVERY_KEY = [

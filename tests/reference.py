@@ -38,8 +38,8 @@ def orders(cells, ties, gains=None):
     ]
     if ties == "expected":
         choices = [placings(group, gains is not None) for group in groups]
-    elif ties == "first":
-        choices = [[sorted(group)] for group in groups]
+    elif ties in ("first", "last"):
+        choices = [[sorted(group, reverse=ties == "last")] for group in groups]
     else:
 
         def worth(cell):
@@ -86,6 +86,10 @@ def of_order(name, order, k, gains):
             return 1 / found[0][0] if found else 0
         case "recall@" | "r_precision":
             return sum(gain for _, gain in hits) / n
+        case "r_precision@":
+            return len(hits) / min(k, n)
+        case "map@":
+            return sum(place / rank for place, (rank, _) in enumerate(hits, 1)) / min(k, n)
         case "hit_rate@":
             return float(bool(hits))
         case "ndcg@":
@@ -104,6 +108,25 @@ def rows(name, y_true, y_score, ties="grouped", k=0, gains=None):
             value = area("pr_auc", truth, scores)
         values.append(value)
     return np.array(values)
+
+
+def cell_precisions(y_true, y_score, ties):
+    """Return the precision at each relevant cell's rank, and 0 for the other cells."""
+    values = np.zeros(y_true.shape)
+    for row, truth, scores in zip(values, y_true, y_score, strict=True):
+        cells = known_cells(truth, scores)
+        every = list(orders(cells, ties))
+        for order in every:
+            for rank, (column, y, score) in enumerate(order, 1):
+                ahead = order[:rank]
+                if ties == "grouped":
+                    ahead = [cell for cell in cells if height(cell[2]) >= height(score)]
+                row[column] += y * fmean(cell[1] for cell in ahead) / len(every)
+        if ties not in ("first", "last"):  # no other rule tells tied relevant cells apart
+            for level in {height(s) for _, y, s in cells if y}:
+                alike = [column for column, y, s in cells if y and height(s) == level]
+                row[alike] = row[alike].mean()
+    return values
 
 
 def area(name, truth, scores, weights=None):
@@ -137,6 +160,8 @@ def of_sets(name, truth, predicted, weights=None, undefined="skip", beta=1):
         "f1": ((1 + beta**2) * tp, (1 + beta**2) * tp + beta**2 * fn + fp),
         "jaccard": (tp, tp + fp + fn),
         "specificity": (tn, tn + fp),
+        "mcc": (tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
+        "balanced_accuracy": (tp * (tn + fp) + tn * (tp + fn), 2 * (tp + fn) * (tn + fp)),
         "hamming_loss": (fp + fn, tp + fp + fn + tn),
         "subset_accuracy": (float(fp + fn == 0), float(tp + fp + fn + tn > 0)),
     }[name]
@@ -177,9 +202,10 @@ def top_k_chances(y_true, y_score, k, ties):
     for row, (truth, scores) in enumerate(zip(y_true, y_score, strict=True)):
         cells = [cell for cell in known_cells(truth, scores) if cell[2] == cell[2]]
         favour = {"best": -1, "expected": 0}.get(ties, 1)
-        shuffles = [cells] if ties == "first" else list(itertools.permutations(cells))
+        fixed = {"first": [cells], "last": [cells[::-1]]}.get(ties)
+        shuffles = fixed or list(itertools.permutations(cells))
         for shuffle in shuffles:
-            order = sorted(shuffle, key=lambda c: (-c[2], 0 if ties == "first" else favour * c[1]))
+            order = sorted(shuffle, key=lambda c: (-c[2], 0 if fixed else favour * c[1]))
             for column, _, _ in order[:k]:
                 chances[row, column] += 1
         chances[row] /= len(shuffles)

@@ -5,6 +5,7 @@ import typing as _typing
 
 from mlfast._inputs.containers import LabelSets, TopK
 from mlfast._metrics.auc import d_prime, pr_auc, roc_auc
+from mlfast._metrics.balanced import balanced_accuracy, mcc
 from mlfast._metrics.confusion import ConfusionCounts
 from mlfast._metrics.indicators import (
     inverse_propensity,
@@ -13,12 +14,14 @@ from mlfast._metrics.indicators import (
     label_diversity,
     label_diversity_density,
 )
-from mlfast._metrics.ranking import average_precision, coverage, one_error, ranking_loss
+from mlfast._metrics.ranking import average_precision, coverage, lwlrap, one_error, ranking_loss
 from mlfast._metrics.retrieval import (
     hit_rate_at_k,
+    map_at_k,
     ndcg_at_k,
     precision_at_k,
     r_precision,
+    r_precision_at_k,
     recall_at_k,
     reciprocal_rank,
 )
@@ -112,6 +115,7 @@ __all__ = [
     "Study",
     "TopK",
     "average_precision",
+    "balanced_accuracy",
     "brier",
     "calibrate",
     "check",
@@ -136,6 +140,9 @@ __all__ = [
     "label_diversity_density",
     "load_rule",
     "log_loss",
+    "lwlrap",
+    "map_at_k",
+    "mcc",
     "miscalibration",
     "ndcg_at_k",
     "one_error",
@@ -143,6 +150,7 @@ __all__ = [
     "precision",
     "precision_at_k",
     "r_precision",
+    "r_precision_at_k",
     "ranking_loss",
     "recall",
     "recall_at_k",

@@ -211,10 +211,9 @@ def test_mlrl_testbed_rankings(data):
 def test_classic(y_true, y_score):
     y_true, y_score = 2 * y_true - 1, y_score.round(1)
     y_pred = np.where(y_score > 0.5, 1, -1)
-    mirrored = y_true[:, ::-1], y_score[:, ::-1]
     for theirs, ours in [
-        (classic.compute_average_precision, mlfast.average_precision(*mirrored, ties="first")),
-        (classic.compute_coverage, mlfast.coverage(*mirrored, ties="first", undefined=-1)),
+        (classic.compute_average_precision, mlfast.average_precision(y_true, y_score, ties="last")),
+        (classic.compute_coverage, mlfast.coverage(y_true, y_score, ties="last", undefined=-1)),
         (classic.compute_one_error, mlfast.one_error(y_true, y_score, ties="first")),
         (classic.compute_ranking_loss, mlfast.ranking_loss(y_true, y_score)),
     ]:

@@ -26,7 +26,7 @@ def check_rows(y_true, y_score, ties, **options):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("ties", ["grouped", "worst", "best", "first"])
+@pytest.mark.parametrize("ties", ["grouped", "worst", "best", "first", "last"])
 def test_every_length_matches_the_reference(simd, path, ties, dtype):
     for n_labels in LENGTHS:
         check_rows(*problem(10, n_labels, dtype=dtype), ties)
@@ -40,8 +40,9 @@ def test_unknown_and_unstored_cells_match_the_reference(simd, path, ties, unstor
         check_rows(y_true, y_score, ties, ignore=UNKNOWN)
 
 
-def test_rows_of_both_paths_share_a_block(simd):
-    check_rows(*problem(12, 400), "first")
+@pytest.mark.parametrize("ties", ["first", "last"])
+def test_rows_of_both_paths_share_a_block(simd, ties):
+    check_rows(*problem(12, 400), ties)
 
 
 @pytest.mark.parametrize("above", [0, 5, 1000, 1022, 1023, 1024, 5000])
@@ -87,6 +88,7 @@ def test_a_billion_labels_cost_nothing():
     y_score = scipy.sparse.csr_array(([0.5, 0.9], [n - 1, 7], [0, 2]), shape=(1, n))
     assert mlfast.coverage(y_true, y_score) == n - 1
     assert mlfast.coverage(y_true, y_score, ties="first") == 7
+    assert mlfast.coverage(y_true, y_score, ties="last") == n - 6
     assert mlfast.precision_at_k(y_true, y_score, k=2) == 0.5
     assert mlfast.average_precision(y_true, y_score, ties="expected") == pytest.approx(0.25)
 
@@ -117,7 +119,7 @@ def test_classic_errors_name_the_users_column():
 def test_short_rows_by_pattern_equal_those_by_rank(simd, monkeypatch, n_labels, dtype):
     y_true, y_score = problem(4100 + n_labels, n_labels, dtype=dtype)
     y_true[3:] |= np.random.default_rng(0).random(y_true[3:].shape) < 0.2
-    options = {"metrics": RANKING, "ties": TIES[n_labels % 5], "undefined": 0}
+    options = {"metrics": RANKING, "ties": TIES[n_labels % 6], "undefined": 0}
     looked_up, look_up = [], ranking.look_up
     monkeypatch.setattr(ranking, "look_up", lambda *args: looked_up.append(1) or look_up(*args))
     by_pattern = mlfast.evaluate(y_true, y_score, **options).to_json()

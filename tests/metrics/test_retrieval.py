@@ -24,7 +24,7 @@ def cases(ties, unstored):
 def test_rows_match_the_reference(path, ties, unstored):
     options = {"ties": ties, "ignore": UNKNOWN, "per_sample": True}
     for y_true, y_score in cases(ties, unstored):
-        for name in ("precision", "recall", "ndcg", "hit_rate"):
+        for name in ("precision", "recall", "ndcg", "hit_rate", "map", "r_precision"):
             ours = getattr(mlfast, f"{name}_at_k")(y_true, given(y_score), k=KS, **options)
             close(ours.T, [reference.rows(f"{name}@", y_true, y_score, ties, k) for k in KS])
         for name in ("reciprocal_rank", "r_precision"):
@@ -76,7 +76,7 @@ def top_k_shares(y_true, y_score, k, ties):
     shares = np.zeros(y_true.shape)
     for share, truth, scores in zip(shares, y_true, y_score, strict=True):
         known = np.flatnonzero((truth != UNKNOWN) & ~np.isnan(scores))
-        second = {"first": known, "best": -truth[known], "expected": 0 * known}
+        second = {"first": known, "last": -known, "best": -truth[known], "expected": 0 * known}
         keys = list(zip(-scores[known], second.get(ties, truth[known]), strict=True))
         top = sorted(keys)[:k]
         share[known] = [top.count(key) / keys.count(key) for key in keys]
@@ -122,7 +122,7 @@ def test_rows_that_share_their_values(n_labels, density, ks):
     y_true, y_score = plain(3000, n_labels, density=density)
     y_score[::40] = y_score[::40].round(1)
     y_true[7] = UNKNOWN
-    names = ("precision", "recall", "ndcg", "hit_rate")
+    names = ("precision", "recall", "ndcg", "hit_rate", "map", "r_precision")
     keys = ["reciprocal_rank", "r_precision", *(f"{name}@{k}" for name in names for k in ks)]
     for w in (None, weights(3000)):
         options = {"ignore": UNKNOWN, "sample_weight": w}

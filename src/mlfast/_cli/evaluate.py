@@ -12,6 +12,7 @@ from mlfast._cli.console import Console
 from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
+from mlfast._definitions.conventions import CONVENTIONS
 
 SUMMARY = "measure scores or predictions against the truth"
 EXAMPLES = """\
@@ -34,7 +35,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.epilog = f"{options.metric_help()}\n\n{EXAMPLES}"
     options.add_predictions(parser)
     options.add_running(parser)
-    options.add_metrics(parser)
+    options.add_metrics(parser).add_argument(
+        "--convention",
+        choices=CONVENTIONS,
+        help="reproduce this tool's figures, in place of --ties and --undefined",
+    )
     options.add_resampling(parser)
     options.add_rows(parser)
     groups.add_groups(parser)
@@ -57,6 +62,7 @@ def run(args: Namespace, console: Console) -> None:
     report = mlfast.evaluate(
         inverse_propensity=inputs.inverse_propensity(),
         progress=options.shows_progress(args, inputs.is_large or args.ci is not None),
+        convention=args.convention,
         **options.metric_options(args),
         **inputs.hierarchy_options(),
         **options.resampling_options(args),

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from mlfast._cli import parser as kinds
 from mlfast._cli.console import FORMS, form_for
-from mlfast._definitions.settings import MacroLabels
+from mlfast._definitions.settings import DEFAULT_TIES, DEFAULT_UNDEFINED, MacroLabels
 from mlfast._definitions.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
 from mlfast._evaluation.intervals import CiMethod
 from mlfast._kernels.ranks import TIES
@@ -48,12 +48,12 @@ def add_scores(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--ties",
         choices=TIES,
-        default="grouped",
+        default=DEFAULT_TIES,
         help="how labels with equal scores are ranked (default: grouped)",
     )
 
 
-def add_metrics(parser: ArgumentParser) -> None:
+def add_metrics(parser: ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("metrics")
     group.add_argument(
         "--metrics",
@@ -85,6 +85,7 @@ def add_metrics(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="the constants of the propensity model for --train (default: 0.55,1.5)",
     )
+    return group
 
 
 def add_resampling(parser: ArgumentParser, default: float | None = None) -> None:
@@ -129,7 +130,7 @@ def add_rows(parser: ArgumentParser) -> None:
     group.add_argument(
         "--undefined",
         type=kinds.undefined,
-        default="skip",
+        default=DEFAULT_UNDEFINED,
         metavar="RULE",
         help="for a row or label that has no value: skip (default), raise, or a number",
     )

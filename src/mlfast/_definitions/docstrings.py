@@ -35,10 +35,10 @@ _SHARED = {
     normalize : bool, default True
         With `inverse_propensity`, divide the sum over rows by the sum of the best attainable
         values. That form takes neither `per_sample` nor an `undefined` number other than 0.""",
-    "ties": """ties : {"grouped", "worst", "best", "expected", "first"}, default "grouped"
+    "ties": """ties : {"grouped", "worst", "best", "expected", "first", "last"}, default "grouped"
         How equal scores in a row are ordered: irrelevant labels first ("worst"), relevant first
-        ("best"), at random ("expected", the exact mean) or lower column first. "grouped" is
-        "worst", except that average precision treats a tie group as one step.""",
+        ("best"), at random ("expected", the exact mean), or by column ("first": the lower wins).
+        "grouped" is "worst", except that average precision treats a tie group as one step.""",
     "undefined": """undefined : "skip", "raise" or float, default "skip"
         Leave undefined rows or labels out, refuse them, or give them this value. If nothing is
         left, the result is NaN, with a warning.""",

@@ -9,21 +9,31 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mlfast._definitions.table import AVERAGES, PER_LABEL
+from mlfast._definitions.conventions import CONVENTIONS, Convention, KeyRule
+from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
 from mlfast._inputs.adapt import as_vector, index_names
 from mlfast._inputs.align import some
 from mlfast._inputs.containers import as_count
 from mlfast._inputs.dataset import check_ignore
 from mlfast._kernels import Floats
 from mlfast._kernels.ranks import TIES
+from mlfast._messages import Message, option
 
 if TYPE_CHECKING:
     from mlfast._hierarchy.closure import Closure, Propagation
 
-Ties: TypeAlias = Literal["grouped", "worst", "best", "expected", "first"]
+Ties: TypeAlias = Literal["grouped", "worst", "best", "expected", "first", "last"]
 Undefined: TypeAlias = Literal["skip", "raise"] | float
 MacroLabels: TypeAlias = Literal["defined", "relevant"]
 Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
+
+
+class _Default(str):
+    """A default that can be told from the same word typed by the user."""
+
+
+DEFAULT_TIES: Any = _Default("grouped")
+DEFAULT_UNDEFINED: Any = _Default("skip")
 
 
 class Settings(NamedTuple):
@@ -38,6 +48,7 @@ class Settings(NamedTuple):
     of_means: bool = False
     propensity_names: tuple[str, ...] | None = None
     macro_labels: str = "defined"
+    convention: str | None = None
     logits: bool = False
     propagation: Propagation | None = None
     label_weights: Floats | dict[str, float] | None = None  # an array after `for_labels`
@@ -48,11 +59,20 @@ class Settings(NamedTuple):
         """The rule's number in the kernels."""
         return TIES.index(self.ties)
 
+    @property
+    def tool(self) -> Convention | None:
+        return CONVENTIONS[self.convention] if self.convention else None
+
+    def rule_of(self, metric: Metric) -> KeyRule:
+        """Return the convention's rule for a key, or else the one that the options make."""
+        return ((tool := self.tool) and tool.rule_of(metric)) or KeyRule(self.undefined)
+
     def later_options(self) -> dict[str, Any]:
         """Return the options that reports and states record only where they are not the default."""
         chosen = {
             name: getattr(self, name)
             for name in (
+                "convention",
                 "logits",
                 "macro_labels",
                 "threshold_step",
@@ -93,11 +113,14 @@ def settings(
     normalize: bool = True,
     *,
     macro_labels: Any = "defined",
+    convention: Any = None,
     logits: Any = False,
     propagation: Propagation | None = None,
     label_weights: Any = None,
     threshold_step: Any = None,
 ) -> Settings:
+    if convention is not None:
+        ties = _check_convention(convention, ties=ties, undefined=undefined).ties
     if not isinstance(ties, str) or ties not in TIES:
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
     if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
@@ -105,17 +128,34 @@ def settings(
     if check_logits(logits) and threshold_step is not None:
         raise ValueError("threshold_step needs probabilities. Leave it out, or apply the sigmoid.")
     gains = _check_per_label(inverse_propensity, "inverse_propensity")
-    checked = ties, check_undefined(undefined), check_ignore(ignore), gains, normalize
+    checked = str(ties), check_undefined(undefined), check_ignore(ignore), gains, normalize
     names = index_names(inverse_propensity)
     return Settings(
         *checked,
         propensity_names=names,
         macro_labels=macro_labels,
+        convention=convention,
         logits=bool(logits),
         propagation=propagation,
         label_weights=_check_label_weights(label_weights),
         threshold_step=_check_step(threshold_step),
     )
+
+
+def _check_convention(name: Any, **overruled: Any) -> Convention:
+    if not isinstance(name, str) or name not in CONVENTIONS:
+        raise ValueError(
+            f"convention must be one of {', '.join(map(repr, CONVENTIONS))}; got {name!r}."
+        )
+    for other, value in overruled.items():
+        if not isinstance(value, _Default):
+            raise ValueError(
+                Message(
+                    f"{option('convention', name)} has its own rule for each metric, and would "
+                    f"overrule {option(other)}. Leave one of them out."
+                )
+            )
+    return CONVENTIONS[name]
 
 
 def is_number(value: object) -> bool:
@@ -130,7 +170,7 @@ def check_logits(logits: Any) -> bool:
 
 def check_undefined(undefined: Any) -> str | float:
     if isinstance(undefined, str) and undefined in ("skip", "raise"):
-        return undefined
+        return str(undefined)
     if is_number(undefined) and math.isfinite(undefined):
         return float(undefined)
     raise ValueError(f"undefined must be 'skip', 'raise' or a finite number; got {undefined!r}.")

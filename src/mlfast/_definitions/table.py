@@ -69,9 +69,11 @@ _UNKNOWN = "every cell is unknown"
 _SILENT = "nothing is relevant or predicted"
 _UNPREDICTED = "nothing is predicted"
 _FULL = "nothing is irrelevant"
+_CONSTANT = "nothing or everything is relevant, or is predicted"
 
 _GAINS = "inverse_propensity"
 
+_of_top_k = partial(Definition, "tail", at_k=True, over_labels=True)
 _indicator = partial(Definition, "indicators", higher_is_better=None, share=False)
 
 # fmt: off
@@ -119,6 +121,30 @@ DEFAULT = {
         "auc", "area under the precision-recall steps", _EMPTY, averages=AVERAGES, title="PR AUC"),
 }
 ON_REQUEST = {
+    "lwlrap": Definition(
+        "ranking", "mean precision at all relevant cells", _EMPTY, over_labels=True,
+        title="LWLRAP"),
+    "map@": Definition(
+        "retrieval", "precisions at the hits / min(k, relevant labels)", _EMPTY, at_k=True,
+        title="MAP"),
+    "r_precision@": Definition(
+        "retrieval", "hits in the top k / min(k, relevant labels)", _EMPTY, at_k=True,
+        title="R-precision"),
+    "precision_micro@": _of_top_k("micro precision of predicting the top k", _UNPREDICTED),
+    "precision_macro@": _of_top_k("macro precision of predicting the top k", _UNPREDICTED),
+    "recall_micro@": _of_top_k("micro recall of predicting the top k", _EMPTY),
+    "recall_macro@": _of_top_k("macro recall of predicting the top k", _EMPTY),
+    "f1_micro@": _of_top_k("micro F1 of predicting the top k", _SILENT),
+    "fX": Definition(
+        "sets", "F-beta, with beta = X", _SILENT, averages=AVERAGES,
+        parameter=Parameter("beta", "2")),
+    "f1_macro_of_means": Definition(
+        "sets", "F1 of macro precision and macro recall", _EMPTY, over_labels=True),
+    "f1_samples_of_means": Definition("sets", "F1 of the rows' mean precision and recall", _EMPTY),
+    "mcc": Definition(
+        "sets", "Matthews correlation", _CONSTANT, averages=("micro", "macro"), least=-1),
+    "balanced_accuracy": Definition(
+        "sets", "mean of recall and specificity", _ONE_SIDED, averages=("micro", "macro")),
     "d_prime": Definition(
         "auc", "sqrt(2) x probit(macro ROC AUC)", _ONE_SIDED, over_labels=True, title="d-prime",
         share=False, least=float("-inf")),
@@ -165,18 +191,6 @@ INDICATORS = {
 }
 # fmt: on
 DEFINITIONS = DEFAULT | ON_REQUEST | HIERARCHICAL | INDICATORS
-
-# What other tools call these, where no likeness of spelling would lead to the key.
-_KNOWN_AS = {
-    "map": ["pr_auc_macro", "average_precision"],
-    "lrap": ["average_precision"],
-    "auc": ["roc_auc_macro", "pr_auc_macro"],
-    "auroc": ["roc_auc_macro", "roc_auc_micro"],
-    "auprc": ["pr_auc_macro", "pr_auc_micro"],
-    "mrr": ["reciprocal_rank"],
-    "exact_match": ["subset_accuracy"],
-    "accuracy": ["subset_accuracy", "jaccard_samples", "hamming_loss"],
-}
 
 FAMILIES = {
     "ranking": FamilyEntry("Ranking", "ranking", "Ranking"),
@@ -278,16 +292,12 @@ def parse(key: object) -> Metric:
             f"In {key!r}, {parameter.meaning} must be from 0 to {parameter.most:g}, "
             f"as in {near._replace(parameter=parameter.example).key}."
         )
-    from difflib import get_close_matches
+    from mlfast._definitions.suggestions import nearest_keys
 
-    k = int(found[0]) if (found := re.search(r"(?<=[@_])[1-9][0-9]{0,17}$", key)) else 5
-    keys = [
-        metric.key
-        for name in DEFINITIONS
-        if name not in INDICATORS
-        for metric in variants(name, [k])
-    ]
-    begun = re.sub("(_at_[0-9k]|@).*", "@", key.lower())
-    nearest = _KNOWN_AS.get(begun) or [known for known in keys if known.startswith(begun)][:5]
-    nearest = nearest or get_close_matches(key.lower(), keys, n=3, cutoff=0)
+    names = [name for name in DEFINITIONS if name not in INDICATORS]
+    nearest = nearest_keys(
+        key,
+        lambda k: [metric.key for name in names for metric in variants(name, [k])],
+        lambda text: (found := lookup(text)) and found.name in names,
+    )
     raise ValueError(f"There is no metric {key!r}. The nearest keys are {', '.join(nearest)}.")

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._engine.complement import Reweighted
+from mlfast._engine.conventions import observe_by_convention
 from mlfast._engine.diagnostics import DIAGNOSTICS, check_label_encoding, observe_input
 from mlfast._engine.family import BlockView
 from mlfast._engine.folds import N_FOLDS
@@ -140,7 +141,7 @@ def _observe(plan: Plan, block: Block) -> dict[str, BlockStatistic]:
     if plan.folds or isinstance(plan.label_groups, str):
         statistics["support"] = LabelCounts(block.truth)
     for family in plan.families:
-        statistics.update(family.observe(view))
+        statistics.update(observe_by_convention(family, view))
     if plan.folds and block.weights is not None:  # for `Totals.cases`
         statistics |= _squared(statistics, block.weights)
     statistics[DIAGNOSTICS] = observe_input(block)

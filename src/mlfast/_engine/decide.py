@@ -76,8 +76,13 @@ def as_cuts(thresholds: Floats, scores: ScoreReader, logits: bool) -> Floats:
         return np.asarray(np.log(probabilities / (1 - probabilities)))
 
 
-def bind(threshold: Threshold, dataset: Dataset, logits: bool = False) -> Decide:
-    """Return what predicts for the blocks of a data set that has scores."""
+def bind(
+    threshold: Threshold, dataset: Dataset, logits: bool = False, inclusive: bool = False
+) -> Decide:
+    """Return what predicts for the blocks of a data set that has scores.
+
+    With `inclusive`, a score equal to a user's threshold is predicted too.
+    """
     if isinstance(threshold, Decider):
         return threshold._bind(dataset)
     if threshold.ndim and len(threshold) != dataset.n_labels:
@@ -87,4 +92,8 @@ def bind(threshold: Threshold, dataset: Dataset, logits: bool = False) -> Decide
         )
     assert dataset.scores is not None
     cuts = as_cuts(threshold, dataset.scores, logits)
+    if inclusive:
+        dataset.scores.require_floats("A threshold under this convention")
+        with np.errstate(under="ignore"):
+            cuts = np.asarray(np.nextafter(cuts, -np.inf, dtype=np.float64))
     return lambda scores: scores.above(cuts)

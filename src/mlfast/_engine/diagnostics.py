@@ -46,6 +46,7 @@ def cautions(totals: Totals, values: dict[Metric, Any], warns: bool = True) -> l
         metric
         for metric, value in values.items()
         if (value != value if isinstance(value, float) else np.isnan(value).all())
+        if not _is_nan_by_convention(metric, totals)
     ]
     if lost:
         whens = (metric.definition.lacks_value_when(totals.undefined) for metric in lost)
@@ -56,3 +57,8 @@ def cautions(totals: Totals, values: dict[Metric, Any], warns: bool = True) -> l
     for message in messages if warns else ():
         warn(message)
     return messages
+
+
+def _is_nan_by_convention(metric: Metric, totals: Totals) -> bool:
+    undefined = totals.undefined_in(metric)
+    return undefined != undefined and metric in totals.n_undefined

@@ -25,13 +25,12 @@ from mlfast._kernels.ranks import Ranks
 class BlockView:
     """A block, with what more than one family derives from it."""
 
-    __slots__ = ("_decide", "_ranking", "_ranks", "_tie_rule", "block", "by_column")
+    __slots__ = ("_decide", "_ranking", "_ranks", "block", "settings")
 
     def __init__(self, block: Block, settings: Settings, decide: Decide | None) -> None:
         self.block = block
-        self.by_column = settings.ties == "first"
+        self.settings = settings  # whose tie rule a convention may have changed for this view
         self._decide = decide
-        self._tie_rule = settings.tie_rule
         self._ranks: Ranks | None = None
         self._ranking: tuple[Floats, int, int] | None = None
 
@@ -46,7 +45,7 @@ class BlockView:
     def ranking(self) -> tuple[Floats, int, int]:
         """What `ranking_rows` finds in the ranks."""
         if self._ranking is None:
-            self._ranking = ranking_rows(self.ranks, self._tie_rule)
+            self._ranking = ranking_rows(self.ranks, self.settings.tie_rule)
         return self._ranking
 
     @property
@@ -58,11 +57,12 @@ class BlockView:
         return self.block.scan(self._decide)
 
     def _rank(self, scores: Scores) -> Ranks:
-        return rank(scores, self.block.truth.as_lists(), self.block.unknown, self.by_column)
+        return rank(scores, self.block.truth.as_lists(), self.block.unknown, self.settings.ties)
 
 
-def rank(scores: Scores, truth: ListCells, unknown: Cells | None, by_column: bool) -> Ranks:
-    """Rank the relevant cells; `by_column` prepares for the tie rule "first"."""
+def rank(scores: Scores, truth: ListCells, unknown: Cells | None, ties: str) -> Ranks:
+    """Rank the relevant cells. The result serves this tie rule, and all that ignore columns."""
+    by_column = ties in ("first", "last")
     known = unstored_before = None
     if unknown is not None:
         known = truth.n_labels - np.diff(unknown.as_lists().starts)
@@ -85,6 +85,8 @@ def rank(scores: Scores, truth: ListCells, unknown: Cells | None, by_column: boo
         by_column,
         unstored_before,
     )
+    if ties == "last":
+        ranks.reverse_ties(ranked)
     return ranked
 
 

@@ -121,13 +121,19 @@ class Totals:
         cases: Floats = np.divide(1, concentration, out=count, where=concentration > 0)
         return cases.round(9)
 
+    def undefined_in(self, metric: Metric | None) -> str | float:
+        """Return the rule for one metric's undefined values, which a convention may set."""
+        if metric is None or self.settings.convention is None:
+            return self.undefined
+        return self.settings.rule_of(metric).undefined
+
     def row_mean(self, metric: Metric, row_sums: Floats) -> Any:
         """Return the mean of one metric's values by row, from its sums."""
         self.count_rows(metric, row_sums)
         sums = row_sums.tolist() if row_sums.ndim == 1 else row_sums.T
-        if isinstance(self.undefined, str):
+        if isinstance(undefined := self.undefined_in(metric), str):
             return ratio(sums[TOTAL], sums[DEFINED])
-        filled = sums[TOTAL] + self.undefined * sums[UNDEFINED]
+        filled = sums[TOTAL] + _weighed(undefined, sums[UNDEFINED])
         return ratio(filled, sums[DEFINED] + sums[UNDEFINED])
 
     def count_rows(self, metric: Metric, row_sums: Floats) -> None:
@@ -144,12 +150,12 @@ class Totals:
             self._count_labels(metric, missing * weights)
         if metric.average == "weighted":
             weights = weights * support
-        skipped = missing if isinstance(self.undefined, str) else np.zeros_like(missing)
-        weights = np.where(skipped, 0.0, weights)
+        skips = isinstance(self.undefined_in(metric), str)
+        weights = np.where(missing & skips, 0.0, weights)
         self.by_label[metric] = LabelValues(values, support, weights)
         if metric.average == PER_LABEL:
             return self.fill(values)
-        total = (np.where(skipped, 0.0, self.fill(values)) * weights).sum(axis=-1)
+        total = _weighed(self.fill(values, metric), weights).sum(axis=-1)
         return self.single(metric, ratio(total, weights.sum(axis=-1)))
 
     def predicted_only(self) -> dict[Metric, Floats]:
@@ -157,7 +163,8 @@ class Totals:
         return {
             metric: counted
             for metric, (_, support, weights) in self.by_label.items()
-            if self.undefined == "skip" and metric.definition.counts_predicted_labels
+            if self.undefined == "skip" and not self.settings.convention
+            if metric.definition.counts_predicted_labels
             if (counted := weights * (support == 0)).any()
         }
 
@@ -174,13 +181,18 @@ class Totals:
         """Apply the rule to a value of the data as a whole."""
         if self.undefined == "raise" and np.ndim(value) == 0 and value != value:
             refuse_undefined(metric, "the data as a whole")
-        return self.fill(value)
+        return self.fill(value, metric)
 
-    def fill(self, values: Any) -> Any:
+    def fill(self, values: Any, metric: Metric | None = None) -> Any:
         """Put the user's number, if there is one, in place of NaN."""
-        if isinstance(self.undefined, str):
+        if isinstance(undefined := self.undefined_in(metric), str):
             return values
-        return np.where(np.isnan(values), self.undefined, values)[()]
+        return np.where(np.isnan(values), undefined, values)[()]
+
+
+def _weighed(values: Any, weights: Any) -> Any:
+    """Multiply, such that a NaN of weight 0 counts for nothing."""
+    return np.where(weights == 0, 0.0, values) * weights
 
 
 _NOT_MACRO = ("weighted", PER_LABEL)

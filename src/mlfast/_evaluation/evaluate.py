@@ -6,8 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mlfast import _parallel
+from mlfast._definitions.conventions import Tool
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
+from mlfast._definitions.settings import (
+    DEFAULT_TIES,
+    DEFAULT_UNDEFINED,
+    MacroLabels,
+    Ties,
+    Undefined,
+    settings,
+)
 from mlfast._evaluation.dask import evaluate_chunks
 from mlfast._evaluation.in_memory import Run, evaluate_dataset
 from mlfast._evaluation.intervals import CiMethod, IntervalOptions, check_method
@@ -42,8 +50,9 @@ def evaluate(
     n_resamples: int = 1000,
     seed: int = 0,
     progress: bool = False,
-    ties: Ties = "grouped",
-    undefined: Undefined = "skip",
+    convention: Tool | None = None,
+    ties: Ties = DEFAULT_TIES,
+    undefined: Undefined = DEFAULT_UNDEFINED,
     ignore: float | None = None,
     sample_weight: Any = None,
     workers: int | None = None,
@@ -65,6 +74,9 @@ def evaluate(
     $hierarchy
     $optima
     $resampling
+    convention : {"sklearn", "torchmetrics", "napkinxc", "mulan", "meka"}, optional
+        Reproduce this tool's figures: each key that it has takes its ties, undefined values, offset
+        and comparison with the threshold. It cannot be combined with `ties` or `undefined`.
     $ties
     $undefined
     $ignore
@@ -91,6 +103,7 @@ def evaluate(
         ignore,
         inverse_propensity,
         macro_labels=macro_labels,
+        convention=convention,
         logits=logits,
         propagation=check_propagation(hierarchy, propagate, drop_roots),
         label_weights=label_weights,

@@ -108,7 +108,10 @@ class Request:
         groups: Any = self.label_groups
         if groups is not None and not isinstance(groups, str):
             groups = _columns(groups, labels, closure)
-        return Plan(families, chosen, labels, label_groups=groups, compact=True)
+        compact = not chosen.convention or not any(
+            chosen.rule_of(metric).to_last_label for metric in metrics
+        )
+        return Plan(families, chosen, labels, label_groups=groups, compact=compact)
 
     def _names_of_rule(self, layout: InputLayout) -> tuple[str, ...] | None:
         rule = self.threshold
@@ -123,7 +126,8 @@ class Request:
         cuts = self.threshold
         if isinstance(dataset, ClosedDataset) and isinstance(cuts, np.ndarray) and cuts.ndim:
             cuts = dataset.closure.select(cuts, "threshold")
-        return plan._replace(decide=decide.bind(cuts, dataset, self.settings.logits))
+        inclusive = (tool := self.settings.tool) is not None and tool.inclusive
+        return plan._replace(decide=decide.bind(cuts, dataset, self.settings.logits, inclusive))
 
     def spelled_threshold(self) -> Any:
         if isinstance(self.threshold, decide.Decider):

@@ -57,6 +57,7 @@ class Reporter(NamedTuple):
             {metric.key: float(values[metric]) for metric in metrics},
             notes=[
                 *cautions(totals, values, warns),
+                *notes.on_convention(totals, metrics),
                 *notes.on_undefined(totals),
                 *notes.on_predicted_only(totals),
             ],

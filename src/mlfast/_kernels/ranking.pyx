@@ -14,6 +14,7 @@ from mlfast._kernels.ranks cimport (
     Ties,
     count_ties,
     group_at,
+    is_by_column,
     known_in,
     place_in,
 )
@@ -75,37 +76,50 @@ cdef inline double harmonic_rest(double x) noexcept nogil:
     return x / 2 - x * x * (1.0 / 12 - x * x / 120)
 
 
-cdef void add_shuffled(Row *row, Group group, int64_t relevant_ahead) noexcept nogil:
-    """Add the mean over all orders of a group that has an irrelevant member."""
-    cdef double n = group.size, m = group.relevant, above = group.above
-    cdef double inverse_ranks = harmonic(group.above, group.size)
-    # A relevant label in slot j has, on average, this share of the j - 1 before it relevant too.
-    cdef double share = (m - 1) / (n - 1)
-    row.deepest = above + m * (n + 1) / (m + 1) - 1
-    row.misordered += m * (above - relevant_ahead + (n - m) / 2)
-    row.precision += m / n * (
-        (relevant_ahead + 1) * inverse_ranks + share * (n - (above + 1) * inverse_ranks)
-    )
+cdef inline bint is_shuffled(Group group, Ties ties) noexcept nogil:
+    return ties == EXPECTED and group.relevant < group.size
+
+
+cdef inline double group_precision(
+    const Ranked *r, Group group, int64_t cell, int64_t relevant_ahead, Ties ties
+) noexcept nogil:
+    """Return the sum of the precisions at the relevant labels of the group at `cell`."""
+    cdef double n = group.size, m = group.relevant, inverse_ranks, share, total = 0
+    cdef int64_t member
+    if ties == GROUPED:
+        return m * precision_at(relevant_ahead + m, group.above + n)
+    if is_shuffled(group, ties):
+        inverse_ranks = harmonic(group.above, group.size)
+        # A relevant label in slot j has, on average, this share of the j - 1 before it relevant.
+        share = (m - 1) / (n - 1)
+        return m / n * (
+            (relevant_ahead + 1) * inverse_ranks + share * (n - (group.above + 1) * inverse_ranks)
+        )
+    for member in range(group.relevant):
+        total += precision_at(
+            relevant_ahead + member + 1, place_in(r, group, cell, member, ties) + 1
+        )
+    return total
 
 
 cdef Row tied_row(const Ranked *r, int64_t index, Ties ties) noexcept nogil:
     cdef Row row = Row(0, 0, 0, 1)
-    cdef int64_t first = r.starts[index], cell = first, member = 0, ahead = 0
+    cdef int64_t first = r.starts[index], cell = first, member, ahead
+    cdef double n, m, above
     cdef Group group
     while cell < r.starts[index + 1]:
         group = group_at(r, index, cell)
-        if ties == EXPECTED and group.relevant < group.size:
-            add_shuffled(&row, group, cell - first)
+        row.precision += group_precision(r, group, cell, cell - first, ties)
+        if is_shuffled(group, ties):
+            n, m, above = group.size, group.relevant, group.above
+            row.deepest = above + m * (n + 1) / (m + 1) - 1
+            row.misordered += m * (above - (cell - first) + (n - m) / 2)
             if group.above == 0 and group.stored:
-                row.top_wrong = <double>(group.size - group.relevant) / group.size
+                row.top_wrong = (n - m) / n
         else:
             for member in range(group.relevant):
                 ahead = place_in(r, group, cell, member, ties)
                 add_labels(&row, cell - first + member, 1, ahead, ahead)
-                if ties != GROUPED:
-                    row.precision += precision_at(cell - first + member + 1, ahead + 1)
-            if ties == GROUPED:
-                row.precision += group.relevant * precision_at(cell - first + member + 1, ahead + 1)
             if group.stored and place_in(r, group, cell, 0, ties) == 0:
                 row.top_wrong = 0
         cell += group.relevant
@@ -147,6 +161,39 @@ def ranking_rows(Ranks ranks, Ties ties):
                 values[3, index] = row.top_wrong
             else:
                 values[1, index] = values[2, index] = values[3, index] = NAN
+    return out, counts.tied, counts.unstored
+
+
+def cell_precisions(Ranks ranks, Ties ties):
+    """Return the precision at each relevant cell, in column order, and the two counts of rows.
+
+    Tied cells that the rule cannot tell apart get the mean of their precisions.
+    """
+    cdef Ranked r = ranks.ranked
+    out = np.empty(r.starts[r.n_rows])
+    cdef double[::1] values = out
+    cdef int64_t index, first, cell, member
+    cdef double value
+    cdef TieCounts counts = TieCounts(0, 0)
+    cdef Group group
+    with nogil:
+        for index in range(r.n_rows):
+            cell = first = r.starts[index]
+            while cell < r.starts[index + 1] and r.tied[cell] == 1:
+                values[first + r.source[cell]] = precision_at(cell - first + 1, r.above[cell] + 1)
+                cell += 1
+            if cell < r.starts[index + 1]:
+                count_ties(&r, index, &counts)
+            while cell < r.starts[index + 1]:
+                group = group_at(&r, index, cell)
+                value = group_precision(&r, group, cell, cell - first, ties) / group.relevant
+                for member in range(group.relevant):
+                    if is_by_column(ties):
+                        value = precision_at(
+                            cell - first + member + 1, place_in(&r, group, cell, member, ties) + 1
+                        )
+                    values[first + r.source[cell + member]] = value
+                cell += group.relevant
     return out, counts.tied, counts.unstored
 
 

@@ -7,9 +7,10 @@ cdef enum Ties:  # in the order of `TIES`
     BEST
     EXPECTED
     FIRST
+    LAST
 
 
-# The relevant cells of each row, best first; equal ones in column order.
+# The relevant cells of each row, best first; equal ones in column order, or its reverse for LAST.
 cdef struct Ranked:
     int64_t n_rows
     int64_t n_labels
@@ -18,7 +19,7 @@ cdef struct Ranked:
     int32_t *above         # stored scores higher than the cell's
     int32_t *tied          # stored scores equal to it, its own included; 0 if it has none
     int32_t *source        # its place among the row's relevant cells in column order
-    int64_t *earlier       # labels tied with it in lower columns; only set for FIRST
+    int64_t *earlier       # labels tied with it that go ahead of it; only set for FIRST and LAST
 
 
 # Labels that share one score, at least one of them relevant.
@@ -38,6 +39,10 @@ cdef struct TieCounts:
 cdef class Ranks:
     cdef Ranked ranked
     cdef object arrays
+
+
+cdef inline bint is_by_column(Ties ties) noexcept nogil:
+    return ties == FIRST or ties == LAST
 
 
 cdef inline int64_t known_in(const Ranked *r, int64_t row) noexcept nogil:
@@ -61,7 +66,7 @@ cdef inline int64_t place_in(
     const Ranked *r, Group group, int64_t cell, int64_t member, Ties ties
 ) noexcept nogil:
     """Return the labels ahead of a relevant member of the group at `cell`, by an ordering rule."""
-    if ties == FIRST:
+    if is_by_column(ties):
         return group.above + r.earlier[cell + member]
     if ties == BEST:
         return group.above + member

@@ -20,7 +20,7 @@ from mlfast._kernels.dispatch cimport (
 
 import numpy as np
 
-TIES = ("grouped", "worst", "best", "expected", "first")
+TIES = ("grouped", "worst", "best", "expected", "first", "last")
 SHORT = MLF_SHORT
 
 cdef int64_t SORT_BATCH = 1 << 15  # scores per call of NumPy's sort, which takes the GIL
@@ -96,6 +96,25 @@ def rank(
             for row in range(n_rows):
                 count_earlier(&scores[0], &rows, r, row, unstored, &seen[0])
     return ranks, found
+
+
+def reverse_ties(Ranks ranks):
+    """Turn ranks that were prepared for the rule "first" into those for "last"."""
+    cdef Ranked *r = &ranks.ranked
+    cdef int64_t row, cell, member, low, high
+    cdef Group group
+    with nogil:
+        for row in range(r.n_rows):
+            cell = r.starts[row]
+            while cell < r.starts[row + 1]:
+                group = group_at(r, row, cell)
+                for member in range((group.relevant + 1) // 2):
+                    low, high = cell + member, cell + group.relevant - 1 - member
+                    r.source[low], r.source[high] = r.source[high], r.source[low]
+                    r.earlier[low], r.earlier[high] = (
+                        group.size - 1 - r.earlier[high], group.size - 1 - r.earlier[low]
+                    )
+                cell += group.relevant
 
 
 def patterns(const real[:, ::1] scores, const uint64_t[:, ::1] relevant):

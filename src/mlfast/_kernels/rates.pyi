@@ -1,13 +1,5 @@
-from mlfast._kernels import Floats, Ints
+from mlfast._kernels import Floats
 
 RATES: tuple[str, ...]
 
-def rates(
-    wanted: Ints,
-    tp: Floats,
-    fp: Floats,
-    fn: Floats,
-    tn: Floats,
-    beta: float,
-    zero_if_no_predictions: bool,
-) -> Floats: ...
+def rates(wanted: Floats, tp: Floats, fp: Floats, fn: Floats, tn: Floats) -> Floats: ...

@@ -13,7 +13,6 @@ from mlfast._kernels.lists cimport scatter
 from mlfast._kernels.ranks cimport (
     BEST,
     EXPECTED,
-    FIRST,
     Group,
     Ranked,
     Ranks,
@@ -21,6 +20,7 @@ from mlfast._kernels.ranks cimport (
     Ties,
     count_ties,
     group_at,
+    is_by_column,
     known_in,
     place_in,
 )
@@ -28,10 +28,10 @@ from mlfast._kernels.ranks cimport (
 import numpy as np
 
 MEASURES = (
-    "precision", "recall", "ndcg",
-    "ps_precision", "ps_recall", "ps_ndcg",
-    "best_ps_precision", "best_ps_recall", "best_ps_ndcg",
-    "hit_rate", "reciprocal_rank", "r_precision",
+    "precision@", "recall@", "ndcg@",
+    "ps_precision@", "ps_recall@", "ps_ndcg@",
+    "best_ps_precision@", "best_ps_recall@", "best_ps_ndcg@",
+    "hit_rate@", "reciprocal_rank", "r_precision", "r_precision@", "map@",
 )
 
 cdef enum:  # places in `MEASURES`
@@ -41,6 +41,9 @@ cdef enum:  # places in `MEASURES`
     HIT_RATE = 9
     RECIPROCAL_RANK
     R_PRECISION
+    R_PRECISION_AT_K
+    MAP
+    N_MEASURES
 
 
 # Consecutive places over which some relevant labels are spread evenly. Mostly one and one.
@@ -84,7 +87,7 @@ cdef int64_t lay_out(
     cdef Group group
     while cell < r.starts[row + 1] and r.tied[cell] and (n == 0 or r.above[cell] < depth):
         group = group_at(r, row, cell)
-        if gains and ties != FIRST and group.relevant > 1:
+        if gains and not is_by_column(ties) and group.relevant > 1:
             sort_heaviest_first(gains + cell - first, group.relevant)
         if ties == EXPECTED and group.size > 1 and (gains or group.relevant < group.size):
             spans[n] = Span(group.above, group.size, group.relevant, 0)
@@ -93,7 +96,7 @@ cdef int64_t lay_out(
             n += 1
         else:
             for member in range(group.relevant):
-                pick = member if ties == BEST or ties == FIRST else group.relevant - 1 - member
+                pick = member if ties == BEST or is_by_column(ties) else group.relevant - 1 - member
                 spans[n] = Span(
                     place_in(r, group, cell, member, ties), 1, 1,
                     gains[cell - first + pick] if gains else 0,
@@ -154,6 +157,20 @@ cdef inline double reciprocal_rank(Span span) noexcept nogil:
     return total
 
 
+cdef double sum_precisions(const Span *spans, int64_t n, int64_t k) noexcept nogil:
+    """Sum the precisions at the hits in the first k places."""
+    cdef int64_t i, slot, hits = 0
+    cdef double chance, of_others, total = 0
+    for i in range(n):
+        # The chance of a hit in a slot; and, given one, of a hit in each other slot of the span.
+        chance = <double>spans[i].relevant / spans[i].size
+        of_others = <double>(spans[i].relevant - 1) / max(spans[i].size - 1, 1)
+        for slot in range(min(k - spans[i].ahead, spans[i].size)):
+            total += chance * (hits + 1 + slot * of_others) / (spans[i].ahead + slot + 1)
+        hits += spans[i].relevant
+    return total
+
+
 # What is the same for every row of a block.
 cdef struct Task:
     const int64_t *wanted     # pairs of a place in `MEASURES` and a k
@@ -171,11 +188,12 @@ cdef struct Task:
 cdef void measure_row(
     const Task *task, const Ranked *r, int64_t row, double *out, int64_t stride
 ) noexcept nogil:
-    cdef int64_t first = r.starts[row], relevant = r.starts[row + 1] - first, i, k = 0, measure
+    cdef int64_t first = r.starts[row], relevant = r.starts[row + 1] - first, i, measure
+    cdef int64_t k, summed_to = 0
     cdef double *gains = task.gains if task.cell_gains else NULL
     cdef Span *spans = task.spans
     cdef Span *best_spans = spans + relevant
-    cdef double[12] found
+    cdef double[N_MEASURES] found
     cdef double ideal
     cdef Top top
     for i in range(relevant if gains else 0):
@@ -189,9 +207,9 @@ cdef void measure_row(
             best_spans[i] = Span(i, 1, 1, gains[i])
 
     for i in range(task.n_wanted):
-        measure = task.wanted[2 * i]
-        if measure < HIT_RATE and task.wanted[2 * i + 1] != k:
-            k = task.wanted[2 * i + 1]
+        measure, k = task.wanted[2 * i], task.wanted[2 * i + 1]
+        if measure < HIT_RATE and k != summed_to:
+            summed_to = k
             ideal = task.ideals[min(k, relevant)]
             top = top_of(spans, n, k, task.discounts)
             put(found + PLAIN, top.hits, top.dcg, k, relevant, ideal)
@@ -202,11 +220,15 @@ cdef void measure_row(
         elif measure >= HIT_RATE and n == 0:
             found[measure] = 0 if relevant else NAN
         elif measure == HIT_RATE:
-            found[measure] = hit_rate(spans[0], task.wanted[2 * i + 1])
+            found[measure] = hit_rate(spans[0], k)
         elif measure == RECIPROCAL_RANK:
             found[measure] = reciprocal_rank(spans[0])
         elif measure == R_PRECISION:
             found[measure] = top_of(spans, n, relevant, NULL).hits / relevant
+        elif measure == R_PRECISION_AT_K:
+            found[measure] = top_of(spans, n, k, NULL).hits / min(k, relevant)
+        elif measure == MAP:
+            found[measure] = sum_precisions(spans, n, k) / min(k, relevant)
         out[i * stride] = found[measure] if known_in(r, row) else NAN
 
 

@@ -176,10 +176,10 @@ def cut_lists(
     return new_starts, new_columns[:n].copy()
 
 
-def first_bits(const uint64_t[:, ::1] bits, const double[::1] counts):
-    """Return the lowest set bits of each row, as many as its count."""
-    out = np.empty_like(bits)
-    cdef uint64_t[:, ::1] first = out
+def split_bits(const uint64_t[:, ::1] bits, const double[::1] counts):
+    """Return the lowest set bits of each row, as many as its count, and the other set bits."""
+    out = np.empty((2, bits.shape[0], bits.shape[1]), np.uint64)
+    cdef uint64_t[:, ::1] first = out[0], others = out[1]
     cdef uint64_t rest
     cdef int64_t row, word, left
     with nogil:
@@ -187,7 +187,7 @@ def first_bits(const uint64_t[:, ::1] bits, const double[::1] counts):
             left = <int64_t>counts[row]
             for word in range(bits.shape[1]):
                 rest = bits[row, word]
-                while left and rest:
+                while left > 0 and rest:
                     rest, left = rest & (rest - 1), left - 1
-                first[row, word] = bits[row, word] ^ rest
+                first[row, word], others[row, word] = bits[row, word] ^ rest, rest
     return out

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,8 +21,9 @@ from mlfast._kernels.rates import RATES, rates
 TRUE_NEGATIVES = Complement("tn", "rows", ("tp", "fp", "fn", "unknown"))
 
 # The cells that each rate is a share of. F is a function of the Jaccard index.
-_CASES = {"precision": ("tp", "fp"), "recall": ("tp", "fn")}
+_CASES = {"precision": ("tp", "fp"), "recall": ("tp", "fn"), "balanced_accuracy": ("tp", "fn")}
 _UNION = ("tp", "fp", "fn")
+_OF_MEANS = {"f1_macro_of_means": "macro", "f1_samples_of_means": "samples"}
 
 
 class ConfusionCounts(NamedTuple):
@@ -35,21 +35,50 @@ class ConfusionCounts(NamedTuple):
     tn: Array
 
 
-def _rate(name: str, counts: Sequence[Any], beta: float, zero_if_no_predictions: bool) -> Any:
-    shaped = np.broadcast_arrays(*counts)
-    tp, fp, fn, tn = (np.ravel(count).astype(np.float64, copy=False) for count in shaped)
-    values = rates(np.array([RATES.index(name)]), tp, fp, fn, tn, beta, zero_if_no_predictions)
-    return values.reshape(shaped[0].shape)[()]
+class Rate(NamedTuple):
+    """A formula on confusion counts, as the kernel takes it."""
+
+    place: int  # in `RATES`
+    beta: float = 1.0
+    zero_if_wrong: bool = False  # whether 0 / 0 is 0 where there are errors of the other kind
+
+    @classmethod
+    def of(cls, metric: Metric, settings: Settings, name: str | None = None) -> Rate:
+        """Return a metric's rate, which has the metric's own name unless another is given."""
+        name = name or ("f1" if metric.parameter else metric.name)
+        beta, rule = float(metric.parameter or settings.beta), settings.rule_of(metric)
+        is_precision = name == "precision" or (name == "f1" and beta == 0)
+        zero_if_wrong = rule.zero_if_wrong or (is_precision and rule.undefined == "skip")
+        return cls(RATES.index(name), beta, zero_if_wrong)
+
+    def __call__(self, counts: Sequence[Any]) -> Any:
+        """Return the rate of (tp, fp, fn, tn), which are numbers or arrays of any one shape."""
+        shaped = np.broadcast_arrays(*counts)
+        flat = (np.ravel(count).astype(np.float64, copy=False) for count in shaped)
+        return rates(np.array([self], float), *flat).reshape(shaped[0].shape)[()]
 
 
 def f_beta(tp: Any, fp: Any, fn: Any, beta: float = 1.0) -> Any:
     """Return the F score of counts, NaN where it is 0 / 0."""
-    return _rate("f1", (tp, fp, fn, tp), beta, False)  # F does not read the fourth
+    return Rate(RATES.index("f1"), beta)((tp, fp, fn, tp))  # F does not read the fourth
 
 
 def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
-    """Return a metric of (tp, fp, fn, tn), which are numbers or arrays of any one shape."""
-    return _rate(name, counts, settings.beta, settings.undefined == "skip")
+    """Return the rate that has this name."""
+    return Rate.of(Metric(name), settings)(counts)
+
+
+def over_labels(
+    metric: Metric, rate: Rate, counts: ConfusionCounts, pooled: bool, totals: Totals
+) -> Any:
+    """Return a rate of the labels' counts pooled, or else the metric's average of their rates."""
+    if pooled:
+        return totals.single(metric, rate([totals.labels.total(count) for count in counts]))
+    values, support = rate(counts), counts.tp + counts.fn
+    if totals.settings.rule_of(metric).to_last_label:
+        from_last = np.logical_or.accumulate((support + counts.fp)[..., ::-1] > 0, axis=-1)
+        values = np.where(from_last[..., ::-1], np.nan_to_num(values), np.nan)
+    return totals.label_mean(metric, values, support)
 
 
 def label_counts(totals: Totals) -> ConfusionCounts:
@@ -65,18 +94,20 @@ class Sets(Family):
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        parts = [part for metric in metrics for part in self._parts(metric)]
+        parts = dict.fromkeys(part for metric in metrics for part in self._parts(metric))
         by_row = [metric for metric in parts if metric.average in (None, "samples")]
         self.metric_index = {metric: index for index, metric in enumerate(by_row)}
         self.by_label = len(by_row) < len(parts)
         self.paired_columns = ["f1"] * self.by_label
-        names = [metric.name for metric in by_row]
-        names += ["wrong", "known"] * ("hamming_loss" in names)  # which pools the cells
-        self.wanted = np.array([RATES.index(name) for name in names], np.int64)
+        if Metric("hamming_loss") in by_row:  # which pools the cells
+            by_row += [Metric("wrong"), Metric("known")]
+        self.wanted = np.array([Rate.of(metric, settings) for metric in by_row], float)
 
     def _parts(self, metric: Metric) -> list[Metric]:
-        if self.settings.of_means and metric.average in ("macro", "weighted", "samples"):
-            return [metric._replace(name="precision"), metric._replace(name="recall")]
+        """Return the mean precision and recall that a metric is the F of, or else itself."""
+        average = metric.average if self.settings.of_means else _OF_MEANS.get(metric.name)
+        if average in ("macro", "weighted", "samples"):
+            return [Metric("precision", average), Metric("recall", average)]
         return [metric]
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
@@ -93,21 +124,17 @@ class Sets(Family):
             tn = block.known()
             for count in (tp, fp, fn):
                 tn -= count
-            skips = self.settings.undefined == "skip"
-            values = rates(self.wanted, tp, fp, fn, tn, self.settings.beta, skips)
-            statistics[self.name] = RowValues(values)
+            statistics[self.name] = RowValues(rates(self.wanted, tp, fp, fn, tn))
         return statistics
 
     def value(self, metric: Metric, totals: Totals) -> Any:
-        if len(parts := self._parts(metric)) == 2:
-            precision, recall = (self._value(part, totals) for part in parts)
-            if math.isnan(precision) or math.isnan(recall) or precision == recall == 0:
-                return precision + recall
-            # Counts in these proportions have that precision and that recall.
-            tp = precision * recall
-            value = f_beta(tp, recall - tp, precision - tp, self.settings.beta)
-            return max(precision, recall) if math.isnan(value) else value
-        return self._value(metric, totals)
+        if len(parts := self._parts(metric)) == 1:
+            return self._value(metric, totals)
+        precision, recall = (self._value(part, totals) for part in parts)
+        # Counts in these proportions have that precision and that recall.
+        tp = precision * recall
+        value = f_beta(tp, recall - tp, precision - tp, self.settings.beta)
+        return np.where(np.isnan(value), np.maximum(precision, recall), value)[()]
 
     def _value(self, metric: Metric, totals: Totals) -> Any:
         if metric.name == "hamming_loss":
@@ -116,12 +143,8 @@ class Sets(Family):
             return totals.single(metric, ratio(wrong, known))
         if metric in self.metric_index:
             return super().value(metric, totals)
-        counts = totals.shared(label_counts)
-        if metric.average == "micro":
-            pooled = [totals.labels.total(count) for count in counts]
-            return totals.single(metric, from_counts(metric.name, pooled, self.settings))
-        values = from_counts(metric.name, counts, self.settings)
-        return totals.label_mean(metric, values, counts.tp + counts.fn)
+        rate, counts = Rate.of(metric, self.settings), totals.shared(label_counts)
+        return over_labels(metric, rate, counts, metric.average == "micro", totals)
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
         if not self.by_label:

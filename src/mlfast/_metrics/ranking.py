@@ -10,35 +10,67 @@ import numpy as np
 
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Settings, Ties, Undefined, settings
-from mlfast._definitions.table import Metric
+from mlfast._definitions.table import PER_LABEL, Metric
 from mlfast._engine.family import BlockView, Family, rank
 from mlfast._engine.functions import compute
-from mlfast._engine.statistics import BlockStatistic, Diagnostics, RowValues
+from mlfast._engine.statistics import (
+    BlockStatistic,
+    Diagnostics,
+    LabelAmounts,
+    LabelCounts,
+    RowValues,
+)
+from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.cells import BitCells
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Bits, Floats, Reals, bits, ranks
-from mlfast._kernels.ranking import METRICS, look_up, ranking_rows
+from mlfast._kernels.ranking import METRICS, cell_precisions, look_up, ranking_rows
 
 PATTERN_ROWS = 4096  # a block this long repays a table of patterns
 
 
 class Ranking(Family):
-    """Coverage, ranking loss, average precision and one-error."""
+    """Coverage, ranking loss, average precision and one-error by row, and lwlrap by label."""
 
     name = "ranking"
     needs = "ranking"
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
-        self.metric_index = {metric: METRICS.index(metric.name) for metric in metrics}
+        self.metric_index = {m: METRICS.index(m.name) for m in metrics if m.name in METRICS}
+        self.by_label = any(metric.name == "lwlrap" for metric in metrics)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
+        statistics: dict[str, BlockStatistic] = {}
+        if self.metric_index:
+            values, *ties = self._by_row(view)
+            statistics[self.name] = RowValues(values)
+        if self.by_label:
+            precisions, *ties = cell_precisions(view.ranks, view.settings.tie_rule)
+            statistics["lwlrap"] = LabelAmounts(view.block.truth, precisions)
+            statistics["support"] = LabelCounts(view.block.truth)
+        return statistics | {"ties": Diagnostics(tuple(ties))}
+
+    def value(self, metric: Metric, totals: Totals) -> Any:
+        if metric in self.metric_index:
+            return super().value(metric, totals)
+        precisions, support = totals.sums["lwlrap"], totals.weights("support")
+        if metric.average == PER_LABEL:
+            return totals.label_mean(metric, ratio(precisions, support), support)
+        return totals.single(metric, ratio(*map(totals.labels.total, (precisions, support))))
+
+    def per_label(self, totals: Totals) -> dict[str, Floats]:
+        if not self.by_label:
+            return {}
+        support = totals.weights("support")
+        return {"support": support, "lwlrap": totals.fill(ratio(totals.sums["lwlrap"], support))}
+
+    def _by_row(self, view: BlockView) -> tuple[Floats, int, int]:
         block = view.block
         is_short = block.n_labels <= ranks.SHORT and block.n_rows >= PATTERN_ROWS
-        values, *ties = (
+        return (
             is_short and block.unknown is None and block.scan(partial(self._by_pattern, view))
         ) or view.ranking
-        return {self.name: RowValues(values), "ties": Diagnostics(tuple(ties))}
 
     def _by_pattern(self, view: BlockView, scores: Scores) -> tuple[Floats, int, int] | None:
         """Look short rows up: untied, their values depend only on which ranks are relevant."""
@@ -54,14 +86,14 @@ class Ranking(Family):
         values, left = look_up(_pattern_table(scores.width), patterns)
         if not len(left):
             return values, 0, 0
-        values[:, left], n_tied, _ = _values_of(matrix[left], words[left], self.settings)
+        values[:, left], n_tied, _ = _values_of(matrix[left], words[left], view.settings)
         return values, n_tied, 0
 
 
 def _values_of(matrix: Reals, relevant: Bits, chosen: Settings) -> tuple[Floats, int, int]:
     n_labels = matrix.shape[1]
     truth = BitCells(relevant, n_labels).as_lists()
-    ranked = rank(Scores(matrix.ravel(), n_labels), truth, None, chosen.ties == "first")
+    ranked = rank(Scores(matrix.ravel(), n_labels), truth, None, chosen.ties)
     return ranking_rows(ranked, chosen.tie_rule)
 
 
@@ -186,6 +218,51 @@ def average_precision(
     """
     family = Ranking([Metric("average_precision")], settings(ties, undefined, ignore))
     return compute(family, y_true, y_score, None, sample_weight, per_sample, workers)[0]
+
+
+@documented
+def lwlrap(
+    y_true: Any,
+    y_score: Any,
+    *,
+    per_label: bool = False,
+    ties: Ties = "grouped",
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    workers: int | None = None,
+) -> Any:
+    """Return the label-weighted label-ranking average precision.
+
+    It is the mean, over all relevant cells, of the precision at their rank within their row. So
+    each cell counts the same, where in `average_precision` each row does. It is undefined where
+    nothing is relevant.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    per_label : bool, default False
+        Return the mean over each label's relevant cells.
+    $ties
+    $undefined
+    $ignore
+    $sample_weight
+    $workers
+
+    Returns
+    -------
+    float or ndarray of shape (n_labels,)
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.lwlrap([[1, 0, 0], [0, 1, 1]], [[0.9, 0.4, 0.1], [0.5, 0.7, 0.2]])
+    0.888...
+    """
+    metric = Metric("lwlrap", PER_LABEL if per_label else None)
+    family = Ranking([metric], settings(ties, undefined, ignore))
+    return compute(family, y_true, y_score, None, sample_weight, False, workers)[0]
 
 
 @documented

@@ -10,68 +10,8 @@ import numpy as np
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Settings, Ties, Undefined, check_ks, is_single, settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.family import BlockView, Family
 from mlfast._engine.functions import compute
-from mlfast._engine.statistics import TOTAL, BlockStatistic, Diagnostics, RowValues
-from mlfast._engine.totals import Totals, ratio
-from mlfast._inputs.dataset import Dataset
-from mlfast._kernels.retrieval import MEASURES, retrieval_rows
-
-
-class Retrieval(Family):
-    """The metrics at k, plain and propensity-scored, reciprocal rank and R-precision."""
-
-    name = "retrieval"
-    needs = "ranking"
-
-    def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
-        super().__init__(metrics, settings)
-        self.attainable: dict[Metric, int] = {}  # the index of what a normalised metric divides by
-        wanted: list[tuple[int, int]] = []
-        for metric in sorted(set(metrics), key=lambda metric: (metric.k, metric.name)):
-            measure = metric.name.rstrip("@")
-            self.metric_index[metric] = len(wanted)
-            wanted.append((MEASURES.index(measure), metric.k))
-            if metric.definition.requires and settings.normalize:
-                self.attainable[metric] = len(wanted)
-                wanted.append((MEASURES.index(f"best_{measure}"), metric.k))
-        self.wanted = np.array(wanted, np.int64)
-        self.outputs = len(wanted)
-
-        scored = [metric.key for metric in metrics if metric.definition.requires]
-        self.gains = settings.inverse_propensity if scored else None
-        if scored and self.gains is None:
-            raise ValueError(f"{scored[0]} needs inverse_propensity=, from the training labels.")
-        if self.attainable and settings.undefined not in ("skip", "raise", 0):
-            raise ValueError(
-                f"{scored[0]} is a ratio of sums, in which no row can stand for "
-                f"{settings.undefined}. Use undefined='skip' or 0."
-            )
-
-    def check(self, dataset: Dataset) -> None:
-        if self.gains is not None and len(self.gains) != dataset.n_labels:
-            raise ValueError(
-                f"inverse_propensity has {len(self.gains)} numbers for {dataset.n_labels} labels. "
-                "Compute it from training labels with the same columns."
-            )
-        if self.gains is not None:
-            dataset.alignment.check_order(self.settings.propensity_names, "inverse_propensity")
-
-    def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
-        block, ranks = view.block, view.ranks
-        gains = None if self.gains is None else self.gains.take(block.truth.as_lists().columns)
-        values, shared, *ties = retrieval_rows(
-            ranks, self.settings.tie_rule, self.wanted, block.scores.width, gains
-        )
-        return {self.name: RowValues(values, shared), "ties": Diagnostics(tuple(ties))}
-
-    def value(self, metric: Metric, totals: Totals) -> Any:
-        if metric not in self.attainable:
-            return super().value(metric, totals)
-        row_sums = self.row_sums(metric, totals)
-        totals.count_rows(metric, row_sums)
-        attainable = totals.sums[self.name][..., self.attainable[metric], :]
-        return totals.single(metric, ratio(row_sums.T[TOTAL], attainable.T[TOTAL]))
+from mlfast._metrics.hits import Retrieval
 
 
 def _at_k(
@@ -261,6 +201,87 @@ def hit_rate_at_k(
     """
     chosen = settings(ties, undefined, ignore)
     return _at_k("hit_rate@", k, chosen, y_true, y_score, sample_weight, per_sample, workers)
+
+
+@documented
+def map_at_k(
+    y_true: Any,
+    y_score: Any,
+    *,
+    k: int | Sequence[int],
+    ties: Ties = "grouped",
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    per_sample: bool = False,
+    workers: int | None = None,
+) -> Any:
+    """Return the mean average precision of each row's top k, as Kaggle computes it.
+
+    A row's value is the sum of the precisions at its hits, over the lesser of k and its number of
+    relevant labels; trec_eval divides by the latter. It is undefined for a row without any. The
+    top k is an order, so ``ties="grouped"`` is ``"worst"`` here.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    $k
+    $ties
+    $options
+
+    Returns
+    -------
+    $mean_at_k
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.map_at_k([[1, 0, 0], [0, 1, 1]], [[0.9, 0.4, 0.1], [0.5, 0.7, 0.2]], k=[2, 3])
+    array([0.75      , 0.91666...])
+    """
+    chosen = settings(ties, undefined, ignore)
+    return _at_k("map@", k, chosen, y_true, y_score, sample_weight, per_sample, workers)
+
+
+@documented
+def r_precision_at_k(
+    y_true: Any,
+    y_score: Any,
+    *,
+    k: int | Sequence[int],
+    ties: Ties = "grouped",
+    undefined: Undefined = "skip",
+    ignore: float | None = None,
+    sample_weight: Any = None,
+    per_sample: bool = False,
+    workers: int | None = None,
+) -> Any:
+    """Return the hits in each row's top k, over the most that it could have.
+
+    That is the lesser of k and the number of relevant labels, so a perfect ranking scores 1.
+    Papers call it RP@k. It is undefined for a row without relevant labels.
+
+    Parameters
+    ----------
+    $y_true
+    $y_score
+    $k
+    $ties
+    $options
+
+    Returns
+    -------
+    $mean_at_k
+
+    Examples
+    --------
+    >>> import mlfast
+    >>> mlfast.r_precision_at_k([[1, 0, 0], [0, 1, 1]], [[0.9, 0.4, 0.1], [0.5, 0.7, 0.2]], k=2)
+    0.75
+    """
+    chosen = settings(ties, undefined, ignore)
+    return _at_k("r_precision@", k, chosen, y_true, y_score, sample_weight, per_sample, workers)
 
 
 @documented

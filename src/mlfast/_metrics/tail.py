@@ -13,7 +13,7 @@ from mlfast._engine.family import BlockView, Family
 from mlfast._engine.statistics import BlockStatistic, LabelCounts, LabelShares
 from mlfast._engine.totals import Totals
 from mlfast._kernels import Floats
-from mlfast._metrics.confusion import f_beta
+from mlfast._metrics.confusion import ConfusionCounts, Rate, over_labels
 from mlfast._metrics.top_cells import top_cells
 
 _SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn into NaN
@@ -27,7 +27,7 @@ def _log_missed(share: Floats | float, sure: Floats | float) -> Floats | float:
 
 
 class Tail(Family):
-    """Macro F1 at k, and the share of labels that are ever correctly retrieved at k."""
+    """Precision, recall and F1 of the top k, and the share of labels that are ever hit in it."""
 
     name = "tail"
     needs = "ranking"
@@ -36,7 +36,8 @@ class Tail(Family):
         super().__init__(metrics, settings)
         self.ks = np.array(sorted({metric.k for metric in metrics}), np.int64)
         self.outputs = 2 * sum(self.ks.tolist())
-        self.wanted = {(metric.name, metric.k) for metric in metrics}
+        self.ks_of_rates = {metric.k for metric in metrics if metric.name != "labels_hit@"}
+        self.ks_of_hits = {metric.k for metric in metrics if metric.name == "labels_hit@"}
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
@@ -45,10 +46,10 @@ class Tail(Family):
         sure = _SURE if block.weights is None else _SURE / np.clip(block.weights, 1e-303, 1)
         for top in block.scan(lambda scores: top_cells(scores, block.truth, self.ks)):
             k, (hits, taken) = top.k, top.shares(self.settings.ties)
-            if ("f1_macro@", k) in self.wanted:
+            if k in self.ks_of_rates:
                 statistics[f"hits@{k}"] = LabelShares(hits)
                 statistics[f"taken@{k}"] = LabelShares(taken)
-            if ("labels_hit@", k) in self.wanted:
+            if k in self.ks_of_hits:
                 missed = [(cells, _log_missed(share, sure)) for cells, share in hits]
                 statistics[f"log_missed@{k}"] = LabelShares(missed)
         return statistics
@@ -59,5 +60,8 @@ class Tail(Family):
             hit = -np.expm1(totals.sums[f"log_missed@{metric.k}"])
             return totals.label_mean(metric, np.where(support > 0, hit, np.nan), support)
         hits, taken = totals.sums[f"hits@{metric.k}"], totals.sums[f"taken@{metric.k}"]
-        values = f_beta(hits, np.maximum(taken - hits, 0), np.maximum(support - hits, 0))
-        return totals.label_mean(metric, values, support)
+        fp, fn = np.maximum(taken - hits, 0), np.maximum(support - hits, 0)
+        counts = ConfusionCounts(hits, fp, fn, hits)  # none of these rates reads the fourth
+        name, average = metric.name.rstrip("@").split("_")
+        rate = Rate.of(metric, self.settings, name)
+        return over_labels(metric, rate, counts, average == "micro", totals)

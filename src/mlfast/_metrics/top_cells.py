@@ -27,7 +27,11 @@ class TopCells(NamedTuple):
         if self.tied is None:
             return [(self.hits, 1.0)], [(self.inside, 1.0)]
         left = self.k - self.inside.row_counts()
-        tied = _first_cells(self.tied, left) if ties == "first" else self.tied
+        tied = self.tied
+        if ties == "first":
+            tied = _split(tied, left)[0]
+        elif ties == "last":
+            tied = _split(tied, tied.row_counts() - left)[1]
         relevant, irrelevant, _ = overlap(self.truth, tied)
         n_relevant, n_irrelevant = relevant.row_counts(), irrelevant.row_counts()
         # The tied labels that a rule cannot tell apart share equally what those before them leave.
@@ -50,12 +54,15 @@ def _share(places: Floats, n_labels: Floats) -> Floats:
     return np.clip(places / np.maximum(n_labels, 1), 0, 1)
 
 
-def _first_cells(cells: Cells, counts: Floats) -> Cells:
-    """Return each row's cells in the lowest columns, as many as its count."""
+def _split(cells: Cells, counts: Floats) -> list[Cells]:
+    """Return each row's cells in the lowest columns, as many as its count, and its other cells."""
     if isinstance(cells, BitCells):
-        return BitCells(selection.first_bits(cells.words, counts), cells.n_labels)
+        return [
+            BitCells(part, cells.n_labels) for part in selection.split_bits(cells.words, counts)
+        ]
     cells = cells.tidy()
-    return cells.select(np.arange(cells.total) < cells.spread(cells.starts[:-1] + counts))
+    is_first = np.arange(cells.total) < cells.spread(cells.starts[:-1] + counts)
+    return [cells.select(is_first), cells.select(~is_first)]
 
 
 def top_cells(scores: Scores, truth: Cells, ks: Ints) -> list[TopCells]:

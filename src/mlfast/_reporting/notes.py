@@ -30,15 +30,24 @@ def listed(metrics: Sequence[Metric]) -> str:
     return ", ".join(name + "/".join(ks) for name, ks in names.items())
 
 
+def on_convention(totals: Totals, metrics: Sequence[Metric]) -> Iterator[str]:
+    if tool := totals.settings.tool:
+        own = [metric for metric in metrics if not tool.rule_of(metric)]
+        yield f"The figures follow {tool.title}" + f", except {listed(own)}" * bool(own) + "."
+
+
 def on_undefined(totals: Totals) -> Iterator[str]:
-    alike: dict[tuple[int, str, str], list[Metric]] = {}
+    alike: dict[tuple[int, str, str, str], list[Metric]] = {}
     for metric, (count, unit) in totals.n_undefined.items():
-        reason = metric.definition.lacks_value_when(totals.undefined)
-        alike.setdefault((count, unit, reason), []).append(metric)
-    for (count, unit, reason), metrics in alike.items():
+        undefined, tool = totals.undefined_in(metric), totals.settings.tool
+        which = f"where {metric.definition.lacks_value_when(undefined)}"
+        if tool and tool.rule_of(metric):  # which may give some of those a value
+            which = "without a value"
+        outcome = "skipped" if undefined == "skip" else f"counted as {undefined:g}"
+        alike.setdefault((count, unit, which, outcome), []).append(metric)
+    for (count, unit, which, outcome), metrics in alike.items():
         verb = "was" if count == 1 else "were"
-        outcome = "skipped" if totals.undefined == "skip" else f"counted as {totals.undefined:g}"
-        yield f"{counted(count, unit)} where {reason} {verb} {outcome} in {listed(metrics)}."
+        yield f"{counted(count, unit)} {which} {verb} {outcome} in {listed(metrics)}."
 
 
 def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[str]:
@@ -47,8 +56,14 @@ def on_input(totals: Totals, default_threshold: bool, scored: bool) -> Iterator[
         return
     n_tied, n_unstored = totals.sums.get("ties", (0, 0))
     if n_tied:
-        rows, ties = counted(n_tied, "row"), totals.settings.ties
-        yield f"In {rows} a relevant label ties with another; ties={ties!r} settled it."
+        chosen = totals.settings
+        rule = f"convention={chosen.convention!r}" if chosen.tool else f"ties={chosen.ties!r}"
+        yield f"In {counted(n_tied, 'row')} a relevant label ties with another; {rule} settled it."
+        if chosen.tool and chosen.tool.unordered:
+            yield (
+                f"{chosen.tool.title} leaves ties to its sort in {chosen.tool.unordered}, so its "
+                "own figure may differ."
+            )
     if n_unstored:
         yield (
             f"In {counted(n_unstored, 'row')} a relevant label has no stored score. Such labels "

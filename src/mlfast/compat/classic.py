@@ -8,10 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import mlfast
-from mlfast._inputs.adapt import as_source
 
 __all__ = [
     "compute_average_precision",
@@ -20,14 +17,6 @@ __all__ = [
     "compute_one_error",
     "compute_ranking_loss",
 ]
-
-
-def _mirrored(matrix: Any, name: str) -> Any:
-    """Reverse the columns, so that ``ties="first"`` favours the higher one."""
-    source = as_source(matrix, name)
-    if len(source.shape) == 2:
-        source.reorder(np.arange(source.shape[1])[::-1].copy())
-    return source
 
 
 def compute_average_precision(outputs: Any, test_target: Any) -> float:
@@ -50,8 +39,7 @@ def compute_average_precision(outputs: Any, test_target: Any) -> float:
     >>> compute_average_precision([[0.5, 0.5]], [[1, -1]])
     0.5
     """
-    y_true, y_score = _mirrored(test_target, "y_true"), _mirrored(outputs, "y_score")
-    return float(mlfast.average_precision(y_true, y_score, ties="first"))
+    return float(mlfast.average_precision(test_target, outputs, ties="last"))
 
 
 def compute_coverage(outputs: Any, test_target: Any) -> float:
@@ -74,8 +62,7 @@ def compute_coverage(outputs: Any, test_target: Any) -> float:
     >>> compute_coverage([[0.5, 0.5], [0.9, 0.1]], [[1, -1], [-1, -1]])
     0.0
     """
-    y_true, y_score = _mirrored(test_target, "y_true"), _mirrored(outputs, "y_score")
-    return float(mlfast.coverage(y_true, y_score, ties="first", undefined=-1))
+    return float(mlfast.coverage(test_target, outputs, ties="last", undefined=-1))
 
 
 def compute_one_error(outputs: Any, test_target: Any) -> float:
