@@ -59,7 +59,6 @@ static inline void move_kept(void *to, const void *from, uint64_t mask, int size
 #define TRUNCATED (fabs(a[lane]) < 0x1p31 ? (int32_t)a[lane] : INT32_MIN)
 #define _mm512_cvttps_epi32(x) MAP(float, int32_t, __m512i, x, 0, TRUNCATED)
 #define _mm512_cvttpd_epi32(x) MAP(double, int32_t, __m256i, x, 0, TRUNCATED)
-#define _mm512_cvtepu8_epi32(x) MAP(uint8_t, int32_t, __m512i, x, 0, a[lane])
 #define _mm512_cvtepu8_epi64(x) MAP(uint8_t, int64_t, __m512i, x, 0, a[lane])
 #define _mm512_maskz_cvtepi32_pd(mask, x)                                                          \
     MAP(int32_t, double, __m512d, x, 0, KEPT(mask) ? a[lane] : 0)

@@ -54,6 +54,16 @@ static void match_any(const char *cells, int64_t n_rows, int64_t n_labels, int i
                       uint64_t a, uint64_t b, uint64_t *bits_a, uint64_t *bits_b,
                       int64_t counts[2])
 {
+    if (n_labels == 1 && itemsize == 1) { /* a loop over the rows, which vectorises */
+        int64_t count_a = 0, count_b = 0;
+        for (int64_t row = 0; row < n_rows; row++) {
+            uint8_t cell = (uint8_t)cells[row];
+            count_a += (int64_t)(bits_a[row] = cell == (uint8_t)a);
+            count_b += (int64_t)(bits_b[row] = cell == (uint8_t)b);
+        }
+        counts[0] += count_a, counts[1] += count_b;
+        return;
+    }
     /* Short rows of bytes, spelled so that the compiler sees how many words a row has. */
     int64_t rest = ((n_labels - 1) & 31) + 1;
     switch (itemsize == 1 ? (n_labels + 31) / 32 : 0) {

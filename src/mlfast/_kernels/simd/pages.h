@@ -123,6 +123,11 @@ static void TYPED(copy_negatives)(const void *data, const uint64_t *relevant, in
 {
     const REAL *scores = data;
     REAL *negatives = out;
+    if (width == 1) {
+        for (int64_t row = 0; row < n_rows; row++)
+            negatives[row] = scores[row] + ((uint32_t)relevant[row] ? NAN : 0);
+        return;
+    }
     uint32_t lanes[32];
     for (int i = 0; i < 32; i++)
         lanes[i] = (uint32_t)1 << i;
