@@ -45,7 +45,8 @@ typedef struct {
     int64_t start; /* of the thresholds */
     int64_t size;  /* the number of thresholds, without the NaN; below 2**31 - 1 */
     int64_t table; /* start of the index */
-    uint64_t low;  /* keys below the first threshold and above the last */
+    uint64_t tiny; /* the bits of the magnitude below which scores share the key of zero */
+    uint64_t low;  /* keys below the first finite threshold and above the last */
     uint64_t high;
     int32_t shift; /* moves the highest bit of high - low to the top */
     int32_t bits;  /* the index cuts that range into 2**bits segments */
@@ -183,7 +184,7 @@ static inline int64_t mlf_most_words(int64_t n, int64_t size)
 static inline int64_t mlf_index_size(int64_t size, int32_t *bits)
 {
     *bits = 1;
-    while (*bits < 14 && ((int64_t)32 << *bits) < size)
+    while (*bits < 14 && ((int64_t)(*bits < 6 ? 8 : 32) << *bits) < size)
         ++*bits;
     int64_t n_segments = (int64_t)1 << *bits;
     return n_segments + 2 + 2 * (n_segments + mlf_most_words(size, size));

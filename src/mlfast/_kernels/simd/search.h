@@ -90,17 +90,19 @@ static void fetch(const void *from, const void *to)
 }
 #endif
 
-/* An unsigned integer that rises with the score. Adding zero turns -0.0 into 0.0. */
-INLINE UINT TYPED(key)(REAL score)
+/* An unsigned integer that rises with the score, and is the same for all that are near zero. */
+INLINE UINT TYPED(key)(const mlf_curve *curve, REAL score)
 {
-    UINT bits = TYPED(bits_of)(score + 0), sign = (UINT)1 << (8 * sizeof(UINT) - 1);
-    return bits ^ (((UINT)0 - (bits >= sign)) | sign);
+    const UINT sign = (UINT)1 << (8 * sizeof(UINT) - 1), tiny = (UINT)curve->tiny;
+    UINT bits = TYPED(bits_of)(score), size = bits & ~sign, negative = 0 - (UINT)(bits >= sign);
+    size = (size > tiny ? size : tiny) - tiny;
+    return sign + (size ^ negative) - negative;
 }
 
 /* The key's place in the curve's range, as a fraction of 32 bits. */
 INLINE uint32_t TYPED(scaled_key)(const mlf_curve *curve, REAL score)
 {
-    UINT key = TYPED(key)(score), low = (UINT)curve->low, high = (UINT)curve->high;
+    UINT key = TYPED(key)(curve, score), low = (UINT)curve->low, high = (UINT)curve->high;
     key = key < low ? low : key;
     key = key > high ? high : key;
     return (uint32_t)((key - low) << curve->shift >> (8 * sizeof(UINT) - 32));
@@ -124,12 +126,28 @@ INLINE const search_word *TYPED(word_of)(const mlf_curve *curve, const uint32_t 
     return words_of(curve, tables) + bit_of(entry, TYPED(fraction_of)(curve, score)) / 32;
 }
 
-/* The range has margins, so that scores outside it meet a clear bit. */
+static uint32_t TYPED(search)(const REAL *thresholds, int64_t low, int64_t high, REAL score)
+{
+    for (int64_t n = high - low; n > 1; n -= n / 2)
+        low += thresholds[low + n / 2 - 1] < score ? n / 2 : 0;
+    low += thresholds[low] < score;
+    return (uint32_t)(2 * low + (thresholds[low] == score));
+}
+
+/* Most floats are near zero or huge, so the range of keys leaves out those that it can. It has
+ * margins, so that scores outside it meet a clear bit. */
 static void TYPED(set_range)(mlf_curve *curve, const REAL *thresholds)
 {
     const int top = 8 * sizeof(UINT) - 1;
-    UINT low = curve->size ? TYPED(key)(thresholds[0]) : 0;
-    UINT high = curve->size ? TYPED(key)(thresholds[curve->size - 1]) : 0;
+    int64_t zero = TYPED(search)(thresholds, 0, curve->size, 0);
+    REAL below = zero > 1 ? -thresholds[zero / 2 - 1] : INFINITY;
+    REAL above = thresholds[(zero + 1) / 2]; /* or NaN */
+    curve->tiny = TYPED(bits_of)((above < below ? above : below) / 2);
+
+    int64_t first = thresholds[0] == -INFINITY, last = curve->size - 1;
+    last -= last >= 0 && thresholds[last] == INFINITY;
+    UINT low = TYPED(key)(curve, first <= last ? thresholds[first] : 0);
+    UINT high = TYPED(key)(curve, first <= last ? thresholds[last] : 0);
     UINT margin = (high - low) / 8 + 1;
     curve->low = low -= low < margin ? low : margin;
     curve->high = high += (UINT)~high < margin ? (UINT)~high : margin;
@@ -183,14 +201,6 @@ static void TYPED(index)(mlf_curve *curve, const void *all, uint32_t *tables)
         words[word].bin = bin = words[word].bin > bin ? words[word].bin : bin;
     entries[nan_segment(&own)] = 32 * n_words + 27;
     words[n_words].bin = 2 * (uint32_t)own.size + 1;
-}
-
-static uint32_t TYPED(search)(const REAL *thresholds, int64_t low, int64_t high, REAL score)
-{
-    for (int64_t n = high - low; n > 1; n -= n / 2)
-        low += thresholds[low + n / 2 - 1] < score ? n / 2 : 0;
-    low += thresholds[low] < score;
-    return (uint32_t)(2 * low + (thresholds[low] == score));
 }
 
 /* The bin of a score, by comparing it with the thresholds of its word. */
