@@ -52,6 +52,13 @@ class Browser:
         self.call("Page.navigate", url=path.as_uri())
         self.wait_for("Page.loadEventFired")
 
+    def back(self):
+        self.events.clear()
+        self.value("history.back()")
+        self.wait_for("Page.frameNavigated")
+        while self.value("document.readyState") != "complete":
+            self.settle()
+
     def wait_for(self, method):
         while not self.seen(method):
             self.receive()

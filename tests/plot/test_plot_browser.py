@@ -8,10 +8,10 @@ import unicodedata
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, chromium
 
 import awkward
 import mlfast
+from browser import CHROMIUM, chromium
 from mlfast import plot
 
 pytestmark = pytest.mark.skipif(not CHROMIUM or os.name != "posix", reason="needs chromium on PATH")
@@ -75,11 +75,7 @@ def test_choosing_a_label_and_going_back(browser, page, inputs):
 
     (other := page.with_name("other.html")).write_text("<p>another page")
     browser.open(other)
-    browser.events.clear()
-    browser.value("history.back()")
-    browser.wait_for("Page.frameNavigated")
-    browser.wait_for("Page.frameStoppedLoading")
-    browser.settle()
+    browser.back()
     assert browser.each("[type=search]", "value") == browser.each("#label h3") == ["cat"]
     assert browser.column("label") == ["cat", "wildcat"]
 
@@ -121,6 +117,7 @@ def test_a4_holds_every_label_and_column(browser, page):
     )
     text = " ".join(run.stdout.decode().split())
     assert all(f"tag {number} " in text for number in range(31))
+    assert text.count("verdict support") == 2  # the heading is on both sheets
     assert " ".join(last_line) in text and "TP / (TP + FP)" in text
     assert len(browser.column("label")) == 15
 

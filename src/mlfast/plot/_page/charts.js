@@ -33,8 +33,9 @@ function chart({ title, axes, x, series, range = [0, 1], rule = null, steps, dot
     values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : format(tick))),
     ...more,
   });
-  const scale = (name, ends) =>
-    logs.includes(name) ? { distr: 3, range: (_, low, high) => [low / 1.3, high * 1.3] } : { range: ends };
+  // A logarithmic axis has ticks enough only over a decade or more.
+  const decade = (_, low, high) => [Math.min(low / 1.3, high / 10), high * 1.3];
+  const scale = (name, ends) => (logs.includes(name) ? { distr: 3, range: decade } : { range: ends });
   const value = (_, cell) => format(cell);
   const options = {
     height: HEIGHT,
