@@ -98,6 +98,7 @@ class RowCurvePass(SecondPass):
     """
 
     name = "best_thresholds"
+    sketch_is_exact = True
 
     def __init__(self, label_weights: Floats | None, step: float | None) -> None:
         self.label_weights = label_weights

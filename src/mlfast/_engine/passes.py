@@ -46,6 +46,7 @@ class SecondPass:
     """
 
     resamples_poorly = False  # if so, intervals always come from the jackknife
+    sketch_is_exact = False  # if so, its values need no bounds
     work: Hashable = None  # passes that give this one value share `prepare` and `map` too
 
     @staticmethod

@@ -135,7 +135,7 @@ class Batches:
             metric.key
             for family in self.reporter.plan.families
             for metric in family.metrics
-            if family.passes_of(metric)
+            if not all(one.sketch_is_exact for one in family.passes_of(metric))
         ]
         _add_bounds(report, lows, highs, keys)
         for name, own in report.label_groups.items():
