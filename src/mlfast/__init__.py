@@ -3,68 +3,43 @@
 import importlib as _importlib
 import typing as _typing
 
-from mlfast._inputs.containers import LabelSets, TopK
-from mlfast._metrics.auc import d_prime, pr_auc, roc_auc
-from mlfast._metrics.balanced import balanced_accuracy, mcc
-from mlfast._metrics.confusion import ConfusionCounts
-from mlfast._metrics.indicators import (
-    inverse_propensity,
-    label_cardinality,
-    label_density,
-    label_diversity,
-    label_diversity_density,
-)
-from mlfast._metrics.ranking import average_precision, coverage, lwlrap, one_error, ranking_loss
-from mlfast._metrics.retrieval import (
-    hit_rate_at_k,
-    map_at_k,
-    ndcg_at_k,
-    precision_at_k,
-    r_precision,
-    r_precision_at_k,
-    recall_at_k,
-    reciprocal_rank,
-)
-from mlfast._metrics.sets import (
-    confusion_counts,
-    f_score,
-    hamming_loss,
-    jaccard,
-    precision,
-    recall,
-    specificity,
-    subset_accuracy,
-)
-
-# These load when first used, which keeps `import mlfast` close to `import numpy`.
-_LATER = {
-    "Check": "_reporting.gate",
-    "Comparison": "_reporting.comparison",
-    "Diagnosis": "_diagnosis.result",
-    "Evaluator": "_evaluation.evaluator",
-    "IterativeKFold": "_folds",
-    "Hierarchy": "_hierarchy.graph",
-    "Report": "_reporting.report",
-    "Rule": "_thresholds.rule",
-    "Study": "_studies.study",
-    "brier": "_metrics.probabilities",
-    "ece": "_metrics.probabilities",
-    "log_loss": "_metrics.probabilities",
-    "miscalibration": "_metrics.probabilities",
-    "recall_at_precision": "_metrics.operating_points",
-    "recall_at_specificity": "_metrics.operating_points",
-    "calibrate": "_thresholds.fit",
-    "check": "_reporting.gate",
-    "compare": "_evaluation.compare",
-    "describe": "_evaluation.describe",
-    "diagnose": "_diagnosis.diagnose",
-    "evaluate": "_evaluation.evaluate",
-    "fmax": "_evaluation.optima",
-    "information_accretion": "_metrics.hierarchy",
-    "load_rule": "_thresholds.rule",
-    "summarize": "_studies.study",
-    "smin": "_evaluation.optima",
+# Each name is loaded when first used, so that a program pays only for what it calls.
+_NAMES = {
+    "_diagnosis.diagnose": "diagnose",
+    "_diagnosis.result": "Diagnosis",
+    "_evaluation.compare": "compare",
+    "_evaluation.describe": "describe",
+    "_evaluation.evaluate": "evaluate",
+    "_evaluation.evaluator": "Evaluator",
+    "_evaluation.optima": "fmax smin",
+    "_folds": "IterativeKFold",
+    "_hierarchy.graph": "Hierarchy",
+    "_inputs.containers": "LabelSets TopK",
+    "_metrics.auc": "d_prime pr_auc roc_auc",
+    "_metrics.balanced": "balanced_accuracy mcc",
+    "_metrics.confusion": "ConfusionCounts",
+    "_metrics.hierarchy": "information_accretion",
+    "_metrics.indicators": (
+        "inverse_propensity label_cardinality label_density label_diversity label_diversity_density"
+    ),
+    "_metrics.operating_points": "recall_at_precision recall_at_specificity",
+    "_metrics.probabilities": "brier ece log_loss miscalibration",
+    "_metrics.ranking": "average_precision coverage lwlrap one_error ranking_loss",
+    "_metrics.retrieval": (
+        "hit_rate_at_k map_at_k ndcg_at_k precision_at_k r_precision r_precision_at_k "
+        "recall_at_k reciprocal_rank"
+    ),
+    "_metrics.sets": (
+        "confusion_counts f_score hamming_loss jaccard precision recall specificity subset_accuracy"
+    ),
+    "_reporting.comparison": "Comparison",
+    "_reporting.gate": "Check check",
+    "_reporting.report": "Report",
+    "_studies.study": "Study summarize",
+    "_thresholds.fit": "calibrate",
+    "_thresholds.rule": "Rule load_rule",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 if _typing.TYPE_CHECKING:
     from mlfast._diagnosis.diagnose import diagnose
@@ -76,9 +51,41 @@ if _typing.TYPE_CHECKING:
     from mlfast._evaluation.optima import fmax, smin
     from mlfast._folds import IterativeKFold
     from mlfast._hierarchy.graph import Hierarchy
+    from mlfast._inputs.containers import LabelSets, TopK
+    from mlfast._metrics.auc import d_prime, pr_auc, roc_auc
+    from mlfast._metrics.balanced import balanced_accuracy, mcc
+    from mlfast._metrics.confusion import ConfusionCounts
     from mlfast._metrics.hierarchy import information_accretion
+    from mlfast._metrics.indicators import (
+        inverse_propensity,
+        label_cardinality,
+        label_density,
+        label_diversity,
+        label_diversity_density,
+    )
     from mlfast._metrics.operating_points import recall_at_precision, recall_at_specificity
     from mlfast._metrics.probabilities import brier, ece, log_loss, miscalibration
+    from mlfast._metrics.ranking import average_precision, coverage, lwlrap, one_error, ranking_loss
+    from mlfast._metrics.retrieval import (
+        hit_rate_at_k,
+        map_at_k,
+        ndcg_at_k,
+        precision_at_k,
+        r_precision,
+        r_precision_at_k,
+        recall_at_k,
+        reciprocal_rank,
+    )
+    from mlfast._metrics.sets import (
+        confusion_counts,
+        f_score,
+        hamming_loss,
+        jaccard,
+        precision,
+        recall,
+        specificity,
+        subset_accuracy,
+    )
     from mlfast._reporting.comparison import Comparison
     from mlfast._reporting.gate import Check, check
     from mlfast._reporting.report import Report
@@ -90,13 +97,13 @@ else:
     def __getattr__(name: str) -> object:
         if name in ("compat", "io", "plot"):
             return _importlib.import_module(f"mlfast.{name}")
-        if name not in _LATER:
+        if name not in _MODULES:
             raise AttributeError(f"module 'mlfast' has no attribute {name!r}")
-        globals()[name] = getattr(_importlib.import_module(f"mlfast.{_LATER[name]}"), name)
+        globals()[name] = getattr(_importlib.import_module(f"mlfast.{_MODULES[name]}"), name)
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LATER})
+        return sorted({*globals(), *_MODULES})
 
 
 __version__ = "0.1.0"
