@@ -185,6 +185,15 @@ def test_with_logits_thresholds_are_probabilities_and_reliability_is_shown(write
     assert data_of(page)["charts"][-1]["title"] == f"Reliability, ECE {report['ece_micro']:.3f}"
 
 
+def test_a_convention_that_predicts_scores_equal_to_the_threshold(write):
+    y_true, y_score = awkward.plain(60, 3)
+    y_score = y_score.round(1)
+    columns = table(write(mlfast.evaluate(y_true, y_score, convention="mulan"), y_true, y_score))
+    check_stops(columns, y_true, y_score, convention="mulan")
+    in_use = [own["stops"]["fp"][own["stops"]["current"]] for own in columns["details"]]
+    assert in_use == ((y_score >= 0.5) > y_true).sum(axis=0).tolist()
+
+
 def test_thresholds_are_short_and_many_scores_get_few_stops(write):
     y_true, y_score = awkward.plain(4000, 2)
     columns = table(write(mlfast.evaluate(y_true, y_score), y_true, y_score))

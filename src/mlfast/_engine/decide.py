@@ -66,14 +66,20 @@ def check_threshold(threshold: Any, logits: bool = False) -> Threshold:
     return cuts.copy()
 
 
-def as_cuts(thresholds: Floats, scores: ScoreReader, logits: bool) -> Floats:
-    """Return what the blocks' scores are compared with, under a user's thresholds."""
-    if not logits:
-        return scores.cuts(thresholds)
-    scores.require_floats("logits=True")
-    probabilities = thresholds.clip(0, 1)
-    with np.errstate(divide="ignore"):  # nobody typed these, so they are not rounded as scores are
-        return np.asarray(np.log(probabilities / (1 - probabilities)))
+def as_cuts(thresholds: Floats, scores: ScoreReader, logits: bool, inclusive: bool) -> Floats:
+    """Return what the blocks' scores must be above, under a user's thresholds."""
+    if logits:
+        scores.require_floats("logits=True")
+        probabilities = thresholds.clip(0, 1)
+        with np.errstate(divide="ignore"):  # nobody typed these, so they are not rounded
+            cuts = np.asarray(np.log(probabilities / (1 - probabilities)))
+    else:
+        cuts = scores.cuts(thresholds)
+    if not inclusive:
+        return cuts
+    scores.require_floats("A threshold under this convention")
+    with np.errstate(under="ignore"):
+        return np.asarray(np.nextafter(cuts, -np.inf, dtype=np.float64))
 
 
 def bind(
@@ -91,9 +97,5 @@ def bind(
             "Give one number, or one per label."
         )
     assert dataset.scores is not None
-    cuts = as_cuts(threshold, dataset.scores, logits)
-    if inclusive:
-        dataset.scores.require_floats("A threshold under this convention")
-        with np.errstate(under="ignore"):
-            cuts = np.asarray(np.nextafter(cuts, -np.inf, dtype=np.float64))
+    cuts = as_cuts(threshold, dataset.scores, logits, inclusive)
     return lambda scores: scores.above(cuts)

@@ -45,6 +45,7 @@ class PlotData:
         y_pred: Any = None,
         label_names: Iterable[Any] | None = None,
         logits: bool = False,
+        convention: str | None = None,
         propagation: Propagation | None = None,
         undefined: Undefined = "skip",
         ignore: float | None = None,
@@ -52,9 +53,10 @@ class PlotData:
         workers: int | None = None,
     ) -> None:
         self.workers = _parallel.check_workers(workers)
-        self.settings = settings(
+        chosen = settings(
             undefined=undefined, ignore=ignore, logits=logits, propagation=propagation
         )
+        self.settings = chosen._replace(convention=convention)
         self.dataset = open_dataset(
             propagation,
             y_true,
@@ -140,7 +142,8 @@ class PlotData:
     def as_cuts(self, thresholds: Floats) -> Floats:
         """Return what the blocks' scores are compared with, under a user's thresholds."""
         assert self.dataset.scores is not None
-        return as_cuts(thresholds, self.dataset.scores, self.settings.logits)
+        inclusive = (tool := self.settings.tool) is not None and tool.inclusive
+        return as_cuts(thresholds, self.dataset.scores, self.settings.logits, inclusive)
 
     def by_label(self, threshold: Any) -> Floats:
         """Return a threshold, or one per column of the input, as one per label."""

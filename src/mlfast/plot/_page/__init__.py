@@ -88,7 +88,9 @@ def write_html(
         raise TypeError("The page of a report needs the y_true that made it.")
     options: Any = {"ignore": ignore, "sample_weight": sample_weight, "workers": workers}
     options |= {"y_pred": y_pred, "propagation": _propagation(report, hierarchy)}
-    options["logits"] = report.settings.get("logits", False)
+    options |= {
+        key: report.settings[key] for key in ("logits", "convention") if key in report.settings
+    }
     data = PlotData(y_true, y_score, label_names=label_names, **options)
     check_sizes(report, data)
     names = report.per_label.get("label", np.zeros(0))

@@ -110,16 +110,13 @@ def _shortest_between(data: PlotData, lower: Floats, upper: Floats) -> Floats:
         stop = np.where(np.isfinite(high), high, low + np.where(low, abs(low), 1))
         middle = data.in_range(np.nan_to_num(start / 2 + stop / 2, posinf=0, neginf=0))
     found = np.full(len(lower), np.nan)
-    for digits in range(1, 19):
-        if not len(left := np.flatnonzero(np.isnan(found))):
-            break
-        is_last = digits == 18
-        tried = (
-            low[left]
-            if is_last
-            else np.array([float(f"{m:.{digits}g}") for m in middle[left].tolist()])
-        )
+    for digits in range(1, 18):
+        left = np.flatnonzero(np.isnan(found))
+        tried = np.array([float(f"{value:.{digits}g}") for value in middle[left].tolist()])
         cuts = data.as_cuts(tried)
-        works = _separates(cuts, lower[left], upper[left]) & (is_last | (cuts > lower[left]))
+        works = _separates(cuts, lower[left], upper[left]) & (cuts > lower[left])
         found[left[works]] = tried[works]
+    for score in low, high:  # the second serves where a score equal to the threshold is predicted
+        works = np.isnan(found) & _separates(data.as_cuts(score), lower, upper)
+        found[works] = score[works]
     return found
