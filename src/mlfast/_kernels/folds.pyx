@@ -33,7 +33,7 @@ cdef class LabelQueue:
 
 
 @cython.final
-cdef class Folds:
+cdef class Assignment:
     """Each row's fold, or -1, and each fold's size."""
 
     cdef int32_t[::1] of_row, chosen
@@ -93,7 +93,7 @@ def assign(
     cdef int64_t n_rows = starts.shape[0] - 1
     counts = np.bincount(columns, minlength=n_labels).astype(np.int64)
     cdef LabelQueue queue = LabelQueue(counts, rng)
-    cdef Folds folds = Folds(n_rows, n_folds, rng)
+    cdef Assignment folds = Assignment(n_rows, n_folds, rng)
     cdef const int64_t[::1] firsts = counts.cumsum() - counts
     cdef int64_t[::1] ends = np.array(firsts)
     cdef int64_t[::1] rows = np.empty(max(columns.shape[0], n_rows), np.int64)  # label by label

@@ -9,7 +9,7 @@ TEXT: int
 BLANK: int
 
 @final
-class Rows:
+class SplitRows:
     @property
     def lengths(self) -> NDArray[np.int32]: ...
     @property
@@ -32,4 +32,4 @@ class Rows:
 def split_table(
     block: bytes, delimiter: int, roles: bytes
 ) -> tuple[int, NDArray[np.float64], bytes] | None: ...
-def split_rows(block: bytes, pairs: bool, n_labels: int) -> Rows: ...
+def split_rows(block: bytes, pairs: bool, n_labels: int) -> SplitRows: ...

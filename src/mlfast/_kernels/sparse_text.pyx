@@ -280,7 +280,7 @@ def split_table(bytes block, byte delimiter, bytes roles):
     return n_rows, values[:number - &numbers[0]], (<char*>&texts[0])[:text - &texts[0]]
 
 
-cdef class Rows:
+cdef class SplitRows:
     """What `split_rows` found in a block."""
 
     cdef readonly object lengths, indices, values
@@ -364,7 +364,7 @@ def split_rows(bytes block, bint pairs, int32_t n_labels):
     cdef const byte* line
     cdef int32_t* first
     cdef Py_ssize_t n_rows = 0
-    cdef Rows rows = Rows()
+    cdef SplitRows rows = SplitRows()
     cdef Scan scan = Scan(start, start + len(block), &index_of[0], &numbers[0], n_labels, 1, -1)
 
     with nogil:

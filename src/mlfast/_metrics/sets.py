@@ -108,7 +108,7 @@ def precision(
     """Return the share of predicted labels that are relevant: tp / (tp + fp).
 
     It is undefined where nothing is predicted. Under ``undefined="skip"`` it is 0 where there were
-    labels to find, so that silence earns nothing.
+    labels to find, so that predicting nothing is not rewarded.
 
     Parameters
     ----------

@@ -45,7 +45,7 @@ def read_libsvm(source: OpenFile, file: File) -> FileMatrix:
     pairs = not _LABELLED.search(source.head, start) and (
         file.scores or b":" in source.head[start:]
     )
-    rows = _Rows(source, source.head.count(b"\n", 0, start), pairs, MAX_LABELS, "the limit")
+    rows = _LabelRows(source, source.head.count(b"\n", 0, start), pairs, MAX_LABELS, "the limit")
     if file.role in ("truth", "train") and rows.values is not None and not are_marks(rows.values):
         raise BadFile(
             "no row has a label before its features, and the pairs have values other than 0 and "
@@ -75,7 +75,7 @@ def read_xmc(source: OpenFile, file: File) -> FileMatrix:
     line = source.head.count(b"\n", 0, header.end())
     n_rows, *n_features, n_labels = (int(count) for count in header.groups() if count)
     check_shape(n_rows, n_labels, dense=False, line=line)
-    rows = _Rows(source, line, not n_features, n_labels, "the header's count")
+    rows = _LabelRows(source, line, not n_features, n_labels, "the header's count")
     if not rows.n_written <= n_rows <= len(rows.lengths):
         raise BadFile(
             f"the header declares {n_rows:,} rows, but {rows.n_filled:,} follow. "
@@ -97,7 +97,7 @@ def _skip_comments(head: bytes) -> int:
     return comments.end() if comments else 0
 
 
-class _Rows:
+class _LabelRows:
     """Every line below the header. The format decides how many blank ones at the end count."""
 
     def __init__(self, source: OpenFile, line: int, pairs: bool, n_labels: int, bound: str) -> None:
