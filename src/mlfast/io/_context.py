@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -27,10 +28,11 @@ def stems(names: Sequence[str]) -> list[str]:
     def shared(texts: Sequence[str]) -> int:
         first, last = min(texts), max(texts)
         common = first[: len(list(takewhile(bool, map(str.__eq__, first, last))))]
-        return max(common.rfind(mark) for mark in "_ .-:/()") + 1
+        return max(common.rfind(mark) for mark in "_ .-:/()\0") + 1
 
+    names = [re.sub("(?<=[a-z])(?=[A-Z])", "\0", name) for name in names]  # as in probCat
     start, end = shared(names), shared([name[::-1] for name in names])
-    return [name[start : len(name) - end] for name in names]
+    return [name[start : len(name) - end].replace("\0", "") for name in names]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Context:
     widths: frozenset[int] = frozenset()  # the numbers of labels that they declare
     listed: frozenset[str] = frozenset()  # the names in their first lists
     columns: frozenset[str] = frozenset()  # the names of their tables' columns
+    has_texts: bool = False  # one has a column of distinct texts, which could be a key
     has_long: bool = False  # one of them was said to be a long table
     keeps_highest: bool = False  # of a label's several scores, as closing in a hierarchy will
 

@@ -16,7 +16,7 @@ from mlfast._reporting.notes import counted
 from mlfast.io._context import Context, exact_form
 from mlfast.io._errors import BadFile, naming
 from mlfast.io._formats.arrow import read_folder
-from mlfast.io._formats.columns import FileTable
+from mlfast.io._formats.columns import Column, FileTable, Kind
 from mlfast.io._formats.label_lists import from_rows
 from mlfast.io._formats.recognition import MATRICES, TABLES, recognise
 from mlfast.io._matching.labels import mark_absent
@@ -62,6 +62,7 @@ def _joined(parts: Sequence[Context], form: Callable[[str], str]) -> Context:
         widths=union(part.widths for part in parts),
         listed=union(part.listed for part in parts),
         columns=union(part.columns for part in parts),
+        has_texts=any(part.has_texts for part in parts),
         has_long=any(part.has_long for part in parts),
     )
 
@@ -111,7 +112,7 @@ class _FileReader:
         content, file = self._content, self._file
         names: Iterable[str | None] = file.label_names or ()
         listed: Iterable[str] = ()
-        columns: Iterable[str | None] = ()
+        columns: Sequence[Column] = ()
         width = file.vocabulary.count if file.vocabulary else 0
         if isinstance(content, FileMatrix) and content.open_labels:
             listed = content.label_names or ()
@@ -119,7 +120,7 @@ class _FileReader:
             width = content.shape[0 if file.transpose else 1]
             names = content.label_names or ()
         elif isinstance(content, FileTable) and not file.transpose:
-            columns = [column.name for column in content.columns]
+            columns = content.columns
             with suppress(BadFile):  # the others may help, or it is met again
                 roles = choose_roles(content, file, Context(form))
                 matrix = [content.columns[place] for place in roles.matrix]
@@ -135,7 +136,8 @@ class _FileReader:
             labels=frozenset(map(form, filter(None, names))),
             widths=frozenset([width] if width else []),
             listed=frozenset(map(form, listed)),
-            columns=frozenset(filter(None, columns)),
+            columns=frozenset(column.name for column in columns if column.name),
+            has_texts=any(c.kind is Kind.TEXT and c.is_distinct for c in columns),
             has_long=file.format == "long",
         )
 

@@ -40,7 +40,10 @@ _LIST_WORD = (
 is_list_name = re.compile(rf"(?i)((true|gold|pred|predicted)[ _.-]?)?{_LIST_WORD}").fullmatch
 ends_in_list_name = re.compile(rf"(?i).*[ _.-]{_LIST_WORD}").fullmatch
 is_score_name = re.compile(r"(?i)(.*[ _.-])?(score|prob|logit|conf)[a-z]*").fullmatch
-names_predictions = re.compile(r"(?i)(^|[ _.-])(pred|output|guess|generat|answer|respons)").search
+names_predictions = re.compile(
+    r"(?i)(^|[ _.-])(pred|output|guess|generat|answer|respons|hat$)"
+).search
+names_truth = re.compile(r"(?i)(^|[ _.-])(true|truth|gold|actual|expected|reference)").search
 is_id_list = re.compile(r"[\[({]?[0-9\s,;|]*[\])}]?").fullmatch
 _is_alternating = re.compile(
     r"[0-9]+ +-?[0-9]*\.[0-9]\S* +[0-9]+ +-?[0-9]*\.[0-9]|[0-9]+ +0\."

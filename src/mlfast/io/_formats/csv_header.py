@@ -42,10 +42,13 @@ def is_header(columns: list[Column], file: File) -> bool | None:
         return _heads_keys(columns[0]) if verdict is None and place else verdict
     numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
     if not numeric:
+        if first == list(map(str, range(len(first)))) and columns[0].sample[0].startswith("{"):
+            return True  # a data frame's default names
         return any(map(is_list_name, first)) or any(map(_differs_in_kind, columns))
     numbered = first[1:] == list(map(str, range(len(first) - 1)))
     distinct = len(set(columns[0].sample)) == len(columns[0].sample)
-    if not first[0] and all(first[1:]) and (columns[0].is_key() or (numbered and distinct)):
+    are_names = numbered or any(map(is_list_name, first))
+    if not first[0] and all(first[1:]) and (columns[0].is_key() or (are_names and distinct)):
         return True
     if any(column.is_key() and _differs_in_kind(column) for column in numeric):
         return True

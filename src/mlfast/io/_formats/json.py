@@ -44,6 +44,8 @@ def read_lines(source: OpenFile, file: File) -> RecordTable:
             if line.strip() and (lines or not line.startswith("#")):
                 lines.append(number)
                 record = _parse(line, number, "Write one whole object on each line.")
+                if isinstance(record, list) and len(record) == 1 and _holds_pairs(record[0]):
+                    (record,) = record  # a batch of one
                 if isinstance(record, list) and record and _is_row(record[0]):
                     raise BadFile(
                         "this line holds many rows. Write one on each line, or set "
@@ -154,6 +156,10 @@ def _inner_members(name: str, cells: dict[int, Any]) -> dict[str, dict[int, Any]
     return inner
 
 
+def _holds_pairs(item: Any) -> bool:
+    return isinstance(item, list) and all(isinstance(pair, dict) and is_pair(pair) for pair in item)
+
+
 def _is_row(item: Any) -> bool:
     """Tell an item that is a row from one that is a label, a value, or a label with its score."""
     if isinstance(item, list):
@@ -188,7 +194,19 @@ def _without_wrapper(document: dict[str, Any]) -> Any:
         raise BadFile(f"{show_some(records)} each hold rows. Save the one that is meant alone.")
     if len(records) == 1 or (len(tables) == len(lists) == 1):
         return document[(records or tables)[0]]
-    return document
+    return _beside_matrix(document, lists, tables[0]) if len(tables) == 1 else document
+
+
+def _beside_matrix(document: dict[str, Any], lists: list[str], matrix: str) -> Any:
+    """Make rows of the lists with an item per row of a matrix. Another may name its columns."""
+    rows = document[matrix]
+    columns = {name: document[name] for name in lists if len(document[name]) == len(rows)}
+    if others := [document[name] for name in lists if name not in columns]:
+        names = list(dict.fromkeys(name for name in others[0] if isinstance(name, str)))
+        if others != [names] or any(not isinstance(r, list) or len(r) != len(names) for r in rows):
+            return document
+        columns[matrix] = [dict(zip(names, row, strict=True)) for row in rows]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _is_one_row(document: dict[str, Any]) -> bool:

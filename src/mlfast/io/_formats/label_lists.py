@@ -21,7 +21,7 @@ from mlfast.io._matrix import FileMatrix, ids_are_names, is_id, narrow, rows_of,
 from mlfast.io._options import File
 
 _is_whole = re.compile(r"(0|[1-9][0-9]*)\.0").fullmatch
-_is_placeholder = re.compile("LABEL_[0-9]+").fullmatch  # as Transformers names a column
+FASTTEXT_PREFIX = "__label__"
 
 
 def from_rows(
@@ -66,8 +66,7 @@ def from_rows(
     known = frozenset(file.label_names or ())
     # A data frame writes a column of single ids with gaps as 3.0, 1.0, ...
     ids = {name: name[:-2] if _is_whole(name) and not is_name(name) else name for name in distinct}
-    if context.widths and all(_is_placeholder(name) and not context.knows(name) for name in ids):
-        ids = {name: name.removeprefix("LABEL_") for name in ids}
+    ids = _without_prefix(ids, context)
     numbered = not by_name and all(map(is_id, ids.values())) and not ids_are_names(known)
     if numbered and (large := [name for name in ids if int(ids[name]) >= MAX_LABELS]):
         numbered = False
@@ -80,7 +79,7 @@ def from_rows(
     if not (known or numbered):
         if stray := _stray(listed, distinct, is_name):
             raise fault(stray[1], listed.index(stray[0]))
-        ids = {name: name for name in distinct}
+        ids = {name: name if _is_whole(name) else ids[name] for name in distinct}
     names = None if numbered else sorted(set(ids.values()))
     column = {name: at for at, name in enumerate(names or ())}
     place = {name: int(ids[name]) if numbered else column[ids[name]] for name in distinct}
@@ -98,6 +97,17 @@ def from_rows(
     if values is None and file.scores and file.ranked:
         return matrix.noting("each listed label was given the score 0.5 + 0.5 / rank.")
     return matrix
+
+
+def _without_prefix(ids: dict[str, str], context: Context) -> dict[str, str]:
+    """Remove what Transformers or fastText put before each label, if other files lack it."""
+    for prefix in ("LABEL_", FASTTEXT_PREFIX):
+        if all(name.startswith(prefix) and not context.knows(name) for name in ids):
+            bare = {name: name.removeprefix(prefix) for name in ids}
+            are_columns = context.widths and all(map(is_id, bare.values()))
+            if are_columns or any(map(context.knows, bare.values())):
+                return bare
+    return ids
 
 
 def _values(rows: Sequence[Any], fault: Callable[[str, int], BadFile]) -> Any:

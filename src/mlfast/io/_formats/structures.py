@@ -18,7 +18,7 @@ RowLabels: TypeAlias = "list[Any] | dict[Any, Any]"
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _is_flat_literal = re.compile(
-    rf"""[\[({{]\s*+(?=['"])(?:{_QUOTED}|[^'"\[\](){{}}:])*+[\])}}]""", re.DOTALL
+    rf"""[\[({{]\s*+(?=['"]|(?<={{)[^'"]*,")(?:{_QUOTED}|[^'"\[\](){{}}:])*+[\])}}]""", re.DOTALL
 ).fullmatch
 _flat_items = re.compile(rf"{_QUOTED}|[^\s,]+").findall
 _is_nested = re.compile(
@@ -33,11 +33,14 @@ _CONSTANTS = {"nan": math.nan, "inf": math.inf, "true": True, "false": False, "n
 
 def is_structure(text: str) -> bool:
     """Tell whether stripped text spells a list of quoted names, or something nested."""
-    return text[-1:] in ("]", ")", "}") and bool(_is_flat_literal(text) or _is_nested(text))
+    text = _unwrapped(text)
+    is_closed = text[-1:] in ("]", ")", "}")
+    return is_closed and bool(text == "[]" or _is_flat_literal(text) or _is_nested(text))
 
 
 def parse_structure(text: str) -> Any:
     """Read JSON, or what Python, NumPy and PyTorch print. Nothing in it is run."""
+    text = _unwrapped(text)
     if _is_flat_literal(text):  # NumPy prints no commas
         items = _flat_items(text[1:-1])
         if "..." in items:
@@ -52,6 +55,13 @@ def parse_structure(text: str) -> Any:
             return ast.literal_eval(_Unwrap().visit(ast.parse(text, mode="eval")))
     except (IndexError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
         raise BadFile(f"{show(text)} is neither JSON nor a Python literal. Mend it.") from None
+
+
+def _unwrapped(text: str) -> str:
+    """Take a structure out of a language model's code block, or a list out of R's c()."""
+    if text.endswith("```"):
+        return text.strip("`").removeprefix("json").removeprefix("python").strip()
+    return text[1:] if text.startswith('c("') else text
 
 
 def elided(text: str) -> BadFile:
@@ -165,7 +175,8 @@ def _from_object(cell: dict[Any, Any]) -> RowLabels:
     if maps_labels(cell) and cell.keys() != {"label", "score"}:
         return cell
     label, score = _label_member(cell), _score_member(cell)
-    if label is not None and score is not None:
+    # One confidence beside a list of labels is the answer's, and no label's.
+    if None not in (label, score) and _is_scalar(cell[label]) == _is_scalar(cell[score]):
         return paired(cell[label], cell[score])
     lists = [name for name, value in cell.items() if isinstance(value, list | dict)]
     if len(lists) > 1:

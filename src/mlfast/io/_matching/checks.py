@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from mlfast._inputs.align import some
 from mlfast._messages import Message, option
 from mlfast._reporting.notes import counted
 from mlfast.io._context import caseless_form
-from mlfast.io._errors import show_some
+from mlfast.io._errors import show, show_some
+from mlfast.io._formats.numbers import is_missing
 from mlfast.io._matching.labels import case_advice, move_to, used_labels
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._options import File
@@ -95,53 +96,66 @@ def _check_names(model: FileMatrix, matrix: FileMatrix) -> FileMatrix:
     is_alike = list(map(caseless_form, ours)) == list(map(caseless_form, theirs))
     if not set(ours).isdisjoint(theirs) or (case_advice(theirs, ours) and not is_alike):
         advice = case_advice(theirs, ours) or _other_labels(model, matrix)
+        advice = f"{advice} {_encoding_advice([model, matrix])}".rstrip()
         raise ValueError(
             Message(f"The label names of {model.path} and {matrix.path} do not match. {advice}")
         )
     cause = f"it shares no label name with {model.path}, so columns were matched by position."
-    for side in (model, matrix):
-        if side.encoding_is_guess and not "".join(side.label_names or ()).isascii():
-            return matrix.doubting(
-                f"{cause} If {side.path} is not in Windows-1252, name its code page with "
-                f"{option('encoding', role=side.role)}."
-            )
+    if advice := _encoding_advice([model, matrix]):
+        return matrix.doubting(f"{cause} {advice}")
     return matrix if matrix.role in ("scores", "pred") else matrix.doubting(cause)
 
 
-def doubt_undeclared(matrices: Sequence[FileMatrix]) -> FileMatrix:
-    """Return the first matrix, with the warnings about labels that are known only from lists."""
-    first = matrices[0]
-    names = sorted({name for matrix in matrices for name in used_labels(matrix)[1]})
+def _encoding_advice(matrices: Sequence[FileMatrix]) -> str:
+    """Name `encoding` if no other file has the accented names that a code page gave."""
+    for matrix in filter(lambda matrix: matrix.encoding_is_guess, matrices):
+        own = [name for name in matrix.label_names or () if not name.isascii()]
+        others = {name for m in matrices if m is not matrix for name in m.label_names or ()}
+        if own and others and others.isdisjoint(own):
+            return (
+                f"If {matrix.path}, which has {show_some(own, 3)}, is not in Windows-1252, name "
+                f"its code page with {option('encoding', role=matrix.role)}."
+            )
+    return ""
+
+
+def doubt_undeclared(matrices: Sequence[FileMatrix]) -> Iterator[str]:
+    """Yield the warnings about labels that are known only from lists."""
+    listed = [set(used_labels(matrix)[1]) for matrix in matrices]
+    names = sorted(set().union(*listed))
     if all(matrix.label_names is None for matrix in matrices):
         count = max(matrix.shape[1] for matrix in matrices)
         if names and ("0" not in names or 2 * len(names) < count):
-            return first.doubting(
+            yield (
                 f"its numbers were taken as ids from 0, which makes {count:,} labels, of which "
                 f"{len(names):,} occur. Give the number of labels with {option('labels')}; or, if "
                 f"they are codes or count from 1, list them there, as in {','.join(names[:3])}."
             )
-        return first
+        return
     spellings: dict[str, str] = {}
     for name in names:
-        twin = spellings.setdefault(caseless_form(name), name)
-        if twin != name:
-            return first.doubting(
-                f"{twin!a} and {name!a} count as two labels, though they differ only in case, "
+        if (other := spellings.setdefault(caseless_form(name), name)) != name:
+            yield (
+                f"{other!a} and {name!a} count as two labels, though they differ only in case, "
                 f"spaces or how a letter is encoded. If they are one, set "
                 f"{option('ignore_case', True)}."
             )
-    for matrix in matrices:
-        own = [name for name in matrix.label_names or () if not name.isascii()]
-        others = {
-            name for other in matrices if other is not matrix for name in other.label_names or ()
-        }
-        if matrix.encoding_is_guess and own and others and others.isdisjoint(own):
-            return first.doubting(
-                f"no other file has the labels {show_some(own, 3)} of {matrix.path}. If that is "
-                "not in Windows-1252, name its code page with "
-                f"{option('encoding', role=matrix.role)}."
+            return
+    if missing := ",".join(filter(is_missing, names)):
+        yield (
+            f"{show(missing)} was read as a label. If it stands for no label, set "
+            f"{option('drop_labels', missing)}."
+        )
+    if len(names) > 2 and all(len(n) == len(names[0]) and not n.strip("01") for n in names):
+        yield f"{show(names[0])} was read as one label. If each digit is one, put spaces between."
+    if advice := _encoding_advice(matrices):
+        yield f"the files' label names differ. {advice}"
+    for matrix, own in zip(matrices, listed, strict=True):
+        if own and listed[0] and own.isdisjoint(listed[0]) and not advice:
+            yield (
+                f"it shares no label with {matrix.path}, which lists {show_some(sorted(own), 3)}. "
+                f"Check {option('column', role=matrix.role)} and {option('label_separator')}."
             )
-    return first
 
 
 def _doubt_alone(matrix: FileMatrix, file: File) -> FileMatrix:

@@ -81,7 +81,7 @@ def fit_labels(
     if kept:
         fitted = keep_unknown(fitted, list(kept), labels)
     if is_undeclared and not spare and not hierarchy:
-        fitted[0] = doubt_undeclared(fitted)
+        fitted[0] = fitted[0].doubting(*doubt_undeclared(fitted))
     fitted = dropping.from_columns(share_labels(fitted))
     return [
         matrix.changed(is_in_column_order=not is_undeclared or bool(spare) or not truth.label_names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from mlfast._messages import option
@@ -160,17 +161,24 @@ def keep_unknown(
 def without_affixes(matrix: FileMatrix, known: Sequence[str], in_order: bool) -> FileMatrix:
     """Match columns such as prob_dog and prob_cat with cat and dog, where their places do not."""
     names = matrix.label_names
-    if matrix.open_labels or not names or len(names) < 2 or not set(names).isdisjoint(known):
+    if matrix.open_labels or not names or len(names) < 2 or set(known) <= set(names):
         return matrix
-    ours = stems(names)
-    theirs = known if set(known) <= set(ours) else stems(known)
-    if (
-        (in_order and ours == list(theirs))
-        or not set(theirs) <= set(ours)
-        or len(set(ours)) < len(ours)
-    ):
+    if case_advice(names, known):  # that is for `ignore_case` to settle
         return matrix
-    spelling = dict(zip(theirs, known, strict=True))
-    renamed = tuple(spelling.get(stem, stem) for stem in ours)
-    note = f"{show(names[0])} was read as {show(renamed[0])}, and so on."
+    own = stems(names)
+    ours, theirs = _letters(own), _letters(known)
+    if not set(theirs) <= set(ours):
+        theirs = _letters(stems(known))
+    is_one_to_one = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
+    fits_by_position = in_order and ours == theirs and set(names).isdisjoint(known)
+    if fits_by_position or not (is_one_to_one and set(theirs) <= set(ours)):
+        return matrix
+    renamed = tuple(map(dict(zip(theirs, known, strict=True)).get, ours, own))
+    old, new = next(pair for pair in zip(names, renamed, strict=True) if pair[0] != pair[1])
+    note = f"{show(old)} was read as {show(new)}, and so on."
     return matrix.changed(label_names=renamed).noting(note)
+
+
+def _letters(names: Sequence[str]) -> list[str]:
+    """Return what survives of names when a tool makes identifiers of them, as R does."""
+    return [re.sub(r"[\s._/-]", "", name).casefold() for name in names]

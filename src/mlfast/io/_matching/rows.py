@@ -102,18 +102,18 @@ def _keeps_places(pair: KeyPair) -> bool:
 
 
 def _shared_columns(truth: FileMatrix, other: FileMatrix) -> list[tuple[RowKey, RowKey]]:
-    """Return the columns of one name that hold the same cells, in whatever order."""
+    """Return the named columns that hold the same cells, in whatever order."""
     return [
         (ours, theirs)
         for ours, theirs in product(truth.keys, other.keys)
-        if ours.name == theirs.name and ours.name and not ours.is_index
+        if ours.name and theirs.name and not (ours.is_index or theirs.is_index)
         if ours.distinct == theirs.distinct and Counter(ours.cells) == Counter(theirs.cells)
     ]
 
 
 def _joined_pair(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
     """Return the shared columns as one key, if only together they tell the rows apart."""
-    shared = _shared_columns(truth, other)
+    shared = [pair for pair in _shared_columns(truth, other) if pair[0].name == pair[1].name]
     if len(shared) < 2:
         return []
     ours, theirs = (
@@ -176,7 +176,9 @@ def _doubt_position(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
             continue
         cause = f"its column {theirs.title} holds the values of {truth.path}'s in another order"
         advice = f"Sort both files alike, or set {BY_POSITION} if they are."
-        if 2 * len(ours.distinct) > len(ours.cells):
+        if ours.is_unique:
+            advice = f"Choose it as the key {_in_both(truth, other)}, or set {BY_POSITION}."
+        elif 2 * len(ours.distinct) > len(ours.cells):
             repeated = show_some(cell for cell, n in Counter(ours.cells).items() if n > 1)
             raise ValueError(
                 other.message(
@@ -196,12 +198,21 @@ def _doubt_position(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
                 f"{BY_POSITION} says so."
             )
     for ours, theirs in product(_candidates(truth), _candidates(other)):
-        if ours.name == theirs.name and ours.name and ours.distinct.isdisjoint(theirs.distinct):
+        is_alike = (ours.name == theirs.name and ours.name) or _is_respelled(ours, theirs)
+        if is_alike and ours.distinct.isdisjoint(theirs.distinct):
             return other.doubting(
-                f"its column {theirs.title} shares no value with that of {truth.path}, so rows are "
-                f"matched by position. If that is meant, {BY_POSITION} says so."
+                f"its column {theirs.title} shares no value with {ours.title} of {truth.path}, so "
+                f"rows are matched by position. If that is meant, {BY_POSITION} says so."
             )
     return other
+
+
+def _is_respelled(*keys: RowKey) -> bool:
+    """Tell whether a key such as img7 stands in another row of the other, as data/img7.png."""
+    short, long = sorted((key.cells for key in keys), key=lambda cells: len(cells[0]))
+    first, text = short[:5], "\n".join(long)
+    are_within = all(cell in text and not cell.isdigit() for cell in first)
+    return are_within and not all(map(str.__contains__, long, short))
 
 
 def settle_missing(

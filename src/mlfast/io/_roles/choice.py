@@ -26,7 +26,7 @@ from mlfast.io._formats.numbers import TRUTH_VALUES
 from mlfast.io._options import File
 from mlfast.io._roles.list_choice import ListFinder
 
-LONGEST_KEY = 200  # characters, unless another file has a column of that name
+LONGEST_KEY = 200  # characters, past which a column is read only if it may be needed as the key
 
 LONG_ADVICE = f"If a row has a line for each of its labels, set {option('format', 'long')}."
 
@@ -83,7 +83,7 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
     if _looks_long(columns) and not file.weights and file.id_column is not False:
         if not (file.scores or roles.lists or any(column.could_be_truth() for column in columns)):
             raise BadFile(f"no column holds only 0 and 1. {LONG_ADVICE}")
-        roles.could_be_long = bool(roles.ids or file.scores)
+        roles.could_be_long = bool(roles.ids or roles.lists or file.scores)
     return roles
 
 
@@ -185,11 +185,12 @@ def _add_keys(columns: list[Column], named: list[int], roles: Roles, context: Co
             for place in those(lambda column: _holds_single_words(column) and not column.is_index)
             if place == 0 or columns[place].name is None or is_key_name(str(columns[place].name))
         ]
+    any_length = context.has_texts and not roles.ids
     for place in those(lambda column: column.kind in (Kind.TEXT, Kind.NUMBERS)):
         column = columns[place]
         could_be_key = (
             column.is_distinct
-            and max(map(len, column.sample)) <= LONGEST_KEY
+            and (any_length or max(map(len, column.sample)) <= LONGEST_KEY)
             and not column.has_fractions()
         )
         if place not in roles.ids and (could_be_key or column.name in context.columns):
@@ -224,7 +225,7 @@ def _long_roles(columns: list[Column], free: list[int], roles: Roles, file: File
     free = [at for at in free if columns[at].name is None or not is_unnamed(str(columns[at].name))]
     if roles.lists and file.scores and is_score_name(columns[roles.lists[0]].name or ""):
         roles.scores, roles.lists = roles.lists[0], []
-
+    free.sort(key=lambda at: bool(is_score_name(columns[at].name or "")))
     if free and not roles.lists and is_list_name(columns[free[0]].name or ""):
         roles.lists = [free.pop(0)]
     if not roles.ids and (named := [at for at in free if str(columns[at].name).lower() == "id"]):

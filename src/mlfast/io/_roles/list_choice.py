@@ -19,12 +19,14 @@ from mlfast.io._formats.columns import (
     is_list_name,
     is_score_name,
     names_predictions,
+    names_truth,
     title,
 )
 from mlfast.io._formats.numbers import as_value
 from mlfast.io._formats.structures import (
     RowLabels,
     as_labels,
+    is_pair,
     is_structure,
     maps_labels,
     parse_structure,
@@ -97,6 +99,12 @@ class ListFinder:
         confirmed = self._those(self._lists_known_labels)
         if self._those(lambda column: column.could_be_truth() or column.has_fractions(), named):
             return self._matrix_beside(found, values)
+        if file.scores and len(confirmed) == len(values) > 1:
+            raise BadFile(
+                f"{self._titles(values)} seem to score the labels in {self._titles(confirmed)}. "
+                f"Write a line per row and label, and set {option('format', 'long')}; or, if each "
+                f"column is one label's, name them with {option('labels')}."
+            )
         if context.labels and confirmed and not (file.scores and values and not found):
             return self._one_of([at for at in found if at in confirmed] or confirmed)
         if file.scores:
@@ -113,6 +121,9 @@ class ListFinder:
                     f"{option('labels')}."
                 )
             return self._matrix_beside(found, values)
+        if not (file.scores or self._those(_is_listing) or set(found).isdisjoint(confirmed)):
+            predicted = self._those(lambda column: names_predictions(column.name or ""))
+            found = [at for at in found if at in (*confirmed, *predicted)]
         return self._one_of(found or self._without_a_name(numeric, confirmed))
 
     def _lists_its_columns(self, lists: int, numeric: list[int]) -> bool:
@@ -165,26 +176,31 @@ class ListFinder:
     def _one_of(self, found: list[int]) -> list[int]:
         if self._file.scores:
             found = self._those(_holds_scores, found) or found
+            if len(found) > 1 and self._those(_holds_one_pair, found) == found:
+                return found
         if len(found) > 1 and self._file.ranked and self._hold_one_label_each(found):
             return found
         if len(found) > 1:
             self._refuse(found)
-        if not found or self._file.role not in ("scores", "pred"):
-            return found
-        # A file of predictions often carries the truth along, under the more usual name.
+        return self._against_rivals(found) if found else found
+
+    def _against_rivals(self, found: list[int]) -> list[int]:
+        """Check a choice by name, since one file often holds both truth and predictions."""
         chosen = self._columns[found[0]]
-        if names_predictions(chosen.name or "") or _holds_scores(chosen):
+        is_truth = self._file.role not in ("scores", "pred")
+        names_role = names_truth if is_truth else names_predictions
+        if names_role(chosen.name or "") or _holds_scores(chosen):
             return found
-        names = set(first_names(chosen))
         others = [at for at in self._those(_could_list) if at not in found]
         if self._file.scores and (scored := self._those(_holds_scores, others)):
             return self._one_of(scored)
-        rivals = self._those(
-            lambda column: _mostly(first_names(column), names.__contains__), others
-        )
-        predicted = self._those(lambda column: names_predictions(column.name or ""), others)
-        if set(predicted) & {*rivals, *self._those(_holds_structures, others)}:
-            self._refuse(sorted([*found, *predicted]))
+        names = set(first_names(chosen))
+        rivals = self._those(lambda c: _mostly(first_names(c), names.__contains__), others)
+        named = self._those(lambda column: names_role(column.name or ""), others)
+        if is_truth and not names_predictions(chosen.name or ""):
+            rivals = [at for at in rivals if at in named]
+        elif set(named) & {*rivals, *self._those(_holds_structures, others)}:
+            self._refuse(sorted([*found, *named]))
         if rivals:
             self._doubt(found, rivals)
         return found
@@ -309,6 +325,15 @@ def _holds_scores(column: Column) -> bool:
     last = [list(row.values() if isinstance(row, dict) else row)[-1] for row in rows]
     values = [as_value(str(item).rpartition(":")[2]) for item in last]
     return None not in values and any(value and value % 1 for value in values)
+
+
+def _holds_one_pair(column: Column) -> bool:
+    """Tell whether each cell is one label with its score, as in a frame of a pipeline's output."""
+    cells = [cell for cell in column.sample[:EVIDENCE_ROWS] if cell]
+    with suppress(BadFile):
+        items = [parse_structure(cell) if isinstance(cell, str) else cell for cell in cells]
+        return all(isinstance(item, dict) and is_pair(item) for item in items)
+    return False
 
 
 def _repeats_lists(column: Column) -> bool:

@@ -30,6 +30,7 @@ from mlfast.io._options import File
 from mlfast.io._roles.separators import EVIDENCE_CELLS, SPACE, ListSplitter, ListTexts, pieces
 from mlfast.io._roles.vectors import as_vectors
 
+_is_tagged = re.compile("(<[^<>|]+>)*").fullmatch  # as Stack Exchange lists tags
 _has_mark = re.compile(r"[\s,;|]").search
 _pair = re.compile(r"(?s)(.*\S)(?:\s*[:=]\s*|\s+(?=\S*[.e]))(?!0[0-9])(\S+)").fullmatch
 
@@ -54,6 +55,9 @@ class ListColumn:
         self._parsed: dict[str, RowLabels] = {}
         self._plain: dict[str, str] = {}
         self._rows = self._each(self._parse, cells)
+        texts = self._plain.values()
+        if any("><" in text for text in texts) and all(map(_is_tagged, texts)):
+            self._plain = {cell: cell.strip("<> ").replace("><", "|") for cell in self._plain}
 
     def texts(self, separator: str | None) -> ListTexts:
         """Return what the choice of a separator depends on."""
@@ -132,7 +136,7 @@ class ListColumn:
 
 
 def _unbracket(text: str) -> str:
-    if text == "set()":
+    if text in ("set()", "frozenset()", "character(0)", "integer(0)"):
         return ""
     wrapped = text[:1] + text[-1:] in ("[]", "()", "{}") and text[-1] not in text[1:-1]
     return text[1:-1].strip() if wrapped else text

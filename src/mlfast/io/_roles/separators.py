@@ -12,14 +12,14 @@ from mlfast._messages import option
 from mlfast.io._errors import show
 from mlfast.io._formats.numbers import as_number
 
-MARKS = "|;,"  # the strongest first, so that names may hold the weaker ones
-RARE_MARKS = "#/+&"  # these stand in names as often as between them
+MARKS = "|;,\n"  # the strongest first, so that names may hold the weaker ones
 SPACE = " "
 EVIDENCE_CELLS = 2_000
 
 pieces = re.compile(r"[^\s,;|]+").findall
 _is_numbers = re.compile(r"[-+0-9.eE:\s,;|]*").fullmatch
-_has_weak_mark = re.compile(rf"[\s{RARE_MARKS}]").search
+# Other punctuation stands in names as often as between them.
+_other_marks = re.compile(r"[!#$%&*+/:<=>?@\\^~\t\xb7\u2022\u3001\u30fb\uff0c\uff1b]+| - ").findall
 
 
 @dataclass
@@ -41,7 +41,12 @@ class ListTexts:
         if mark := self.own_mark:
             yield from chain.from_iterable(split_at(text, mark) for text in self.plain)
         else:
-            yield from (text for text in self.plain if not _has_weak_mark(text))
+            yield from (text for text in self.plain if not (SPACE in text or _other_marks(text)))
+
+
+def _likeliest_marks(texts: Iterable[str]) -> list[str]:
+    """Return the most frequent punctuation that could join labels."""
+    return [mark for mark, _ in Counter(_other_marks("\n".join(texts))).most_common(4)]
 
 
 def split_at(text: str, separator: str) -> list[str]:
@@ -80,14 +85,18 @@ class ListSplitter:
             # Beside cells that hold a structure, plain text is one name.
             is_whole = column.names or any(SPACE in name for name in self._known)
             shared = MARKS[0] if is_whole else SPACE
-        rivals = [own] if own else [*RARE_MARKS * bool(self._declared), SPACE]
         unknown = [text for text in column.plain[:EVIDENCE_CELLS] if not self._knows(text)]
-        for mark in rivals:
+
+        def share_known(mark: str) -> float:
             names = [name for text in unknown if mark in text for name in split_at(text, mark)]
-            n_known = sum(map(self._is_label_or_score, names))
-            if 2 * n_known > len(names) or (mark == own and len(unknown) > len(column.plain) / 2):
-                return mark
-        return shared
+            return sum(map(self._is_label_or_score, names)) / max(len(names), 1)
+
+        if own and len(unknown) > len(column.plain) / 2:
+            return own
+        rare = _likeliest_marks(unknown if self._declared else ())
+        # A colon joins a label to its score.
+        best = own or max([SPACE, *(mark for mark in rare if mark != ":")], key=share_known)
+        return best if share_known(best) > 0.5 else shared
 
     def _knows(self, name: str) -> bool:
         return bool(self._known) and self._form(name) in self._known
@@ -119,7 +128,7 @@ class ListSplitter:
             return
         rows = list(rows)
         counts = Counter(chain.from_iterable(rows))
-        for mark in RARE_MARKS:
+        for mark in _likeliest_marks(counts):
             joined = {name: split_at(name, mark) for name in counts if mark in name.strip(mark)}
             n_parts = len(set(chain.from_iterable(joined.values())))
             for name, parts in joined.items():
@@ -130,6 +139,12 @@ class ListSplitter:
                     )
                     break
         if self.separator == SPACE:
+            for name in counts.keys() - {row[end] for row in rows if row for end in (0, -1)}:
+                if name.isascii() and not any(map(str.isalnum, name)):
+                    yield (
+                        f"{show(name)} was read as a label. If it joins labels, set "
+                        f"{option('label_separator', f' {name} ')}."
+                    )
             neighbours = Counter(chain.from_iterable(map(pairwise, rows)))
             for (first, second), count in neighbours.items():
                 if 2 < count == counts[first] == counts[second] and as_number(second) is None:

@@ -13,12 +13,12 @@ from mlfast._messages import option
 from mlfast._reporting.notes import counted
 from mlfast.io._context import Context
 from mlfast.io._errors import BadFile, show
-from mlfast.io._formats.columns import FileTable, Kind, fault_at, is_unnamed, title
+from mlfast.io._formats.columns import FileTable, Kind, fault_at, is_id_list, is_unnamed, title
 from mlfast.io._formats.csv_records import RAGGED_SEPARATOR
 from mlfast.io._formats.label_lists import from_rows
 from mlfast.io._formats.numbers import are_marks, as_value
 from mlfast.io._formats.records import as_list, as_text
-from mlfast.io._matrix import FileMatrix, RowKey, is_count, take_rows
+from mlfast.io._matrix import FileMatrix, RowKey, is_count
 from mlfast.io._options import File
 from mlfast.io._roles.choice import Roles
 from mlfast.io._roles.lists import ListColumn
@@ -26,6 +26,7 @@ from mlfast.io._roles.separators import ListSplitter, ListTexts
 from mlfast.io._roles.vectors import as_vectors
 from mlfast.io._vocabulary import check_distinct
 
+_has_digit = re.compile("[0-9]").search
 _is_total = re.compile(r"(?i)((grand|column) )?(totals?|sums?|all|mean|average|avg):?").fullmatch
 
 
@@ -41,6 +42,9 @@ class LoadedTable:
         table.check_filled([*roles.matrix, *roles.lists[:1], *valued])
         others = {*roles.lists, *valued, *roles.ids, *roles.other_keys, *roles.extra}
         self._numbers, self._cells, self._lines = table.load(roles.matrix, sorted(others))
+        self._notes: list[str] = []
+        self._check_one_header()
+        self._drop_totals()
         self._n_repeats = 0  # lines of a long table that score a cell anew
         self._vectors: FileMatrix | None = None
         self._lists: ListColumn | None = None
@@ -49,6 +53,52 @@ class LoadedTable:
             self.texts = ListTexts([], set(self._texts(roles.lists[0])) - {""})
         elif roles.lists:
             self._load_lists()
+
+    def _check_one_header(self) -> None:
+        """Refuse the header of a second file among lists, where it would pass for a row."""
+        names = {place: self._table.columns[place].name for place in self._cells}
+        if not (self._table.is_text and self._roles.lists and len(names) > 1):
+            return
+        cells, name = self._cells[self._roles.lists[0]], names[self._roles.lists[0]]
+        if name in cells:
+            row = cells.index(name)
+            if all(self._cells[place][row] == names[place] for place in names):
+                raise fault_at("this line repeats the header. Remove it.", row, self._lines)
+
+    def _drop_totals(self) -> None:
+        """Leave out a spreadsheet's last line, if it says that it sums up the others and does."""
+        roles = self._roles
+        n_rows = len(self._numbers if roles.matrix else self._cells[roles.lists[0]])
+        if n_rows < 3 or self._file.weights:
+            return
+        last = (as_text(self._cells[place][-1]) for place in (*roles.ids, *roles.other_keys))
+        word = next(filter(_is_total, last), "")
+        if not (self._ends_in_sums(word) if roles.matrix else self._ends_in_counts(word)):
+            return
+        if not word:
+            cause = "this row holds the sums of the others. Remove it."
+            raise fault_at(cause, n_rows - 1, self._lines)
+        self._numbers = self._numbers[:-1] if roles.matrix else None
+        self._cells = {place: cells[:-1] for place, cells in self._cells.items()}
+        self._lines = None if self._lines is None else self._lines[:-1]
+        self._notes.append(f"1 row, {show(word)}, sums up the others and was left out.")
+
+    def _ends_in_sums(self, word: str) -> bool:
+        rows, last = self._numbers[:-1], self._numbers[-1]
+        if not word and (self._file.scores or are_marks(last)):
+            return False
+        with np.errstate(all="ignore"):
+            sums = np.nansum(rows, axis=0, dtype=np.float64)
+            means = sums / np.maximum((rows == rows).sum(axis=0), 1)
+            fits = [np.allclose(last, row, rtol=0.01, atol=0.006) for row in (sums, means)]
+        return bool(fits[0] or (word and fits[1]))
+
+    def _ends_in_counts(self, word: str) -> bool:
+        """Tell whether a row called Total has no list, or only numbers below lists of names."""
+        if "total" not in word.lower() or not self._table.is_text:
+            return False
+        *cells, last = self._cells[self._roles.lists[0]]
+        return not last or (bool(is_id_list(last)) and not any(map(_has_digit, cells)))
 
     def _load_lists(self) -> None:
         roles, file = self._roles, self._file
@@ -60,7 +110,7 @@ class LoadedTable:
                 return
         if len(roles.lists) > 1:
             rows = zip(*map(self._texts, roles.lists), strict=True)
-            cells = [RAGGED_SEPARATOR.join(filter(None, row)) for row in rows]
+            cells = [_as_one_cell(list(filter(None, row))) for row in rows]
         scores = None if roles.scores is None else as_list(self._cells[roles.scores])
         self._lists = ListColumn(as_list(cells), self._lines, file, scores)
         is_ragged = file.ragged_from is not None or len(roles.lists) > 1
@@ -100,7 +150,7 @@ class LoadedTable:
         ).doubting(*table.doubts, *roles.doubts)
         if table.doubt_without_key and matrix.key is None:
             matrix = matrix.doubting(table.doubt_without_key)
-        return self._without_totals(matrix) if roles.matrix else matrix
+        return matrix.changed(remarks=(*matrix.remarks, *self._notes))
 
     def _dense(self) -> FileMatrix:
         places, columns = self._roles.matrix, self._table.columns
@@ -192,21 +242,8 @@ class LoadedTable:
                 self._n_repeats += 1
         return row
 
-    def _without_totals(self, matrix: FileMatrix) -> FileMatrix:
-        """Drop a spreadsheet's last line, if it says that it sums up the others and does."""
-        values, n_rows = matrix.values, matrix.shape[0]
-        words = [cell for key in matrix.keys if _is_total(cell := key.cells[-1])]
-        is_odd = not self._file.scores and not are_marks(values[-1])
-        if n_rows < 3 or not (words or is_odd) or self._file.weights:
-            return matrix
-        with np.errstate(all="ignore"):
-            sums = np.nansum(values[:-1], axis=0, dtype=np.float64)
-            means = sums / np.maximum((values[:-1] == values[:-1]).sum(axis=0), 1)
-            fits = [np.allclose(values[-1], row, rtol=0.01, atol=0.006) for row in (sums, means)]
-        if not (fits[0] or (words and fits[1])):
-            return matrix
-        if not words:
-            cause = "this row holds the sums of the others. Remove it."
-            raise fault_at(cause, n_rows - 1, self._lines)
-        kept = take_rows(matrix, np.arange(n_rows - 1))
-        return kept.noting(f"1 row, {show(words[0])}, sums up the others and was left out.")
+
+def _as_one_cell(cells: list[str]) -> str:
+    """Join cells that each hold a label, or an object of a label and its score."""
+    are_objects = bool(cells) and all(cell.startswith("{") for cell in cells)
+    return f"[{', '.join(cells)}]" if are_objects else RAGGED_SEPARATOR.join(cells)
