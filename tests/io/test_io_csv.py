@@ -87,7 +87,7 @@ def test_headers_and_ids(tmp_path, text, names, ids, expected):
     assert (truth.label_names, truth.row_ids, cells(truth)) == (names, ids, expected)
 
 
-def test_options_settle_doubt(tmp_path):
+def test_options_settle_what_is_unclear(tmp_path):
     path = save(tmp_path, "t.csv", "key,age,b,a\n7,31,1,0\n8,45,0,1\n")
     truth = read_labels(path, labels="a,b", id_column="key")
     assert (truth.label_names, truth.row_ids) == (("a", "b"), ["7", "8"])

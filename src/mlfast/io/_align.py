@@ -1,12 +1,12 @@
-"""Settling between files what each one leaves open."""
+"""Settling between files what none says by itself."""
 
 from __future__ import annotations
 
 from mlfast._inputs.containers import LabelMatrix
 from mlfast.io._matching.labels import share_labels, with_comment_names
-from mlfast.io._matching.rows import choose_keys, yields_to
+from mlfast.io._matching.rows import choose_keys, other_with_ids
 from mlfast.io._matrix import FileMatrix
-from mlfast.io._read import warn_of_doubts
+from mlfast.io._read import emit_warnings
 
 
 def align(*matrices: LabelMatrix) -> tuple[LabelMatrix, ...]:
@@ -59,7 +59,7 @@ def align(*matrices: LabelMatrix) -> tuple[LabelMatrix, ...]:
         aligned = [keyed.get(id(matrix), matrix) for matrix in aligned]
     aligned = share_labels([_without_counter(matrix, aligned) for matrix in aligned])
     return tuple(
-        warn_of_doubts(matrix) if isinstance(given, FileMatrix) else given
+        emit_warnings(matrix) if isinstance(given, FileMatrix) else given
         for given, matrix in zip(matrices, aligned, strict=True)
     )
 
@@ -72,10 +72,10 @@ def _as_read(matrix: LabelMatrix) -> FileMatrix:
 
 
 def _without_counter(matrix: FileMatrix, matrices: list[FileMatrix]) -> FileMatrix:
-    other = yields_to(matrix, matrices)
+    other = other_with_ids(matrix, matrices)
     if other is None or other.counted_rows:
         return matrix if other is None else matrix.keyed(None)
-    return matrix.keyed(None).doubting(
+    return matrix.keyed(None).with_warnings(
         f"it only numbers its rows, and {other.path} has other ids, so rows are matched by "
         "position."
     )

@@ -23,7 +23,7 @@ from mlfast.io._matching.labels import mark_absent
 from mlfast.io._matrix import FileMatrix, RowKey, narrow, select_entries
 from mlfast.io._options import File
 from mlfast.io._roles.choice import choose_roles
-from mlfast.io._roles.list_choice import first_names
+from mlfast.io._roles.list_samples import first_names
 from mlfast.io._roles.separators import ListTexts
 from mlfast.io._roles.tables import LoadedTable
 from mlfast.io._roles.vectors import could_list_ids
@@ -114,7 +114,7 @@ class _FileReader:
         listed: Iterable[str] = ()
         columns: Sequence[Column] = ()
         width = file.vocabulary.count if file.vocabulary else 0
-        if isinstance(content, FileMatrix) and content.open_labels:
+        if isinstance(content, FileMatrix) and content.lists_labels:
             listed = content.label_names or ()
         elif isinstance(content, FileMatrix) and not file.vocabulary:
             width = content.shape[0 if file.transpose else 1]
@@ -162,7 +162,7 @@ class _FileReader:
                 matrix = content
             if file.transpose:
                 matrix = _transposed(matrix)
-            if not matrix.shape[0] or not (matrix.shape[1] or matrix.open_labels):
+            if not matrix.shape[0] or not (matrix.shape[1] or matrix.lists_labels):
                 raise BadFile("it holds no rows." if not matrix.shape[0] else "it holds no labels.")
             if file.ranked and file.scores:
                 matrix = _ranked(matrix, file, context)
@@ -189,7 +189,7 @@ def _transposed(matrix: FileMatrix) -> FileMatrix:
         flip(matrix.values),
         label_names=None if matrix.row_ids is None or matrix.counted_rows else list(matrix.row_ids),
         unknown=None if matrix.unknown is None else flip(matrix.unknown),
-    ).changed(details=("transposed",), remarks=matrix.remarks)
+    ).changed(details=("transposed",), raw_notes=matrix.raw_notes)
     if matrix.label_names is None:
         return flipped
     key = RowKey("the names", None, matrix.label_names)
@@ -202,8 +202,10 @@ def _ranked(matrix: FileMatrix, file: File, context: Context) -> FileMatrix:
     if isinstance(values, np.ndarray) and values.max() > 1 and could_list_ids(values):
         rows = [[label for label in row if label >= 0] for row in values.astype(np.int64).tolist()]
         listed = from_rows(rows, matrix.lines, file, context)
-        attributes = {name: getattr(listed, name) for name in ("values", "label_names", "remarks")}
-        return matrix.changed(**attributes, open_labels=True, doubts=())
+        attributes = {
+            name: getattr(listed, name) for name in ("values", "label_names", "raw_notes")
+        }
+        return matrix.changed(**attributes, lists_labels=True, warnings=())
     return matrix
 
 
@@ -226,4 +228,4 @@ def _with_blanks(matrix: FileMatrix, file: File, is_table: bool) -> FileMatrix:
     matrix = matrix.changed(
         values=known, unknown=unknown if file.blank_is_unknown else matrix.unknown
     )
-    return mark_absent(matrix.noting(f"took {counted(blank.sum(), 'empty cell')} as {meaning}."))
+    return mark_absent(matrix.with_note(f"took {counted(blank.sum(), 'empty cell')} as {meaning}."))

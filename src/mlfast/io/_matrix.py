@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +44,7 @@ class RowKey:
 
 
 class FileMatrix(LabelMatrix):
-    """A `LabelMatrix` that says how it was read, and remembers what its file left open.
+    """A `LabelMatrix` that says how it was read, and remembers what other files may still settle.
 
     Attributes
     ----------
@@ -59,8 +60,8 @@ class FileMatrix(LabelMatrix):
     role = "truth"
     format = ""
     details: tuple[str, ...] = ()  # for the summary
-    remarks: tuple[str, ...] = ()  # the notes, with `option` marks
-    doubts: tuple[str, ...] = ()  # other readings that the file admits, with `option` marks
+    raw_notes: tuple[str, ...] = ()  # the notes, with `option` marks
+    warnings: tuple[str, ...] = ()  # other readings that the file admits, with `option` marks
     lines: Sequence[int] | None = None  # on which the rows start
     extra_columns: Mapping[str | int, Sequence[str]] = {}
 
@@ -71,8 +72,8 @@ class FileMatrix(LabelMatrix):
     could_be_long = False  # its keys repeat, each time with another single label
     n_blank_lines = 0  # at the end, which could be rows
 
-    open_labels = False  # only the labels that occur are known
-    open_rows: NDArray[np.bool_] | None = None  # in these, what is not listed is unknown
+    lists_labels = False  # only the labels that occur are known
+    partial_rows: NDArray[np.bool_] | None = None  # in these, what is not listed is unknown
     comment_names: tuple[str, ...] | None = None  # which may be the labels' names
     is_in_column_order = True  # and not in that of the alphabet, for want of any other
     omits_keys = False  # mappings that hold zeros also leave labels out
@@ -88,8 +89,8 @@ class FileMatrix(LabelMatrix):
     @property
     def notes(self) -> list[Message]:
         """Count what was dropped or filled in."""
-        notes = list(self.remarks)
-        if self.open_rows is not None and self.unknown is not None:
+        notes = list(self.raw_notes)
+        if self.partial_rows is not None and self.unknown is not None:
             notes.append(f"{self.unknown.nnz:,} absent or empty cells are unknown in all.")
         return list(map(self.message, notes))
 
@@ -116,13 +117,13 @@ class FileMatrix(LabelMatrix):
         """Return a copy whose rows this column identifies."""
         return self.changed(key=key, row_ids=key.cells if key else None)
 
-    def doubting(self, *doubts: str) -> Self:
+    def with_warnings(self, *warnings: str) -> Self:
         """Return a copy that will warn of other readings."""
-        return self.changed(doubts=(*self.doubts, *doubts))
+        return self.changed(warnings=(*self.warnings, *warnings))
 
-    def noting(self, note: str) -> Self:
+    def with_note(self, note: str) -> Self:
         """Return a copy with one more note."""
-        return self.changed(remarks=(*self.remarks, note))
+        return self.changed(raw_notes=(*self.raw_notes, note))
 
     def message(self, text: str) -> Message:
         """Make a message about this file, whose options are those that reach it."""
@@ -210,6 +211,12 @@ def is_count(cells: Sequence[str]) -> bool:
     return cells[-1] == str(numbers[-1]) and list(cells) == list(map(str, numbers))
 
 
+def places_of(wanted: Iterable[str], among: Iterable[str]) -> NDArray[np.int64]:
+    """Return where each wanted key or name stands among others, or -1."""
+    place = {name: number for number, name in enumerate(among)}
+    return np.fromiter(map(place.get, wanted, repeat(-1)), np.int64)
+
+
 def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
     """Return some rows, and all that goes with them. -1 stands for a row in which nothing is."""
     present = rows >= 0
@@ -237,7 +244,7 @@ def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
         values=cells(matrix.values),
         unknown=cells(matrix.unknown),
         weights=None if matrix.weights is None else matrix.weights[rows],
-        open_rows=None if matrix.open_rows is None else matrix.open_rows[rows] & present,
+        partial_rows=None if matrix.partial_rows is None else matrix.partial_rows[rows] & present,
         lines=items(matrix.lines, 0),
         row_ids=items(matrix.row_ids),
         key=keys.get(id(matrix.key)),

@@ -18,21 +18,8 @@ LabelsArgument: TypeAlias = "int | PathLike | Iterable[Any] | Vocabulary | None"
 
 ROLES = ("truth", "scores", "pred", "train")
 FORMATS = (
-    *(
-        "npy",
-        "npz",
-        "parquet",
-        "feather",
-        "mat",
-        "hdf5",
-        "csv",
-        "tsv",
-        "xlsx",
-        "long",
-        "json",
-        "jsonl",
-    ),
-    *("arff", "libsvm", "xmc", "fasttext"),
+    *("npy", "npz", "parquet", "feather", "mat", "hdf5", "csv", "tsv", "xlsx", "long"),
+    *("json", "jsonl", "arff", "libsvm", "xmc", "fasttext"),
 )
 _TYPED_MARKS = {"\\t": "\t", "tab": "\t", "space": " "}  # which are hard to type in a shell
 

@@ -14,7 +14,7 @@ from mlfast._messages import Message
 from mlfast._reporting.notes import counted
 from mlfast.io._errors import BadFile, naming
 from mlfast.io._load import load
-from mlfast.io._matrix import FileMatrix
+from mlfast.io._matrix import FileMatrix, places_of
 from mlfast.io._options import File
 
 
@@ -46,8 +46,7 @@ def rows_for(truth: FileMatrix, matrix: FileMatrix, unit: str) -> NDArray[Any]:
     for ours, theirs in sorted(pairs, key=lambda pair: pair[0].is_index or pair[1].is_index):
         is_key = ours.is_unique and theirs.is_unique and ours.distinct <= theirs.distinct
         if is_key and (is_as_long or not ours.is_index):
-            row_of = {cell: row for row, cell in enumerate(theirs.cells)}
-            return np.array([row_of[cell] for cell in ours.cells])
+            return places_of(ours.cells, theirs.cells)
     if not is_as_long:
         raise ValueError(
             f"{matrix.path} has {counted(matrix.shape[0], unit)} for {counted(len(kept), 'row')}. "

@@ -174,11 +174,11 @@ def _read(file: File, progress: bool) -> FileMatrix:
     if file.vocabulary:
         with naming(file.name, file.role):
             matrix = with_vocabulary(matrix, file.vocabulary)
-    return warn_of_doubts(matrix)
+    return emit_warnings(matrix)
 
 
-def warn_of_doubts(matrix: FileMatrix) -> FileMatrix:
+def emit_warnings(matrix: FileMatrix) -> FileMatrix:
     """Warn of the other readings that a file admits, once."""
-    for doubt in matrix.doubts:
-        warn(matrix.message(doubt))
-    return matrix.changed(doubts=()) if matrix.doubts else matrix
+    for warning in matrix.warnings:
+        warn(matrix.message(warning))
+    return matrix.changed(warnings=()) if matrix.warnings else matrix

@@ -15,7 +15,7 @@ from mlfast.io._load import load
 from mlfast.io._matching import checks, fit
 from mlfast.io._matrix import FileMatrix
 from mlfast.io._options import File, LabelsArgument
-from mlfast.io._read import warn_of_doubts
+from mlfast.io._read import emit_warnings
 from mlfast.io._vocabulary import Vocabulary, as_vocabulary
 
 MISSING_ROWS = ("error", "empty", "drop")
@@ -112,8 +112,8 @@ def read_files(
         fitted = fit.fit_rows(fitted, by_position, missing_rows)
         fitted = checks.check_fit(fitted, chosen)
     except ValueError as refusal:
-        raise _with_doubts(refusal, matrices) from None
-    return tuple(map(warn_of_doubts, fitted))
+        raise _with_warnings(refusal, matrices) from None
+    return tuple(map(emit_warnings, fitted))
 
 
 def _check_choice(name: str, value: object, choices: Sequence[str]) -> None:
@@ -143,9 +143,11 @@ def _as_names(names: str | Iterable[Any]) -> list[str]:
     return list(map(str, names))
 
 
-def _with_doubts(refusal: ValueError, matrices: Sequence[FileMatrix]) -> ValueError:
+def _with_warnings(refusal: ValueError, matrices: Sequence[FileMatrix]) -> ValueError:
     """Add the files' other readings to a refusal, since one of them may be its cause."""
-    doubts = [matrix.message(doubt).marked for matrix in matrices for doubt in matrix.doubts]
+    warnings = [
+        matrix.message(warning).marked for matrix in matrices for warning in matrix.warnings
+    ]
     text = refusal.args[0]
     marked = text.marked if isinstance(text, Message) else str(refusal)
-    return ValueError(Message(" ".join([marked, *doubts])))
+    return ValueError(Message(" ".join([marked, *warnings])))

@@ -137,5 +137,5 @@ def xml_labels(source: OpenFile) -> list[tuple[str, str | None]]:
         parser.Parse(b"".join(source.blocks()).lstrip(), True)
     except expat.ExpatError as error:
         cause = show(expat.ErrorString(error.code), 80)
-        raise BadFile(f"this is not well-formed XML ({cause}). Mend it.", error.lineno) from None
+        raise BadFile(f"this is not well-formed XML ({cause}). Correct it.", error.lineno) from None
     return labels

@@ -50,7 +50,7 @@ def read_folder(path: str, file: File) -> RecordTable:
     with decoding("Parquet"):
         whole = _read_tables(list(map(_with_partition, tables, shards)), partitions, file)
     if any(shard.partition != shards[0].partition for shard in shards):
-        whole.doubt_without_key = (
+        whole.warning_without_key = (
             f"it groups its rows by {show_some(partitions)} and has no key column, so they may "
             "not be in the order in which they were written. Save it with an id column."
         )

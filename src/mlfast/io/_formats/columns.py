@@ -48,6 +48,7 @@ is_id_list = re.compile(r"[\[({]?[0-9\s,;|]*[\])}]?").fullmatch
 _is_alternating = re.compile(
     r"[0-9]+ +-?[0-9]*\.[0-9]\S* +[0-9]+ +-?[0-9]*\.[0-9]|[0-9]+ +0\."
 ).match
+has_digit = re.compile("[0-9]").search
 _BITS = frozenset("01")
 _MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
 
@@ -175,8 +176,8 @@ class FileTable(ABC):
     comment_names: tuple[str, ...] | None = None  # of the columns, if a comment is their header
     own_key: int | None = None  # the column that the file itself says identifies rows
     own_key_counts = False  # which only numbers them
-    doubt_without_key: str | None = None  # why the rows' order may mean nothing
-    doubts: tuple[str, ...] = ()
+    warning_without_key: str | None = None  # why the rows' order may mean nothing
+    warnings: tuple[str, ...] = ()
     details: tuple[str, ...] = ()  # for the summary
 
     def check_filled(self, places: Iterable[int]) -> None:  # noqa: B027

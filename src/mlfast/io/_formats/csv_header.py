@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from mlfast.io._formats.columns import Column, Kind, is_id_list, is_id_name, is_list_name, locate
+from mlfast.io._formats.columns import (
+    Column,
+    Kind,
+    has_digit,
+    is_id_list,
+    is_id_name,
+    is_list_name,
+    locate,
+)
 from mlfast.io._formats.numbers import (
     TRUTH_LETTERS,
     TRUTH_VALUES,
@@ -17,7 +25,6 @@ from mlfast.io._options import File
 
 _words = re.compile(r"""[^\s,;|\[\]'"]+""").findall
 _names_ids = re.compile(r"(?i)([a-z]+[ _.-])?(id|idx|index)|Unnamed: 0").fullmatch
-_has_digit = re.compile("[0-9]").search
 _is_mistyped = re.compile(r"[-+]?[0-9]*[.,][0-9]+.?").fullmatch
 
 
@@ -70,7 +77,7 @@ def _differs_in_kind(column: Column) -> bool:
     name, cells = column.name or "", list(filter(None, column.sample))
     if not name[:1].isalpha() or len(cells) < 2 or is_missing(name):
         return False
-    has_digits = column.is_distinct and all(map(_has_digit, cells)) and not _has_digit(name)
+    has_digits = column.is_distinct and all(map(has_digit, cells)) and not has_digit(name)
     return has_digits or all(cell[0] in "[{" for cell in cells)
 
 
@@ -79,9 +86,9 @@ def _heads_keys(keys: Column) -> bool | None:
     name = keys.name or ""
     if name in keys.sample:
         return False
-    if " " in name or not all(map(_has_digit, keys.sample)):
+    if " " in name or not all(map(has_digit, keys.sample)):
         return bool(is_id_name(name)) or None
-    return not _has_digit(name)
+    return not has_digit(name)
 
 
 def _heads_lists(columns: list[Column], lists: Column, file: File) -> bool | None:

@@ -54,7 +54,7 @@ def find_layout(head: bytes, file: File) -> TextLayout:
         rows = [_fit(cells, width) for _, cells in filled[first:]]
         return [cells for cells in rows if len(cells) == width]
 
-    def is_remark(at: int) -> bool:
+    def is_wide_comment(at: int) -> bool:
         """Tell a comment that happens to be as wide as the table from a header behind a #."""
         below = _fit(filled[at + 1][1], width)
         if not (filled[at][1][0].startswith("# ") and _is_comment(filled[at][1])):
@@ -71,7 +71,7 @@ def find_layout(head: bytes, file: File) -> TextLayout:
 
     def is_above_table(at: int) -> bool:
         line, cells = filled[at]
-        is_skipped = _is_title(cells, width) or is_remark(at)
+        is_skipped = _is_title(cells, width) or is_wide_comment(at)
         return is_skipped and not (
             len(cells) == width and _is_quoted_header(head, line, cells, file)
         )
@@ -138,13 +138,13 @@ def _sample(
     return records
 
 
-def _telling_rows(records: Sequence[Record]) -> list[list[str]]:
+def _data_rows(records: Sequence[Record]) -> list[list[str]]:
     rows = [cells for _, cells in records if any(cells)]
     return [cells for cells in rows if not _is_comment(cells)] or rows
 
 
 def _usual_width(records: Sequence[Record]) -> int:
-    counts = Counter(map(len, _telling_rows(records)))
+    counts = Counter(map(len, _data_rows(records)))
     return max(counts, key=lambda width: (counts[width], width), default=1)
 
 
@@ -155,17 +155,17 @@ def _find_delimiter(head: bytes, file: File) -> str:
         return "\t"  # one column, whose commas separate labels
     marks = [mark for mark in DELIMITERS if mark.encode() in head]
     if file.ragged_from is not None:
-        return max(marks, key=lambda mark: _ragged_merit(head, mark), default="\t")
+        return max(marks, key=lambda mark: _ragged_fit(head, mark), default="\t")
     marks = [mark for mark in marks if mark != file.label_separator or mark in "\t,;"]
-    best, best_merit = "\t", (0.0, 0.0)
+    best, best_fit = "\t", (0.0, 0.0)
     for delimiter in marks:
-        if delimiter in "| " and best_merit[0] >= 0.5:
+        if delimiter in "| " and best_fit[0] >= 0.5:
             continue
-        if delimiter == "," and best_merit[0] == 1 and not _has_other_comma(head[:100_000]):
+        if delimiter == "," and best_fit[0] == 1 and not _has_other_comma(head[:100_000]):
             continue  # they are decimal commas
         records = _sample(head, delimiter, HEAD_LINES)
         width = _usual_width(records)
-        rows = _telling_rows(records)
+        rows = _data_rows(records)
         even = [cells for cells in rows if len(cells) == width]
         if width == 1:
             continue
@@ -173,17 +173,17 @@ def _find_delimiter(head: bytes, file: File) -> str:
         numeric = sum(as_number(cell.replace(",", ".")) is not None for cell in cells) / len(cells)
         if delimiter == " " and numeric < 0.5 and file.format != "long":
             continue
-        merit = (len(even) / len(rows), numeric)
-        if merit > best_merit:
-            best, best_merit = delimiter, merit
-    if str(file.column) == "0" and best_merit[0] < 0.8:
+        fit = (len(even) / len(rows), numeric)
+        if fit > best_fit:
+            best, best_fit = delimiter, fit
+    if str(file.column) == "0" and best_fit[0] < 0.8:
         return "\t"
     return best
 
 
-def _ragged_merit(head: bytes, delimiter: str) -> tuple[bool, int]:
+def _ragged_fit(head: bytes, delimiter: str) -> tuple[bool, int]:
     """Rows of any width fit, so prefer the delimiter that most lines hold, and then no space."""
-    rows = _telling_rows(_sample(head, delimiter, HEAD_LINES))
+    rows = _data_rows(_sample(head, delimiter, HEAD_LINES))
     n_split = sum(len(cells) > 1 for cells in rows)
     return delimiter != " " and 2 * n_split >= len(rows), n_split
 

@@ -62,7 +62,7 @@ def read_value(source: OpenFile) -> Any:
     text = b"".join(source.blocks())
     for row in re.finditer(rb"\[[^\[\]{}]{1000000,}+", text):
         check_line_cells(row[0].replace(b"\n", b""), b",")
-    return _parse(re.sub(r"\A(\s*#.*)+", "", text.decode()), 1, "Mend it.")
+    return _parse(re.sub(r"\A(\s*#.*)+", "", text.decode()), 1, "Correct it.")
 
 
 def read_document(source: OpenFile, file: File) -> RecordTable:
@@ -85,7 +85,7 @@ def read_document(source: OpenFile, file: File) -> RecordTable:
         table = _JsonTable(_from_columns(document), None, file)
         is_unclear = isinstance(next(iter(document.values())), list) or _has_digits(document)
         if is_unclear and not is_named:
-            table.doubts = (
+            table.warnings = (
                 "each member was read as a label's column. If each is a row, set "
                 f"{option('transpose', False)}.",
             )

@@ -33,7 +33,7 @@ def from_rows(
     is_text: bool = False,
     by_name: bool = False,
 ) -> FileMatrix:
-    """Build the open matrix of lists of labels, or of mappings from label to value.
+    """Build the matrix of lists of labels, or of mappings from label to value.
 
     Lists that were split from plain text (`is_text`) are checked for stray words. Whole numbers
     are label ids, unless `by_name`.
@@ -90,12 +90,12 @@ def from_rows(
         cells = sets_of(indices, indptr, n_labels, scores=file.scores, ranked=file.ranked)
     else:
         cells = rows_of(values if file.scores else narrow(values), indices, indptr, n_labels)
-    matrix = FileMatrix(cells, label_names=names).changed(open_labels=True, lines=lines)
+    matrix = FileMatrix(cells, label_names=names).changed(lists_labels=True, lines=lines)
     if values is not None and (values == 0).any():
         matrix.omits_keys = len(values) < len(rows) * len(distinct)
     matrix.lacks_scores = values is None and file.scores and not file.ranked
     if values is None and file.scores and file.ranked:
-        return matrix.noting("each listed label was given the score 0.5 + 0.5 / rank.")
+        return matrix.with_note("each listed label was given the score 0.5 + 0.5 / rank.")
     return matrix
 
 

@@ -39,7 +39,7 @@ def read(source: OpenFile, file: File) -> FileMatrix:
     matrix = FileMatrix(values)
     n_rows, n_labels = matrix.shape
     if file.transpose is None and n_labels > n_rows:
-        return matrix.doubting(
+        return matrix.with_warnings(
             f"it was read as {n_rows} instances of {n_labels} labels. If its rows are labels, as "
             f"is common in MATLAB, use {option('transpose')}."
         )

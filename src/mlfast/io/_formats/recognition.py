@@ -35,6 +35,7 @@ MATRICES: dict[str, Callable[[OpenFile, File], FileMatrix]] = {
     "fasttext": fasttext.read,
 }
 
+_SAMPLE_BYTES = 8 << 20  # so that a line past the limits is not copied again and again
 _SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "npz": ZIP_SIGNATURE,
@@ -80,8 +81,9 @@ def recognise(source: OpenFile, file: File) -> str:
     if named == "json" or is_object or (not named and re.match(rb"\s*+\[", source.head)):
         return "json" if json.holds_one_value(source.head) else "jsonl"
     if file.column is None and file.format is None:
-        if fasttext.resembles(source.head, is_table=is_table):
+        head = source.head[:_SAMPLE_BYTES]
+        if fasttext.resembles(head, is_table=is_table):
             return "fasttext"
-        if not is_table and sparse_text.resembles(source.head):
+        if not is_table and sparse_text.resembles(head):
             return "libsvm"
     return "tsv" if named == "tsv" else "csv"

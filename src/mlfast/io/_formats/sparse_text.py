@@ -61,7 +61,7 @@ def read_libsvm(source: OpenFile, file: File) -> FileMatrix:
         matrix = rows.matrix(int(counts[1]), int(counts[2]), file)
         return matrix.changed(details=("counts from a comment",))
     matrix = rows.matrix(rows.n_filled, n_labels, file)
-    return matrix.changed(open_labels=True, n_blank_lines=len(rows.lengths) - rows.n_filled)
+    return matrix.changed(lists_labels=True, n_blank_lines=len(rows.lengths) - rows.n_filled)
 
 
 def read_xmc(source: OpenFile, file: File) -> FileMatrix:

@@ -54,7 +54,7 @@ def parse_structure(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(_Unwrap().visit(ast.parse(text, mode="eval")))
     except (IndexError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
-        raise BadFile(f"{show(text)} is neither JSON nor a Python literal. Mend it.") from None
+        raise BadFile(f"{show(text)} is neither JSON nor a Python literal. Correct it.") from None
 
 
 def _unwrapped(text: str) -> str:

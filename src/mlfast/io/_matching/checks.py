@@ -16,7 +16,7 @@ from mlfast.io._context import caseless_form
 from mlfast.io._errors import show, show_some
 from mlfast.io._formats.numbers import is_missing
 from mlfast.io._matching.labels import case_advice, move_to, used_labels
-from mlfast.io._matrix import FileMatrix
+from mlfast.io._matrix import FileMatrix, places_of
 from mlfast.io._options import File
 from mlfast.io._roles.choice import LONG_ADVICE
 
@@ -36,13 +36,13 @@ def check_fit(matrices: Sequence[FileMatrix], files: Sequence[File]) -> list[Fil
         _check_shape(truth, matrix)
         matrix = _check_names(model, matrix)
         if matrix.role in ("scores", "pred") and truth.role == "truth":
-            matrix = _doubt_values(truth, matrix)
+            matrix = _check_values(truth, matrix)
         checked.append(matrix)
-    return [_doubt_alone(matrix, file) for matrix, file in zip(checked, files, strict=True)]
+    return [_check_alone(matrix, file) for matrix, file in zip(checked, files, strict=True)]
 
 
 def check_not_long(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
-    """Refuse a table that may be long, or only doubt it if another file has as many rows."""
+    """Refuse a table that may be long, or only warn of it if another file has as many rows."""
     checked = []
     for matrix in matrices:
         if matrix.could_be_long:
@@ -50,7 +50,7 @@ def check_not_long(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
             if sum(other.shape[0] == matrix.shape[0] for other in matrices) == 1 and matrix.key:
                 advice = f"If each line is a row, set {option('id_column', False)}."
                 raise ValueError(matrix.message(f"its key repeats. {LONG_ADVICE} {advice}"))
-            matrix = matrix.doubting(cause)
+            matrix = matrix.with_warnings(cause)
         checked.append(matrix)
     return checked
 
@@ -102,8 +102,8 @@ def _check_names(model: FileMatrix, matrix: FileMatrix) -> FileMatrix:
         )
     cause = f"it shares no label name with {model.path}, so columns were matched by position."
     if advice := _encoding_advice([model, matrix]):
-        return matrix.doubting(f"{cause} {advice}")
-    return matrix if matrix.role in ("scores", "pred") else matrix.doubting(cause)
+        return matrix.with_warnings(f"{cause} {advice}")
+    return matrix if matrix.role in ("scores", "pred") else matrix.with_warnings(cause)
 
 
 def _encoding_advice(matrices: Sequence[FileMatrix]) -> str:
@@ -119,7 +119,7 @@ def _encoding_advice(matrices: Sequence[FileMatrix]) -> str:
     return ""
 
 
-def doubt_undeclared(matrices: Sequence[FileMatrix]) -> Iterator[str]:
+def undeclared_warnings(matrices: Sequence[FileMatrix]) -> Iterator[str]:
     """Yield the warnings about labels that are known only from lists."""
     listed = [set(used_labels(matrix)[1]) for matrix in matrices]
     names = sorted(set().union(*listed))
@@ -158,14 +158,14 @@ def doubt_undeclared(matrices: Sequence[FileMatrix]) -> Iterator[str]:
             )
 
 
-def _doubt_alone(matrix: FileMatrix, file: File) -> FileMatrix:
+def _check_alone(matrix: FileMatrix, file: File) -> FileMatrix:
     if matrix.lacks_scores and np.diff(matrix.values.indptr).max() > 1:
-        matrix = matrix.doubting(
+        matrix = matrix.with_warnings(
             "it lists labels without scores, so those of a row tie. If they stand best first, set "
             f"{option('ranked', True)}."
         )
     if matrix.omits_keys and file.blank is None and matrix.role == "truth":
-        matrix = matrix.doubting(
+        matrix = matrix.with_warnings(
             "it gives some labels a 0 and leaves others out, which were taken as 0 too. If those "
             f"are unknown, set {option('blank', 'nan')}; if not, {option('blank', 0)} says so."
         )
@@ -176,8 +176,8 @@ def _places(ours: Any, theirs: Any, chosen: Any) -> Any:
     """Return where the `chosen` rows or columns of the truth stand in another matrix."""
     if ours is None or theirs is None or ours == theirs:
         return chosen
-    place = {name: number for number, name in enumerate(theirs)}
-    return np.array([place.get(ours[number], number) for number in chosen], np.int64)
+    places = places_of((ours[number] for number in chosen), theirs)
+    return np.where(places < 0, chosen, places)
 
 
 def _cells(values: Any, rows: Any, columns: Any, empty: float = 0) -> Any:
@@ -189,7 +189,7 @@ def _cells(values: Any, rows: Any, columns: Any, empty: float = 0) -> Any:
     return cells
 
 
-def _doubt_values(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
+def _check_values(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
     """Warn of predictions that are the truth, or that are unrelated to it."""
     n_rows = truth.shape[0]
     step = max(1, min(n_rows // SAMPLE_ROWS, n_rows))
@@ -205,12 +205,12 @@ def _doubt_values(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
     scores = _cells(other.values, their_rows, their_columns, -np.inf).astype(np.float64)
     if np.array_equal(scores == 1, relevant) and _is_copy(truth, other):
         advice = f"If it carries the truth along, choose the predictions with {option('column')}."
-        return other.doubting(
+        return other.with_warnings(
             f"it equals {truth.path} in every cell. "
             + (advice if other.unused else "Check that it holds the predictions.")
         )
     if n_rows >= CHANCE_ROWS and (area := _area_at_chance(relevant, scores)):
-        return other.doubting(
+        return other.with_warnings(
             f"it does no better than chance (ROC AUC {area:.2f} on {len(rows):,} rows), so its "
             f"rows or columns may not be in the order of {truth.path}. Check the key "
             f"({option('id_column')}, {option('by_position', True)}) and the labels' names."

@@ -11,14 +11,14 @@ import numpy as np
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast.io._context import exact_form
 from mlfast.io._errors import naming
-from mlfast.io._matching.checks import doubt_undeclared
+from mlfast.io._matching.checks import undeclared_warnings
 from mlfast.io._matching.label_options import (
     DroppedLabels,
-    doubt_unknown,
     keep_unknown,
     leave_out,
     refuse_unknown,
     unknown_labels,
+    warn_of_unknown,
     without_affixes,
 )
 from mlfast.io._matching.labels import (
@@ -29,7 +29,7 @@ from mlfast.io._matching.labels import (
     with_comment_names,
     with_vocabulary,
 )
-from mlfast.io._matching.rows import choose_keys, doubt_keys, settle_missing, yields_to
+from mlfast.io._matching.rows import check_keys, choose_keys, other_with_ids, settle_missing
 from mlfast.io._matrix import FileMatrix, RowKey, take_rows
 from mlfast.io._options import File, LabelsArgument
 from mlfast.io._vocabulary import as_vocabulary
@@ -48,15 +48,15 @@ def fit_labels(
     declared = next((file.label_names for file in files if file.label_names), ())
     matrices = respell(with_comment_names(matrices, declared), declared, form)
     if first_names := declared or matrices[0].label_names:
-        in_order = bool(declared) or not matrices[0].open_labels
+        in_order = bool(declared) or not matrices[0].lists_labels
         matrices = [without_affixes(m, first_names, in_order) for m in matrices]
     dropping = DroppedLabels(dropped, form)
     matrices = list(map(dropping.from_lists, matrices))
-    is_undeclared = all(m.open_labels for m in matrices) and not any(f.vocabulary for f in files)
-    spare = as_vocabulary(fallback) if is_undeclared else None
-    if hierarchy and is_undeclared and not spare:  # it tells what listed numbers mean
+    is_undeclared = all(m.lists_labels for m in matrices) and not any(f.vocabulary for f in files)
+    default = as_vocabulary(fallback) if is_undeclared else None
+    if hierarchy and is_undeclared and not default:  # it tells what listed numbers mean
         matrices = [m if m.label_names else move_to(m, used_labels(m)[1]) for m in matrices]
-    truth, labels = matrices[0], files[0].vocabulary or spare
+    truth, labels = matrices[0], files[0].vocabulary or default
 
     kept: dict[str, None] = {}
     fitted: list[FileMatrix] = []
@@ -70,21 +70,23 @@ def fit_labels(
         if unknown and rule == "drop":
             why = "that the hierarchy lacks" if hierarchy and not labels else "that the truth lacks"
             matrix = leave_out(matrix, unknown, why)
-        elif unknown and rule is None and is_undeclared and not spare and not hierarchy:
-            matrix = doubt_unknown(matrix, unknown, truth)
+        elif unknown and rule is None and is_undeclared and not default and not hierarchy:
+            matrix = warn_of_unknown(matrix, unknown, truth)
         if added := related + unknown * (rule == "keep"):
             kept |= dict.fromkeys(added)
-        elif vocabulary := file.vocabulary or spare:
+        elif vocabulary := file.vocabulary or default:
             with naming(matrix.path, matrix.role):
                 matrix = with_vocabulary(matrix, vocabulary, may_differ=bool(fitted))
         fitted.append(matrix)
     if kept:
         fitted = keep_unknown(fitted, list(kept), labels)
-    if is_undeclared and not spare and not hierarchy:
-        fitted[0] = fitted[0].doubting(*doubt_undeclared(fitted))
+    if is_undeclared and not default and not hierarchy:
+        fitted[0] = fitted[0].with_warnings(*undeclared_warnings(fitted))
     fitted = dropping.from_columns(share_labels(fitted))
     return [
-        matrix.changed(is_in_column_order=not is_undeclared or bool(spare) or not truth.label_names)
+        matrix.changed(
+            is_in_column_order=not is_undeclared or bool(default) or not truth.label_names
+        )
         for matrix in fitted
     ]
 
@@ -103,8 +105,8 @@ def fit_rows(matrices: list[FileMatrix], by_position: bool, missing_rows: str) -
     else:
         first = _with_plain_keys(group[0], group[0])
         group = choose_keys(first, [_with_plain_keys(matrix, first) for matrix in group[1:]])
-        truth, *others = (m.keyed(None) if yields_to(m, group) else m for m in group)
-        others = [doubt_keys(truth, other) for other in others]
+        truth, *others = (m.keyed(None) if other_with_ids(m, group) else m for m in group)
+        others = [check_keys(truth, other) for other in others]
         truth, others = settle_missing(truth, others, missing_rows)
     fitted = dict(zip((0, *places), (truth, *others), strict=True))
     return [fitted.get(place, matrix) for place, matrix in enumerate(matrices)]

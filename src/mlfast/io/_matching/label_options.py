@@ -9,7 +9,7 @@ from mlfast._messages import option
 from mlfast._reporting.notes import counted
 from mlfast.io._context import stems
 from mlfast.io._errors import naming, show, show_some
-from mlfast.io._matching.labels import case_advice, close, used_labels, widened, without
+from mlfast.io._matching.labels import case_advice, used_labels, widened, with_labels, without
 from mlfast.io._matrix import FileMatrix, ids_are_names, is_id
 from mlfast.io._vocabulary import Vocabulary
 
@@ -20,9 +20,9 @@ def leave_out(matrix: FileMatrix, names: Collection[str], why: str) -> FileMatri
         return matrix
     smaller = without(matrix, set(names))
     what = f"{counted(len(names), 'label')} {why}: {show_some(names, 5)}"
-    if matrix.open_labels:
+    if matrix.lists_labels:
         what += f", listed {counted(matrix.values.nnz - smaller.values.nnz, 'time')}"
-    return smaller.noting(f"left out {what}.")
+    return smaller.with_note(f"left out {what}.")
 
 
 class DroppedLabels:
@@ -43,8 +43,8 @@ class DroppedLabels:
         return found
 
     def from_lists(self, matrix: FileMatrix) -> FileMatrix:
-        """Drop the labels from an open matrix."""
-        if not (self._wanted and matrix.open_labels):
+        """Drop the labels from a file of lists."""
+        if not (self._wanted and matrix.lists_labels):
             return matrix
         return leave_out(matrix, self._among(used_labels(matrix)[1]), "as asked")
 
@@ -78,7 +78,7 @@ class DroppedLabels:
         if not result[0].shape[1]:
             raise ValueError(result[0].message(f"{option('drop_labels')} leaves no label."))
         if absent := [name for form, name in self._wanted.items() if form not in self._found]:
-            result[0] = result[0].doubting(
+            result[0] = result[0].with_warnings(
                 f"neither it nor another file has {show_some(absent)}, which "
                 f"{option('drop_labels')} names. {case_advice(absent, names)}".rstrip()
             )
@@ -89,16 +89,16 @@ def unknown_labels(matrix: FileMatrix, truth: FileMatrix, labels: Vocabulary | N
     """Return the labels of a prediction that are outside `labels`, or else outside the truth's."""
     if matrix.role not in ("scores", "pred") or not (labels or truth.role == "truth"):
         return []
-    if not (matrix.open_labels or matrix.label_names):
+    if not (matrix.lists_labels or matrix.label_names):
         return []
     listed = used_labels(matrix)[1]
     names = labels.names if labels else truth.label_names
     by_id = matrix.label_names is None and not ids_are_names(names)
-    if by_id and (labels or not truth.open_labels):
+    if by_id and (labels or not truth.lists_labels):
         return [
             name for name in listed if int(name) >= (labels.count if labels else truth.shape[1])
         ]
-    if names is None and truth.open_labels and not labels:
+    if names is None and truth.lists_labels and not labels:
         names = tuple(used_labels(truth)[1])
     known = set(names or ())
     # Files that share no label are matched by position, or refused.
@@ -116,9 +116,9 @@ def refuse_unknown(matrix: FileMatrix, unknown: list[str], truth: FileMatrix) ->
     )
 
 
-def doubt_unknown(matrix: FileMatrix, unknown: list[str], truth: FileMatrix) -> FileMatrix:
+def warn_of_unknown(matrix: FileMatrix, unknown: list[str], truth: FileMatrix) -> FileMatrix:
     """Warn of listed labels that widen the label set."""
-    return matrix.doubting(
+    return matrix.with_warnings(
         f"it lists {counted(len(unknown), 'label')} that {truth.path} never does "
         f"({show_some(unknown, 5)}), which widen the label set and so lower Hamming loss. Set "
         f"{option('unknown_labels', 'drop')} or {option('unknown_labels', 'keep')}, or declare the "
@@ -131,7 +131,7 @@ def keep_unknown(
 ) -> list[FileMatrix]:
     """Add unknown labels to those that `labels` or the truth declare, in every matrix."""
     truth = matrices[0]
-    if truth.open_labels and not labels:
+    if truth.lists_labels and not labels:
         return list(matrices)
     count, names = (labels.count, labels.names) if labels else (truth.shape[1], truth.label_names)
     if all(map(is_id, unknown)) and not ids_are_names(names):
@@ -140,10 +140,10 @@ def keep_unknown(
     result = []
     for matrix in matrices:
         own = matrix.label_names
-        if matrix.open_labels:
+        if matrix.lists_labels:
             with naming(matrix.path, matrix.role):
                 by_id = own is None and not ids_are_names(names)
-                matrix = close(
+                matrix = with_labels(
                     matrix, count + len(unknown), None if by_id else all_names, truth.path
                 )
         elif own and not set(own).isdisjoint(names or ()):
@@ -152,7 +152,7 @@ def keep_unknown(
         elif matrix.shape[1] == count:
             matrix = widened(matrix, count + len(unknown), own and (*own, *unknown))
         result.append(matrix)
-    result[0] = result[0].noting(
+    result[0] = result[0].with_note(
         f"added {counted(len(unknown), 'label')} that only predictions have."
     )
     return result
@@ -161,7 +161,7 @@ def keep_unknown(
 def without_affixes(matrix: FileMatrix, known: Sequence[str], in_order: bool) -> FileMatrix:
     """Match columns such as prob_dog and prob_cat with cat and dog, where their places do not."""
     names = matrix.label_names
-    if matrix.open_labels or not names or len(names) < 2 or set(known) <= set(names):
+    if matrix.lists_labels or not names or len(names) < 2 or set(known) <= set(names):
         return matrix
     if case_advice(names, known):  # that is for `ignore_case` to settle
         return matrix
@@ -176,7 +176,7 @@ def without_affixes(matrix: FileMatrix, known: Sequence[str], in_order: bool) ->
     renamed = tuple(map(dict(zip(theirs, known, strict=True)).get, ours, own))
     old, new = next(pair for pair in zip(names, renamed, strict=True) if pair[0] != pair[1])
     note = f"{show(old)} was read as {show(new)}, and so on."
-    return matrix.changed(label_names=renamed).noting(note)
+    return matrix.changed(label_names=renamed).with_note(note)
 
 
 def _letters(names: Sequence[str]) -> list[str]:

@@ -13,12 +13,19 @@ from mlfast._messages import Message, option
 from mlfast.io._context import caseless_form
 from mlfast.io._errors import BadFile, check_shape, naming, show, show_some
 from mlfast.io._formats.columns import fault_at
-from mlfast.io._matrix import FileMatrix, highest_of_repeats, ids_are_names, rows_of, select_entries
+from mlfast.io._matrix import (
+    FileMatrix,
+    highest_of_repeats,
+    ids_are_names,
+    places_of,
+    rows_of,
+    select_entries,
+)
 from mlfast.io._vocabulary import Vocabulary, check_distinct
 
 
 def used_labels(matrix: FileMatrix) -> tuple[NDArray[Any], Sequence[str]]:
-    """Return the columns of a named matrix, or those that an open one uses, and what each is."""
+    """Return the columns of a named matrix, or the ids that lists use, and the name of each."""
     if matrix.label_names is not None:
         return np.arange(matrix.shape[1]), matrix.label_names
     used = np.unique(matrix.values.indices)
@@ -53,7 +60,7 @@ def relabel(
     empty = 0.0 if matrix.role == "scores" else False
     if is_padded and (matrix.values < 0).any():
         empty = -np.inf if matrix.role == "scores" else -int(not (matrix.values == 0).any())
-    has_own_unknown = matrix.unknown is not None and matrix.open_rows is None
+    has_own_unknown = matrix.unknown is not None and matrix.partial_rows is None
     return mark_absent(
         matrix.changed(
             values=move(matrix.values, empty),
@@ -66,13 +73,12 @@ def relabel(
 def move_to(matrix: FileMatrix, names: Sequence[str]) -> FileMatrix:
     """Give a matrix these labels, by name."""
     used, listed = used_labels(matrix)
-    place = {name: number for number, name in enumerate(names)}
-    new = np.fromiter((place.get(name, -1) for name in listed), np.int64, len(listed))
+    new = places_of(listed, names)
     return relabel(matrix, used[new >= 0], new[new >= 0], len(names), names)
 
 
 def without(matrix: FileMatrix, names: Collection[str]) -> FileMatrix:
-    """Leave labels out. Ids that an open matrix lists stay what they are."""
+    """Leave labels out. Ids that a file of lists holds stay what they are."""
     if matrix.label_names is not None:
         return move_to(matrix, [name for name in matrix.label_names if name not in names])
     used, listed = used_labels(matrix)
@@ -91,22 +97,24 @@ def widened(matrix: FileMatrix, count: int, names: Sequence[str] | None) -> File
 
 
 def mark_absent(matrix: FileMatrix) -> FileMatrix:
-    """Mark as unknown the cells that the `open_rows` do not store."""
-    if matrix.open_rows is None or not matrix.open_rows.any():
+    """Mark as unknown the cells that the `partial_rows` do not store."""
+    if matrix.partial_rows is None or not matrix.partial_rows.any():
         return matrix
-    rows = np.flatnonzero(matrix.open_rows)
+    rows = np.flatnonzero(matrix.partial_rows)
     with naming(matrix.path):
         check_shape(len(rows), matrix.shape[1], dense=True)
     listed = matrix.values[rows]
     absent = np.ones(listed.shape, bool)
     absent[np.repeat(np.arange(len(rows)), np.diff(listed.indptr)), listed.indices] = False
     cells = sparse.csr_array(absent)
-    indptr = cells.indptr[np.append(0, matrix.open_rows.cumsum())]
+    indptr = cells.indptr[np.append(0, matrix.partial_rows.cumsum())]
     return matrix.changed(unknown=rows_of(cells.data, cells.indices, indptr, matrix.shape[1]))
 
 
-def close(matrix: FileMatrix, count: int, names: Sequence[str] | None, origin: str) -> FileMatrix:
-    """Move an open matrix into the label space that `origin` declares."""
+def with_labels(
+    matrix: FileMatrix, count: int, names: Sequence[str] | None, origin: str
+) -> FileMatrix:
+    """Move a file of lists into the label space that `origin` declares."""
     indices = matrix.values.indices
     if matrix.label_names is not None or ids_are_names(names):
         if names is None:
@@ -117,13 +125,13 @@ def close(matrix: FileMatrix, count: int, names: Sequence[str] | None, origin: s
         known = set(names)
         if missing := [name for name in used_labels(matrix)[1] if name not in known]:
             raise _not_covered(matrix, missing, names, origin)
-        return move_to(matrix, names).changed(open_labels=False)
+        return move_to(matrix, names).changed(lists_labels=False)
     if indices.size and (largest := indices.max()) >= count:
         fix = f"Check that the two belong together{_unknown_advice(matrix)}."
         if largest == count and indices.min() > 0:
             fix = f"If its ids count from 1, set {option('labels')} to '1..{count}'."
         raise BadFile(f"it lists label {largest}, but {origin} has ids 0 to {count - 1}. {fix}")
-    return widened(matrix, count, names).changed(open_labels=False)
+    return widened(matrix, count, names).changed(lists_labels=False)
 
 
 def _unknown_advice(matrix: FileMatrix) -> str:
@@ -136,8 +144,8 @@ def _not_covered(
     matrix: FileMatrix, missing: list[str], names: Sequence[str], origin: str
 ) -> BadFile:
     advice = f"leave it out of every file with {option('drop_labels')}{_unknown_advice(matrix)}."
-    if twin := case_advice(missing, names):
-        advice += f" {twin}"
+    if match := case_advice(missing, names):
+        advice += f" {match}"
     if origin != option("labels"):
         return BadFile(
             f"it lists {show_some(missing)}, but the labels of {origin} are {show_some(names)}. "
@@ -156,8 +164,8 @@ def case_advice(names: Collection[str], others: Collection[str]) -> str:
     exact = set(others)
     spellings = {caseless_form(name): name for name in others}
     for name in names:
-        if name not in exact and (twin := spellings.get(caseless_form(name))):
-            return f"If {name!a} is {twin!a}, set {option('ignore_case', True)}."
+        if name not in exact and (match := spellings.get(caseless_form(name))):
+            return f"If {name!a} is {match!a}, set {option('ignore_case', True)}."
     return ""
 
 
@@ -165,8 +173,8 @@ def with_vocabulary(
     matrix: FileMatrix, labels: Vocabulary, *, may_differ: bool = False
 ) -> FileMatrix:
     """Apply `labels=`. With `may_differ`, just as many columns may go by wholly other names."""
-    if matrix.open_labels:
-        return close(matrix, labels.count, labels.names, option("labels"))
+    if matrix.lists_labels:
+        return with_labels(matrix, labels.count, labels.names, option("labels"))
     own = matrix.label_names
     if labels.names and own and set(labels.names) != set(own):
         if may_differ and len(own) == labels.count and set(own).isdisjoint(labels.names):
@@ -207,7 +215,7 @@ def respell(
     for matrix in matrices:
         names = matrix.label_names or ()
         if not settled.issuperset(names):
-            by_use = _by_use(matrix) if merges and matrix.open_labels else names
+            by_use = _by_use(matrix) if merges and matrix.lists_labels else names
             if merges:
                 for name in by_use:
                     spellings.setdefault(form(name), name.strip())
@@ -229,7 +237,7 @@ def _by_use(matrix: FileMatrix) -> list[str]:
 
 
 def _renamed(matrix: FileMatrix, names: list[str]) -> FileMatrix:
-    if not matrix.open_labels:
+    if not matrix.lists_labels:
         with naming(matrix.path, matrix.role):
             check_distinct(names)
         return matrix.changed(label_names=tuple(names))
@@ -237,10 +245,10 @@ def _renamed(matrix: FileMatrix, names: list[str]) -> FileMatrix:
 
 
 def share_labels(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
-    """Give the open matrices the labels of the first that declares its own, or those of all."""
-    if not any(matrix.open_labels for matrix in matrices):
+    """Give the files of lists the labels of the first that declares its own, or those of all."""
+    if not any(matrix.lists_labels for matrix in matrices):
         return list(matrices)
-    declared = [matrix for matrix in matrices if not matrix.open_labels]
+    declared = [matrix for matrix in matrices if not matrix.lists_labels]
     if declared:
         model = min(declared, key=lambda matrix: matrix.label_names is None)
         count, names, origin = model.shape[1], model.label_names, model.path
@@ -248,15 +256,15 @@ def share_labels(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
         (count, names), origin = _union(matrices), "the other files"
     shared = []
     for matrix in matrices:
-        if matrix.open_labels:
+        if matrix.lists_labels:
             by_position = matrix.label_names is None and not ids_are_names(names)
             if declared and by_position and matrix.values.nnz and matrix.values.indices.min():
-                matrix = matrix.doubting(
+                matrix = matrix.with_warnings(
                     "it never lists label 0, yet its ids were taken to count from 0. Set "
                     f"{option('labels')} to {count} if they do, or to '1..{count}' if not."
                 )
             with naming(matrix.path, matrix.role):
-                matrix = close(matrix, count, names, origin)
+                matrix = with_labels(matrix, count, names, origin)
         shared.append(matrix)
     return shared
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mlfast._messages import Message, option
 from mlfast._reporting.notes import counted
 from mlfast.io._errors import show_some
-from mlfast.io._matrix import FileMatrix, RowKey, is_count, take_rows
+from mlfast.io._matrix import FileMatrix, RowKey, is_count, places_of, take_rows
 
 BY_POSITION = option("by_position", True)
 
@@ -40,10 +40,9 @@ class KeyPair(NamedTuple):
             return False
         return not all(is_count(key.cells) for key in keys)
 
-    def order(self) -> list[int]:
+    def order(self) -> NDArray[np.int64]:
         """Return the other file's row for each of the truth's, or -1."""
-        row_of = {cell: row for row, cell in enumerate(self.theirs.cells)}
-        return [row_of.get(cell, -1) for cell in self.ours.cells]
+        return places_of(self.ours.cells, self.theirs.cells)
 
 
 def _candidates(matrix: FileMatrix) -> list[RowKey]:
@@ -55,24 +54,22 @@ def _pairs(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
     pairs = []
     for ours, theirs in product(_candidates(truth), _candidates(other)):
         is_own = ours is truth.key and theirs is other.key
-        is_twin = ours.name == theirs.name and bool(ours.name) and not ours.is_index
         n_shared = len(ours.distinct & theirs.distinct)
         is_whole = n_shared == len(ours.cells) == len(theirs.cells)
         if 2 * n_shared <= min(len(ours.cells), len(theirs.cells)):
             continue
-        if is_own or is_twin or not (_is_shuffled_count(ours) or _is_shuffled_count(theirs)):
-            pairs.append((KeyPair(ours, theirs, is_whole, is_own), is_twin))
+        if is_own or _share_name(ours, theirs) or not any(map(_is_shuffled_count, (ours, theirs))):
+            pairs.append(KeyPair(ours, theirs, is_whole, is_own))
     if len(pairs) > 1:
         pairs.sort(
-            key=lambda found: (
-                found[0].is_informative,
-                found[0].is_own,
-                found[0].is_whole,
-                found[1],
-            ),
+            key=lambda p: (p.is_informative, p.is_own, p.is_whole, _share_name(p.ours, p.theirs)),
             reverse=True,
         )
-    return [pair for pair, _ in pairs]
+    return pairs
+
+
+def _share_name(ours: RowKey, theirs: RowKey) -> bool:
+    return ours.name == theirs.name and bool(ours.name) and not ours.is_index
 
 
 def choose_keys(truth: FileMatrix, others: Sequence[FileMatrix]) -> list[FileMatrix]:
@@ -113,7 +110,7 @@ def _shared_columns(truth: FileMatrix, other: FileMatrix) -> list[tuple[RowKey, 
 
 def _joined_pair(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
     """Return the shared columns as one key, if only together they tell the rows apart."""
-    shared = [pair for pair in _shared_columns(truth, other) if pair[0].name == pair[1].name]
+    shared = [pair for pair in _shared_columns(truth, other) if _share_name(*pair)]
     if len(shared) < 2:
         return []
     ours, theirs = (
@@ -128,7 +125,7 @@ def _joined_pair(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
     return [KeyPair(ours, theirs, is_whole=True, is_own=False)] * is_key
 
 
-def yields_to(matrix: FileMatrix, others: Sequence[FileMatrix]) -> FileMatrix | None:
+def other_with_ids(matrix: FileMatrix, others: Sequence[FileMatrix]) -> FileMatrix | None:
     """Return the matrix with as many rows and other ids, beside which a row counter is no key."""
     if not (matrix.key and matrix.key.counts_rows):
         return None
@@ -139,28 +136,28 @@ def yields_to(matrix: FileMatrix, others: Sequence[FileMatrix]) -> FileMatrix | 
     return None
 
 
-def doubt_keys(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
+def check_keys(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
     """Add the warnings about how the rows of `other` are matched, or refuse to match them."""
     if truth.key is None or other.key is None:
-        return _doubt_position(truth, other)
+        return _check_positions(truth, other)
     pair = KeyPair(truth.key, other.key, truth.key.distinct == other.key.distinct, True)
     if not (pair.is_whole and truth.key.is_unique) or (truth.key.is_given and other.key.is_given):
         return other
     is_moved = truth.key.cells != other.key.cells
     if is_moved and (truth.key.counts_rows or other.key.counts_rows):
-        return other.doubting(
+        return other.with_warnings(
             f"its rows were matched with those of {truth.path} by ids that in one file only "
             f"count the rows. If both are in the same order, set {BY_POSITION}."
         )
     for rival in _pairs(truth, other):
         is_other = rival.theirs is not other.key and rival.is_whole and rival.is_informative
-        if is_other and rival.order() != pair.order():
-            return other.doubting(
+        if is_other and not np.array_equal(rival.order(), pair.order()):
+            return other.with_warnings(
                 f"its rows were matched by {other.key.title}, but {rival.theirs.title} would match "
                 f"them otherwise. If that is the key, choose it {_in_both(truth, other)}."
             )
     if not pair.is_informative:
-        return _doubt_position(truth.keyed(None), other.keyed(None)).keyed(other.key)
+        return _check_positions(truth.keyed(None), other.keyed(None)).keyed(other.key)
     return other
 
 
@@ -168,7 +165,7 @@ def _in_both(*matrices: FileMatrix) -> str:
     return " and ".join(f"in {m.path} with {option('id_column', role=m.role)}" for m in matrices)
 
 
-def _doubt_position(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
+def _check_positions(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
     if truth.shape[0] != other.shape[0]:
         return other
     for ours, theirs in _shared_columns(truth, other):
@@ -186,21 +183,21 @@ def _doubt_position(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
                     f"unique. {advice}"
                 )
             )
-        return other.doubting(f"{cause}, yet rows are matched by position. {advice}")
+        return other.with_warnings(f"{cause}, yet rows are matched by position. {advice}")
     for keyed, bare in ((truth, other), (other, truth)):
         if keyed.key is not None and not keyed.key.counts_rows:
             choice = f"name its key with {option('id_column', role=bare.role)}, or " * bool(
                 bare.unused
             )
-            return other.doubting(
+            return other.with_warnings(
                 f"only {keyed.path} has row keys ({keyed.key.title}), so rows are matched by "
                 f"position. If {bare.path} is in another order, {choice}sort it; if not, "
                 f"{BY_POSITION} says so."
             )
     for ours, theirs in product(_candidates(truth), _candidates(other)):
-        is_alike = (ours.name == theirs.name and ours.name) or _is_respelled(ours, theirs)
+        is_alike = _share_name(ours, theirs) or _is_respelled(ours, theirs)
         if is_alike and ours.distinct.isdisjoint(theirs.distinct):
-            return other.doubting(
+            return other.with_warnings(
                 f"its column {theirs.title} shares no value with {ours.title} of {truth.path}, so "
                 f"rows are matched by position. If that is meant, {BY_POSITION} says so."
             )
@@ -231,27 +228,23 @@ def settle_missing(
     settled = []
     for other, order in zip(others, orders, strict=True):
         if order is None and not kept.all() and other.shape[0] == len(wanted):
-            is_keyed = other.row_ids is not None
-            order = _rows_of(wanted, other) if is_keyed else np.arange(len(wanted))
+            order = places_of(wanted, other.row_ids) if other.row_ids else np.arange(len(wanted))
         if order is not None:
             n_empty, n_unused = (order[rows] < 0).sum(), other.shape[0] - (order >= 0).sum()
             other = take_rows(other, order[rows])
             other.row_ids = other.row_ids and [wanted[row] for row in rows]
             if n_empty:
-                other = other.noting(f"{counted(n_empty, 'row')} of the truth got no label.")
+                other = other.with_note(f"{counted(n_empty, 'row')} of the truth got no label.")
             if n_unused:
-                other = other.noting(f"left out {counted(n_unused, 'row')} that the truth lacks.")
+                other = other.with_note(
+                    f"left out {counted(n_unused, 'row')} that the truth lacks."
+                )
         settled.append(other)
     if not kept.all():
         n_dropped = counted(len(wanted) - len(rows), "row")
-        truth = take_rows(truth, rows).noting(f"left out {n_dropped} without a prediction.")
+        truth = take_rows(truth, rows).with_note(f"left out {n_dropped} without a prediction.")
         truth.kept_rows = kept
     return truth, settled
-
-
-def _rows_of(ids: Sequence[str], other: FileMatrix) -> NDArray[np.int64]:
-    row_of = {cell: row for row, cell in enumerate(other.row_ids or ())}
-    return np.array([row_of.get(cell, -1) for cell in ids], np.int64)
 
 
 def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64] | None:
@@ -273,7 +266,7 @@ def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64]
     if truth.counted_rows and other.counted_rows:
         return None  # they cannot tell which rows are missing
     if rule != "error" and not ours.isdisjoint(theirs):
-        return _rows_of(list(truth.row_ids), other)
+        return places_of(truth.row_ids, other.row_ids)
     sides = ((truth, theirs), (other, ours))
     extra = [
         (m.path, show_some((id for id in m.row_ids or () if id not in ids), 3)) for m, ids in sides

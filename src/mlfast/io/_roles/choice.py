@@ -44,7 +44,7 @@ class Roles:
     n_named_ids: int = 0  # the first so many of them say so by their names
     other_keys: list[int] = field(default_factory=list)  # which another file could confirm
     extra: list[int] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
@@ -73,7 +73,7 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
         finder = ListFinder(columns, free, file, context)
         roles.lists = roles.lists or finder.lists()
         roles.lists, roles.scores = finder.with_scores(roles.lists)
-        roles.doubts += finder.doubts
+        roles.warnings += finder.warnings
     if not (roles.matrix or roles.lists):
         roles.matrix = _label_columns(columns, free, file, context)
     if file.id_column is None:

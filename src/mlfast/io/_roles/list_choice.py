@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import chain
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from mlfast._messages import option
 from mlfast.io._context import Context
@@ -15,55 +12,37 @@ from mlfast.io._formats.columns import (
     Column,
     Kind,
     ends_in_list_name,
-    is_id_name,
     is_list_name,
     is_score_name,
     names_predictions,
     names_truth,
     title,
 )
-from mlfast.io._formats.numbers import as_value
-from mlfast.io._formats.structures import (
-    RowLabels,
-    as_labels,
-    is_pair,
-    is_structure,
-    maps_labels,
-    parse_structure,
-)
 from mlfast.io._options import File
-from mlfast.io._roles.separators import MARKS, split_at
-
-EVIDENCE_ROWS = 30
-
-_SCORE = re.compile(r"[:= ]-?[0-9]*\.[0-9]\S*$")
-
-
-def first_rows(column: Column) -> list[RowLabels]:
-    """Return the first cells as lists or mappings, split as each suggests by itself."""
-    rows: list[RowLabels] = []
-    with suppress(BadFile):  # a fault is met again, with its line, if the column is read
-        for cell in column.sample[:EVIDENCE_ROWS]:
-            if isinstance(cell, str) and not is_structure(cell):
-                text = cell[:10_000].strip("[]")
-                rows.append(split_at(text, next((mark for mark in MARKS if mark in text), " ")))
-            else:
-                rows.append(as_labels(parse_structure(cell) if isinstance(cell, str) else cell))
-    return rows
-
-
-def first_names(column: Column) -> list[str]:
-    """Return the labels that the first cells would list, with repeats."""
-    return [_SCORE.sub("", str(name)) for name in chain.from_iterable(first_rows(column))]
+from mlfast.io._roles.list_samples import (
+    EVIDENCE_ROWS,
+    are_parallel,
+    could_be_label,
+    could_list,
+    first_names,
+    has_several,
+    holds_one_pair,
+    holds_scores,
+    holds_structures,
+    is_joined,
+    is_listing,
+    mostly,
+    repeats_lists,
+)
 
 
 class ListFinder:
-    """Weighs the `free` columns of one table. Other readings that it meets gather in `doubts`."""
+    """Weighs the `free` columns of one table. Other readings that it meets gather in `warnings`."""
 
     def __init__(
         self, columns: list[Column], free: list[int], file: File, context: Context
     ) -> None:
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
         self._columns = columns
         self._free = free
         self._file = file
@@ -78,7 +57,7 @@ class ListFinder:
     def _hold_one_label_each(self, places: list[int]) -> bool:
         are_last = places == list(range(places[0], len(self._columns)))
         n_predicted = len(self._those(lambda c: names_predictions(c.name or ""), places))
-        return are_last and n_predicted in (0, len(places)) and not self._those(_is_joined, places)
+        return are_last and n_predicted in (0, len(places)) and not self._those(is_joined, places)
 
     def _refuse(self, places: list[int]) -> NoReturn:
         advice = f"Choose with {option('column')}"
@@ -91,9 +70,9 @@ class ListFinder:
         file, context = self._file, self._context
         if file.weights:
             return []
-        found = self._those(_is_listing) or self._those(_holds_structures)
+        found = self._those(is_listing) or self._those(holds_structures)
         numeric = [at for at in self._those(lambda c: c.kind is Kind.NUMBERS) if at not in found]
-        values = self._those(Column.holds_values if file.scores else _could_be_label, numeric)
+        values = self._those(Column.holds_values if file.scores else could_be_label, numeric)
         named = self._those(lambda column: context.knows(column.name), numeric)
         self._check_not_beside_truth(found, values)
         confirmed = self._those(self._lists_known_labels)
@@ -108,10 +87,10 @@ class ListFinder:
         if context.labels and confirmed and not (file.scores and values and not found):
             return self._one_of([at for at in found if at in confirmed] or confirmed)
         if file.scores:
-            found = self._those(lambda c: c.kind is not Kind.NUMBERS or _has_several(c), found)
+            found = self._those(lambda c: c.kind is not Kind.NUMBERS or has_several(c), found)
             if values and not self._is_beside_its_score(found, values):
                 return []
-            if numeric and not values and not self._those(_holds_scores, found):
+            if numeric and not values and not self._those(holds_scores, found):
                 return []
         elif values:
             if found and len(values) == 1 and not self._lists_its_columns(found[0], numeric):
@@ -121,7 +100,7 @@ class ListFinder:
                     f"{option('labels')}."
                 )
             return self._matrix_beside(found, values)
-        if not (file.scores or self._those(_is_listing) or set(found).isdisjoint(confirmed)):
+        if not (file.scores or self._those(is_listing) or set(found).isdisjoint(confirmed)):
             predicted = self._those(lambda column: names_predictions(column.name or ""))
             found = [at for at in found if at in (*confirmed, *predicted)]
         return self._one_of(found or self._without_a_name(numeric, confirmed))
@@ -132,12 +111,12 @@ class ListFinder:
         return len(numeric) > 1 and not names.isdisjoint(first_names(self._columns[lists]))
 
     def _matrix_beside(self, found: list[int], values: list[int]) -> list[int]:
-        """Take the matrix, with a doubt if a column lists several other labels in a row."""
+        """Take the matrix, with a warning if a column lists several other labels in a row."""
         lists = [
-            at for at in self._those(_has_several, found) if not self._lists_its_columns(at, values)
+            at for at in self._those(has_several, found) if not self._lists_its_columns(at, values)
         ]
         if lists and values and not self._file.scores:
-            self._doubt(values, lists)
+            self._warn(values, lists)
         return []
 
     def _without_a_name(self, numeric: list[int], confirmed: list[int]) -> list[int]:
@@ -145,16 +124,16 @@ class ListFinder:
         texts = self._those(lambda column: column.kind is Kind.TEXT and not column.marks())
         if hinted := self._those(lambda column: ends_in_list_name(column.name or ""), texts):
             return hinted
-        listing = self._those(_repeats_lists, texts)
+        listing = self._those(repeats_lists, texts)
         ids = self._those(Column.lists_ids, numeric)
         if len(numeric) == len(ids) == 1 and not self._file.scores:
-            if _has_several(self._columns[ids[0]]):
+            if has_several(self._columns[ids[0]]):
                 return ids
             rivals = self._those(
                 lambda column: 1 < len(set(column.sample)) < len(column.sample), texts
             )
             if not listing and rivals and len(self._columns[ids[0]].sample) > 4:
-                self._doubt(ids, rivals)
+                self._warn(ids, rivals)
             return [*ids, *listing]
         if self._those(Column.holds_values, numeric) or (numeric and not listing):
             return []
@@ -167,16 +146,16 @@ class ListFinder:
             return shared if len(shared) == len(repeating) == 1 else named
         return named
 
-    def _doubt(self, chosen: list[int], rivals: list[int]) -> None:
-        self.doubts.append(
+    def _warn(self, chosen: list[int], rivals: list[int]) -> None:
+        self.warnings.append(
             f"the labels were taken from {self._titles(chosen)}. If {self._titles(rivals)} "
             f"lists them, choose it with {option('column')}."
         )
 
     def _one_of(self, found: list[int]) -> list[int]:
         if self._file.scores:
-            found = self._those(_holds_scores, found) or found
-            if len(found) > 1 and self._those(_holds_one_pair, found) == found:
+            found = self._those(holds_scores, found) or found
+            if len(found) > 1 and self._those(holds_one_pair, found) == found:
                 return found
         if len(found) > 1 and self._file.ranked and self._hold_one_label_each(found):
             return found
@@ -189,20 +168,20 @@ class ListFinder:
         chosen = self._columns[found[0]]
         is_truth = self._file.role not in ("scores", "pred")
         names_role = names_truth if is_truth else names_predictions
-        if names_role(chosen.name or "") or _holds_scores(chosen):
+        if names_role(chosen.name or "") or holds_scores(chosen):
             return found
-        others = [at for at in self._those(_could_list) if at not in found]
-        if self._file.scores and (scored := self._those(_holds_scores, others)):
+        others = [at for at in self._those(could_list) if at not in found]
+        if self._file.scores and (scored := self._those(holds_scores, others)):
             return self._one_of(scored)
         names = set(first_names(chosen))
-        rivals = self._those(lambda c: _mostly(first_names(c), names.__contains__), others)
+        rivals = self._those(lambda c: mostly(first_names(c), names.__contains__), others)
         named = self._those(lambda column: names_role(column.name or ""), others)
         if is_truth and not names_predictions(chosen.name or ""):
             rivals = [at for at in rivals if at in named]
-        elif set(named) & {*rivals, *self._those(_holds_structures, others)}:
+        elif set(named) & {*rivals, *self._those(holds_structures, others)}:
             self._refuse(sorted([*found, *named]))
         if rivals:
-            self._doubt(found, rivals)
+            self._warn(found, rivals)
         return found
 
     def _check_not_beside_truth(self, found: list[int], values: list[int]) -> None:
@@ -213,10 +192,10 @@ class ListFinder:
             return
         predicted = self._those(
             lambda column: (
-                _could_list(column)
+                could_list(column)
                 and column.kind is not Kind.NUMBERS
                 and (
-                    _holds_scores(column)
+                    holds_scores(column)
                     or (names_predictions(column.name or "") and self._lists_known_labels(column))
                 )
             )
@@ -229,26 +208,26 @@ class ListFinder:
 
     def _lists_known_labels(self, column: Column) -> bool:
         context = self._context
-        if not (context.labels or context.listed) or not _could_list(column):
+        if not (context.labels or context.listed) or not could_list(column):
             return False
         if column.kind is Kind.NUMBERS:
             return False
         whole = [cell for cell in column.sample[:EVIDENCE_ROWS] if isinstance(cell, str) and cell]
-        return _mostly(first_names(column), context.knows) or _mostly(whole, context.knows)
+        return mostly(first_names(column), context.knows) or mostly(whole, context.knows)
 
     def _is_beside_its_score(self, found: list[int], values: list[int]) -> bool:
         """Tell whether each row has one predicted label and its score."""
         if len(found) != 1 or len(values) != 1:
             return False
         label, score = self._columns[found[0]], self._columns[values[0]]
-        is_single = label.kind is Kind.TEXT and not _has_several(label)
+        is_single = label.kind is Kind.TEXT and not has_several(label)
         return is_single and bool(is_score_name(score.name or "")) and 1 not in self._context.widths
 
     def _names_labels(self, column: Column) -> bool:
         name = column.name or ""
         is_named = is_list_name(name) or ends_in_list_name(name) or names_predictions(name)
-        is_known = _holds_structures(column) or self._lists_known_labels(column)
-        return _could_list(column) and bool(is_named or is_known)
+        is_known = holds_structures(column) or self._lists_known_labels(column)
+        return could_list(column) and bool(is_named or is_known)
 
     def with_scores(self, lists: list[int]) -> tuple[list[int], int | None]:
         """Find labels and scores that stand side by side, if `lists` is either of them."""
@@ -256,8 +235,8 @@ class ListFinder:
             return lists, None
         chosen = self._columns[lists[0]]
         others = [at for at in self._those(self._names_labels) if at not in lists]
-        is_scores = is_score_name(chosen.name or "") or _holds_scores(chosen)
-        labels = self._those(lambda column: is_scores and _are_parallel(column, chosen), others)
+        is_scores = is_score_name(chosen.name or "") or holds_scores(chosen)
+        labels = self._those(lambda column: is_scores and are_parallel(column, chosen), others)
         labels = self._those(lambda column: names_predictions(column.name or ""), labels) or labels
         if len(labels) > 1:
             labels = self._those(lambda column: is_list_name(column.name or ""), labels) or labels
@@ -266,97 +245,5 @@ class ListFinder:
         if labels:
             return labels, lists[0]
         others = [at for at in self._free if is_score_name(self._columns[at].name or "")]
-        scores = self._those(lambda column: _are_parallel(chosen, column), others)
+        scores = self._those(lambda column: are_parallel(chosen, column), others)
         return lists, next((at for at in scores if at not in lists), None)
-
-
-def _mostly(names: list[str], test: Callable[[str], bool]) -> bool:
-    return 2 * sum(map(test, names)) > len(names)
-
-
-def _could_be_label(column: Column) -> bool:
-    return column.could_be_truth() and column.holds_values()
-
-
-def _could_list(column: Column) -> bool:
-    is_ids = column.kind is Kind.NUMBERS and _has_several(column)
-    return is_ids or column.kind in (Kind.TEXT, Kind.LISTS)
-
-
-def _has_several(column: Column) -> bool:
-    if column.kind is Kind.LISTS:
-        return True
-    # Among fractions, a comma is a decimal mark.
-    marks = " " if column.has_fractions() else " " + MARKS
-    return any(map("".join(column.sample).__contains__, marks))
-
-
-def _is_joined(column: Column) -> bool:
-    return column.kind is not Kind.TEXT or any(set(cell) & {*MARKS, "["} for cell in column.sample)
-
-
-def _is_listing(column: Column) -> bool:
-    if not is_list_name(column.name or "") or column.kind is Kind.BLANK:
-        return False
-    if column.kind is not Kind.NUMBERS or not any(column.sample):
-        return True
-    return any(len(cell.split()) > 1 for cell in column.sample) or column.lists_ids()
-
-
-def _holds_structures(column: Column) -> bool:
-    cells = [cell for cell in column.sample[:EVIDENCE_ROWS] if cell]
-    if column.kind is Kind.TEXT:
-        return bool(cells) and all(cell[0] + cell[-1] in ("[]", "{}") for cell in cells)
-    return column.kind is Kind.LISTS and not any(map(_describes_row, cells))
-
-
-def _describes_row(cell: Any) -> bool:
-    """Tell an object such as {"id": 7, "source": "web"} from one that holds labels."""
-    if not isinstance(cell, dict) or any(isinstance(item, list) for item in cell.values()):
-        return False
-    return "label" not in cell and (any(map(is_id_name, cell)) or not maps_labels(cell))
-
-
-def _holds_scores(column: Column) -> bool:
-    """Tell whether the cells give labels numbers that are neither marks nor ids."""
-    if not _could_list(column):
-        return False
-    rows = list(filter(None, first_rows(column)))
-    last = [list(row.values() if isinstance(row, dict) else row)[-1] for row in rows]
-    values = [as_value(str(item).rpartition(":")[2]) for item in last]
-    return None not in values and any(value and value % 1 for value in values)
-
-
-def _holds_one_pair(column: Column) -> bool:
-    """Tell whether each cell is one label with its score, as in a frame of a pipeline's output."""
-    cells = [cell for cell in column.sample[:EVIDENCE_ROWS] if cell]
-    with suppress(BadFile):
-        items = [parse_structure(cell) if isinstance(cell, str) else cell for cell in cells]
-        return all(isinstance(item, dict) and is_pair(item) for item in items)
-    return False
-
-
-def _repeats_lists(column: Column) -> bool:
-    """Tell short lists drawn from a few names from prose, and from one category per row."""
-    rows = first_rows(column)
-    names = first_names(column)
-    is_short = len(rows) < len(names) <= 8 * len(rows)
-    return is_short and not column.is_distinct and 2 * len(set(names)) <= len(names)
-
-
-def _are_parallel(labels: Column, scores: Column) -> bool:
-    """Tell whether each row names as many different labels as it has numbers."""
-    pairs = list(zip(first_rows(labels), first_rows(scores), strict=False))
-    if not pairs or not all(isinstance(row, list) for pair in pairs for row in pair):
-        return False
-    if scores.kind is Kind.NUMBERS and not _has_several(scores):
-        return (
-            labels.kind is Kind.TEXT
-            and scores.has_fractions()
-            and not any(mark in cell for cell in labels.sample for mark in MARKS)
-        )
-    if any(as_value(item) is None for _, row in pairs for item in row):
-        return False
-    names = {str(name) for row, _ in pairs for name in row}
-    is_vector = names <= {"0", "1", "0.0", "1.0", "True", "False"} or _holds_scores(labels)
-    return not is_vector and all(len(set(map(str, a))) == len(a) == len(b) for a, b in pairs)

@@ -106,7 +106,7 @@ class ListColumn:
         matrix = from_rows(rows, self._lines, file, context, is_text=any(self._plain.values()))
         if matrix.label_names and parts and not any(isinstance(row, dict) for row in rows):
             texts = (parts[cell] for cell in self._rows if isinstance(cell, str))
-            matrix = matrix.doubting(*splitter.doubts(islice(texts, 10 * EVIDENCE_CELLS)))
+            matrix = matrix.with_warnings(*splitter.warnings(islice(texts, 10 * EVIDENCE_CELLS)))
         if (
             any(len(names) > 1 for names in parts.values())
             and splitter.separator != RAGGED_SEPARATOR
@@ -114,7 +114,7 @@ class ListColumn:
             mark = "spaces" if splitter.separator == SPACE else show(splitter.separator)
             matrix.details = (f"split at {mark}",)
         if file.blank_is_unknown:
-            matrix.open_rows = np.array(
+            matrix.partial_rows = np.array(
                 [
                     isinstance(row, dict) or cell is None or cell == ""
                     for row, cell in zip(rows, self._cells, strict=True)
@@ -204,7 +204,7 @@ def _from_pair_texts(row: list[Any]) -> RowLabels:
         label, _, value = item.rpartition(":")
         if not label or " " in item:
             if (found := _pair(item)) is None:
-                raise BadFile(f"{show(item)} is not a label with its value. Mend it.")
+                raise BadFile(f"{show(item)} is not a label with its value. Correct it.")
             label, value = found.groups()
         pairs.append((label, value))
     return as_mapping(pairs)

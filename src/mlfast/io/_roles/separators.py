@@ -122,7 +122,7 @@ class ListSplitter:
                     return names
         return [piece]
 
-    def doubts(self, rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    def warnings(self, rows: Iterable[Sequence[str]]) -> Iterator[str]:
         """Yield signs that undeclared names were split at the wrong places."""
         if self._is_given or self._is_numbers or self._declared:
             return

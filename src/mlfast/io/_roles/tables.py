@@ -13,7 +13,15 @@ from mlfast._messages import option
 from mlfast._reporting.notes import counted
 from mlfast.io._context import Context
 from mlfast.io._errors import BadFile, show
-from mlfast.io._formats.columns import FileTable, Kind, fault_at, is_id_list, is_unnamed, title
+from mlfast.io._formats.columns import (
+    FileTable,
+    Kind,
+    fault_at,
+    has_digit,
+    is_id_list,
+    is_unnamed,
+    title,
+)
 from mlfast.io._formats.csv_records import RAGGED_SEPARATOR
 from mlfast.io._formats.label_lists import from_rows
 from mlfast.io._formats.numbers import are_marks, as_value
@@ -26,7 +34,6 @@ from mlfast.io._roles.separators import ListSplitter, ListTexts
 from mlfast.io._roles.vectors import as_vectors
 from mlfast.io._vocabulary import check_distinct
 
-_has_digit = re.compile("[0-9]").search
 _is_total = re.compile(r"(?i)((grand|column) )?(totals?|sums?|all|mean|average|avg):?").fullmatch
 
 
@@ -98,7 +105,7 @@ class LoadedTable:
         if "total" not in word.lower() or not self._table.is_text:
             return False
         *cells, last = self._cells[self._roles.lists[0]]
-        return not last or (bool(is_id_list(last)) and not any(map(_has_digit, cells)))
+        return not last or (bool(is_id_list(last)) and not any(map(has_digit, cells)))
 
     def _load_lists(self) -> None:
         roles, file = self._roles, self._file
@@ -147,10 +154,10 @@ class LoadedTable:
             details=tuple(details),
             unused=tuple(title(columns, place) for place in unused),
             could_be_long=roles.could_be_long,
-        ).doubting(*table.doubts, *roles.doubts)
-        if table.doubt_without_key and matrix.key is None:
-            matrix = matrix.doubting(table.doubt_without_key)
-        return matrix.changed(remarks=(*matrix.remarks, *self._notes))
+        ).with_warnings(*table.warnings, *roles.warnings)
+        if table.warning_without_key and matrix.key is None:
+            matrix = matrix.with_warnings(table.warning_without_key)
+        return matrix.changed(raw_notes=(*matrix.raw_notes, *self._notes))
 
     def _dense(self) -> FileMatrix:
         places, columns = self._roles.matrix, self._table.columns
@@ -207,9 +214,11 @@ class LoadedTable:
         matrix = from_rows(rows, starts, self._file, self._context)
         if self._n_repeats:
             repeats = counted(self._n_repeats, "line")
-            matrix = matrix.noting(f"kept the highest score where a label has several ({repeats}).")
+            matrix = matrix.with_note(
+                f"kept the highest score where a label has several ({repeats})."
+            )
         if self._file.blank_is_unknown and roles.scores is not None:
-            matrix.open_rows = np.ones(len(rows), bool)
+            matrix.partial_rows = np.ones(len(rows), bool)
         columns = self._table.columns
         key = RowKey(title(columns, roles.ids[0]), columns[roles.ids[0]].name, list(entries), True)
         extra = {

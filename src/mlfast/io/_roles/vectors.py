@@ -44,7 +44,7 @@ def as_vectors(rows: Any, column: Column, file: File, context: Context) -> FileM
         return None
     if not could_list_ids(values) or values.max() >= values.shape[1]:
         return matrix
-    return matrix.doubting(
+    return matrix.with_warnings(
         "its rows were read as a score for each label. If they list label ids, best first, set "
         f"{option('ranked', True)}."
     )

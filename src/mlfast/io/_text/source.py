@@ -129,7 +129,8 @@ class OpenFile:
         chunks = self.chunks()
         errors = "strict"
         if self.encoding is None:
-            # Plain ASCII needs no decoding, and would tell chardet nothing about what follows.
+            # Every candidate reads leading ASCII alike, so chardet's sample starts after it. To
+            # show it the whole file would hold that in memory, and slow down every clean read.
             for chunk in chunks:
                 if b"\0" in chunk or not chunk.isascii():
                     break
@@ -175,14 +176,14 @@ class OpenFile:
                 )
             if end:
                 block, held, n_held = b"".join([*held, memoryview(chunk)[:end]]), [], 0
-                yield self._without_seams(block)
+                yield self._without_boms(block)
             held.append(chunk[end:])
             n_held += len(chunk) - end
         # DOS programs end a file with Ctrl-Z.
         if last := b"".join(held).removesuffix(b"\x1a"):
-            yield self._without_seams(last + b"\n")
+            yield self._without_boms(last + b"\n")
 
-    def _without_seams(self, block: bytes) -> bytes:
+    def _without_boms(self, block: bytes) -> bytes:
         """Remove the invisible character that each of several joined files starts with."""
         mark = "\ufeff".encode()
         if self.encoding is None or mark[:1] not in block:
@@ -233,7 +234,7 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 def _choose_member(archive: zipfile.ZipFile, member: str | None, suffix: str) -> str | None:
     """Return the file to read, or None if the archive is itself a workbook or a .npz file."""
-    # macOS adds a hidden twin of each file.
+    # macOS adds a hidden companion to each file.
     names = [
         name
         for name in archive.namelist()
