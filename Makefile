@@ -8,7 +8,7 @@ PIP := "$(BIN)/python" -m pip install --quiet
 # The editable install rebuilds edited kernels on import, with the ninja and Cython found here.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint bench microbench primitives sanitize clang wheel clean
+.PHONY: run test lint bench microbench primitives sanitize clang wheel manylinux newest clean
 
 run: $(VENV)/.mlfast
 	"$(BIN)/mlfast" evaluate examples/truth.csv examples/scores.csv
@@ -32,7 +32,7 @@ bench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.unresolved $(VENV)/.bench
 microbench: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.bench
 	"$(BIN)/python" -m pytest bench/micro.py --benchmark-columns=min,median --benchmark-sort=name
 
-primitives:
+primitives manylinux newest:
 	bash .ci/$@
 
 sanitize clang wheel: $(VENV)/.build $(VENV)/.test $(VENV)/.package
