@@ -91,7 +91,7 @@ def test_every_key_is_that_of_the_closed_data(seed, unstored, propagate, drop_ro
         hierarchy=parents,
         propagate=propagate,
         drop_roots=drop_roots,
-        label_groups={"some": kept[1::2]},
+        label_groups={"some": [str(labels[at]) for at in kept[1::2]] if seed == 2 else kept[1::2]},
         **by_label,
         **options,
     )

@@ -82,10 +82,13 @@ class Settings(NamedTuple):
 
     def bulky_options(self) -> dict[str, Any]:
         """Return what reports record of the options that are too large to spell out."""
-        weighted = {} if self.label_weights is None else {"label_weights": True}
-        return weighted | (
-            {"hierarchy": True, **self.propagation.flags} if self.propagation else {}
-        )
+        recorded: dict[str, Any] = {}
+        if isinstance(weights := self.label_weights, np.ndarray):
+            recorded |= {"label_weights": True, "total_label_weight": float(weights.sum())}
+        if closing := self.propagation:
+            checksum = closing.hierarchy._checksum
+            recorded |= {"hierarchy": True, "hierarchy_checksum": checksum, **closing.flags}
+        return recorded
 
     def for_labels(
         self, n_labels: int, names: Sequence[str] | None, closure: Closure | None

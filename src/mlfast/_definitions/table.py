@@ -69,7 +69,7 @@ _UNKNOWN = "every cell is unknown"
 _SILENT = "nothing is relevant or predicted"
 _UNPREDICTED = "nothing is predicted"
 _FULL = "nothing is irrelevant"
-_CONSTANT = "nothing or everything is relevant, or is predicted"
+_CONSTANT = "the truth or the prediction is constant"
 
 _GAINS = "inverse_propensity"
 

@@ -37,7 +37,7 @@ def _around(value: Any, error: Any, level: float, is_share: bool) -> tuple[Any, 
 
 def _minus(a: Any, b: Any) -> Any:
     with np.errstate(invalid="ignore"):
-        return np.where((a == b) | (np.abs(a - b) <= _ROUNDING * np.abs(a)), 0.0, a - b)[()]
+        return np.where((a == b) | (np.abs(a - b) < _ROUNDING * np.abs(a)), 0.0, a - b)[()]
 
 
 def wilson(share: Floats, n: Floats, level: float) -> tuple[Floats, Floats]:
@@ -119,6 +119,8 @@ class Estimate(NamedTuple):
 
     def _standard_error(self) -> float:
         assert self.left_out is not None
+        if np.isinf(self.value):  # the other end of its interval is then NaN, as is a p-value
+            return np.inf
         deviations = np.where(np.isnan(self.left_out), 0, _minus(self.left_out, self.value))
         with np.errstate(invalid="ignore"):
             variance = jackknife_variance(deviations)
@@ -155,7 +157,7 @@ class Estimate(NamedTuple):
         if (values := self._percentiles()) is None:
             from scipy.special import stdtr
 
-            gap = max(self.value - self.below, -self.value - self.above)
+            gap = float(max(self.value - self.below, -self.value - self.above))
             t = gap / max(self._standard_error(), 1e-300) if gap > 0 else 0 * gap
             return float(np.clip(2 * stdtr(N_FOLDS - 1, -t), _LEAST_P, 1))
         if not len(values):

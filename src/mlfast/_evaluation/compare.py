@@ -115,12 +115,12 @@ def compare(
             request = common.with_threshold(thresholds[name])
             by_row = {"sample_weight": sample_weight, "alignment": alignment}
             models[name] = request, request.dataset(y_true, y_score, None, **by_row)
-            averaged.append(_predicted_only(*models[name], workers))
+            averaged.append(_labels_averaged(*models[name], workers))
     remarks = []
     if any(own != averaged[0] for own in averaged):
         remarks.append(
-            "The models predict different labels that the truth lacks, so every macro mean covers "
-            "only the labels that the truth holds."
+            "The models' predictions would have them averaged over different labels, so every "
+            "macro mean covers only the labels that the truth holds."
         )
         for request, _ in models.values():
             request.settings = request.settings._replace(macro_labels="relevant")
@@ -134,10 +134,12 @@ def compare(
 
     pairs = list(combinations(reports, 2))
     differences: dict[tuple[str, str], dict[str, Difference]] = {pair: {} for pair in pairs}
+    # A few rows that agree show no variance, yet equal models give that with this chance.
+    least_p = 0 if options.resamples else 2.0 ** (1 - reports[pairs[0][0]].settings["n_samples"])
     for key in reports[pairs[0][0]]:
         if all(key in report for report in reports.values()):
             tests = np.array([_test(estimates[a], estimates[b], key, options.ci) for a, b in pairs])
-            tests[:, 2] = holm(tests[:, 2])
+            tests[:, 2] = holm(np.maximum(tests[:, 2], least_p))
             for (a, b), test in zip(pairs, tests.tolist(), strict=True):
                 differences[a, b][key] = Difference(reports[a][key] - reports[b][key], *test)
     per_label = {
@@ -157,13 +159,13 @@ def _naming(model: str) -> Iterator[None]:
         raise kind(f"Model {model!r}: {error}") from error
 
 
-def _predicted_only(request: Request, dataset: Dataset, workers: int | None) -> dict[str, Any]:
-    """Return by key the labels that a macro mean would cover only because they are predicted."""
+def _labels_averaged(request: Request, dataset: Dataset, workers: int | None) -> dict[str, bytes]:
+    """Return the labels that each mean covers, as bits, where predictions may decide that."""
     layout, request = InputLayout.of(dataset), copy.copy(request)
     request.metrics = [
         metric
         for metric in request.metrics_for(layout)
-        if metric.definition.counts_predicted_labels and metric.over_labels
+        if metric.definition.family in ("sets", "tail") and metric.over_labels
     ]
     if not request.metrics or request.settings.undefined != "skip":
         return {}
@@ -171,8 +173,8 @@ def _predicted_only(request: Request, dataset: Dataset, workers: int | None) -> 
     totals, _ = compute_totals(plan, plan.blocks(dataset), workers)
     plan.values(totals)
     return {
-        metric.key: totals.labels.labels_of(np.flatnonzero(counted)).tolist()
-        for metric, counted in totals.predicted_only().items()
+        metric.key: np.packbits(totals.labels.expand(found.weights > 0)).tobytes()
+        for metric, found in totals.by_label.items()
     }
 
 

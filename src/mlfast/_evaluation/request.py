@@ -122,7 +122,7 @@ class Request:
         """Return the plan with what predicts from this data set's scores, if it needs that."""
         if not uses_threshold(plan, dataset.pred is not None):
             return plan
-        dataset.alignment.check_order(self.threshold_names, "threshold")
+        dataset.check_order(self.threshold_names, "threshold")
         cuts = self.threshold
         if isinstance(dataset, ClosedDataset) and isinstance(cuts, np.ndarray) and cuts.ndim:
             cuts = dataset.closure.select(cuts, "threshold")
@@ -147,10 +147,23 @@ def _columns(label_groups: Any, labels: LabelAxis, closure: Closure | None) -> d
     columns = {}
     for name, members in label_groups.items():
         try:
-            own = label_columns(members, by_name, labels.n_labels)
+            meant = [_name_or_column(member, by_name, labels.n_labels) for member in members]
+            own = label_columns(meant, by_name, labels.n_labels)
         except ValueError as error:
             raise ValueError(f"In {name!r} of label_groups: {error}") from None
         columns[name] = np.setdiff1d(closure.columns_of(own), [-1]) if closure else np.unique(own)
         if not len(columns[name]):
             raise ValueError(f"In {name!r} of label_groups, the hierarchy leaves no label.")
     return columns
+
+
+def _name_or_column(label: str | int, by_name: dict[str, int], n_labels: int) -> str | int:
+    """Names are held as text, so a number may be a name too."""
+    if isinstance(label, str) or (column := by_name.get(str(label), label)) == label:
+        return label
+    if 0 <= label < n_labels:
+        raise ValueError(
+            f"{label} may be column {label}, or the label named '{label}' in column {column}. "
+            "Give the labels' names, as text."
+        )
+    return column

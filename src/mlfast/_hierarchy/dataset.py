@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlfast._hierarchy.closure import Propagation
+from mlfast._inputs.align import some
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells, union, without
 from mlfast._inputs.dataset import BLOCK_CELLS, Dataset
@@ -35,6 +36,15 @@ class ClosedDataset(Dataset):
         self.notes += self.closure.notes
         if self.scores and propagation.propagate == "fill":  # it looks for scores of 0
             self.scores.require_floats("propagate='fill'")
+
+    def check_order(self, names: tuple[str, ...] | None, option: str) -> None:
+        n_columns, keys = self.closure.n_columns, self.closure.keys
+        super().check_order(names and names[:n_columns], option)
+        if names and names[n_columns:] != keys[n_columns:]:
+            raise ValueError(
+                f"After the columns, {option} is indexed by {some(names[n_columns:]) or 'none'}. "
+                f"It needs the ancestors that have no column, in order: {some(keys[n_columns:])}."
+            )
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
         """Cut the blocks further, by how large they can grow."""

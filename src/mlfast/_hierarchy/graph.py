@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
@@ -107,6 +109,13 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
         counts = {"labels": len(self), "edges": self._edges.total, "roots": len(self.roots)}
         counts |= {"obsolete": len(self.obsolete)} if self.obsolete else {}
         return f"<Hierarchy: {', '.join(f'{name} {n:,}' for name, n in counts.items())}>"
+
+    @cached_property
+    def _checksum(self) -> str:
+        """What tells, in a report's settings, whether the labels and edges were the same."""
+        edges = np.concatenate((self._edges.starts, self._edges.columns)).astype("<i8")
+        labels = "\n".join(self._labels).encode(errors="surrogatepass")
+        return f"{zlib.crc32(labels + edges.tobytes()):08x}"
 
     def _find(self, labels: Sequence[str]) -> Ints:
         """Return the number of each label, or -1 for any other name."""

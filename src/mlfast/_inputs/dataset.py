@@ -75,6 +75,10 @@ class Dataset:
     def _source(self, value: Any, name: str) -> Source:
         return as_source(self.alignment.match_rows(value, name, self.notes), name)
 
+    def check_order(self, names: tuple[str, ...] | None, option: str) -> None:
+        """Refuse an option with a value per label whose own names contradict the labels'."""
+        self.alignment.check_order(names, option)
+
     def blocks(self, outputs: int = 0) -> Blocks:
         """Cut the rows into blocks, each row of which yields about `outputs` numbers."""
         spans = [self._present(start, stop) for start, stop in self._bounds(outputs)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from itertools import count
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
@@ -23,7 +23,7 @@ class RowGroups(NamedTuple):
 
 
 def check_groups(groups: Any, n_rows: int, first_row: int = 0) -> RowGroups:
-    if isinstance(groups, str | bytes | Mapping) or not isinstance(groups, Iterable):
+    if isinstance(groups, str | bytes | Mapping | Set) or not isinstance(groups, Iterable):
         raise TypeError(f"groups must hold one value per row, such as a list; got {groups!r:.80}.")
     items = as_group_items(groups)
     shape = items.shape if isinstance(items, np.ndarray) else (len(items),)
@@ -103,6 +103,8 @@ def check_label_groups(label_groups: Any) -> LabelGroups | None:
         )
     checked = {}
     for name, labels in label_groups.items():
+        if _is_missing(name):
+            raise ValueError(f"A group of label_groups is named {name!r}. Name it, as in 'other'.")
         several = isinstance(labels, Iterable) and not isinstance(labels, str)
         listed = labels.tolist() if hasattr(labels, "shape") and several else labels
         members = [_plain(label) for label in (listed if several else [labels])]

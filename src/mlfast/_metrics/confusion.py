@@ -75,7 +75,13 @@ def over_labels(
     if pooled:
         return totals.single(metric, rate([totals.labels.total(count) for count in counts]))
     values, support = rate(counts), counts.tp + counts.fn
-    if totals.settings.rule_of(metric).to_last_label:
+    rule, is_fixed = totals.settings.rule_of(metric), totals.settings.macro_labels == "relevant"
+    if is_fixed and metric == Metric("mcc", "macro") and rule.undefined == "skip":
+        # To skip a label whose prediction is constant would let the model choose the labels.
+        values = np.where(
+            (support > 0) & (counts.tn + counts.fp > 0), np.nan_to_num(values), values
+        )
+    if rule.to_last_label:
         from_last = np.logical_or.accumulate((support + counts.fp)[..., ::-1] > 0, axis=-1)
         values = np.where(from_last[..., ::-1], np.nan_to_num(values), np.nan)
     return totals.label_mean(metric, values, support)

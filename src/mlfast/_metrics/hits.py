@@ -52,7 +52,7 @@ class Retrieval(Family):
                 "Compute it from training labels with the same columns."
             )
         if self.gains is not None:
-            dataset.alignment.check_order(self.settings.propensity_names, "inverse_propensity")
+            dataset.check_order(self.settings.propensity_names, "inverse_propensity")
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block, ranks = view.block, view.ranks

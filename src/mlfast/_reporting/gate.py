@@ -175,6 +175,8 @@ def differing_settings(reports: Sequence[Mapping[str, float]]) -> dict[str, list
         values = [settings.get(name) for settings in recorded]
         if name == "threshold":  # None says only that no scores were cut
             values = [value for value in values if value is not None]
+        if name == "auc":  # which only an evaluator records
+            values = [value or "exact" for value in values]
         if name not in _INCIDENTAL and not all(_same(values[0], value) for value in values):
             found[name] = values
     return found

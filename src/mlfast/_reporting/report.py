@@ -333,7 +333,10 @@ class ReportsOnDemand(Mapping[Hashable, Report]):
         self._report_of = report_of
 
     def __getitem__(self, value: Hashable) -> Report:
-        return self._report_of(self._numbers[value])
+        try:
+            return self._report_of(self._numbers[value])
+        except ValueError as error:  # such as undefined="raise" gives
+            raise ValueError(f"In group {value!r}: {error}") from error
 
     def __contains__(self, value: object) -> bool:
         return value in self._numbers

@@ -24,7 +24,15 @@ from mlfast._studies.ranks import RankTest, rank_test
 
 FORMAT_VERSION = 1
 
-_OF_A_RUN = ("n_samples", "n_labels", "total_weight", "threshold")  # settings that rightly vary
+# These settings rightly vary.
+_OF_A_RUN = (
+    "n_samples",
+    "n_labels",
+    "total_weight",
+    "threshold",
+    "total_label_weight",
+    "hierarchy_checksum",
+)
 
 
 def summarize(

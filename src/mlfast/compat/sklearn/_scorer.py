@@ -151,6 +151,8 @@ def scorer(
     check_workers(workers)
     if metric.definition.requires == "inverse_propensity" and gains is None:
         raise ValueError(f"{key} needs inverse_propensity=. See mlfast.inverse_propensity.")
+    if metric.definition.requires == "hierarchy":
+        raise ValueError(f"{key} needs a hierarchy, which scorer does not take. Use evaluate.")
     if response_method is not None and response_method not in _METHODS:
         choices = ", ".join(map(repr, _METHODS))
         raise ValueError(f"response_method must be {choices} or None; got {response_method!r}.")
