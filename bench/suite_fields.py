@@ -82,7 +82,7 @@ def scikit_learn_ways():
 def torchmetrics_ways(torch, functions):
     def by_row(y, s, with_precisions):
         values = []
-        for scores, truth in zip(torch.from_numpy(s), torch.from_numpy(y), strict=True):
+        for scores, truth in zip(torch.from_numpy(s), torch.from_numpy(y > 0), strict=True):
             hits = 5 * functions.retrieval.retrieval_precision(scores, truth, top_k=5)
             if with_precisions:  # it divides by the hits
                 hits *= functions.retrieval.retrieval_average_precision(scores, truth, top_k=5)

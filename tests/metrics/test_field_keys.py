@@ -155,6 +155,8 @@ def test_torchmetrics_agrees():
         "LWLRAP": "lwlrap",
         "AUROC": "roc_auc_macro",
         "micro AUC": "roc_auc_micro",
+        "micro_ap": "pr_auc_micro",
+        "f1": "f1_micro",
         "AUC-ROC": "roc_auc_macro",
         "AUPRC": "pr_auc_macro",
         "CF1": "f1_macro_of_means",

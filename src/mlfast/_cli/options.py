@@ -255,7 +255,7 @@ def metric_help(*, indicators: bool = False) -> str:
             )
             key += f"_{averages}" * definition.averaged
             better = " (-)" * (definition.higher_is_better is False)
-            lines.append(f"    {key:<25}{definition.summary}{better}")
+            lines.append(f"    {key:<24} {definition.summary}{better}")
     if not indicators:
         legend = (
             f"AVERAGE is one of {', '.join(AVERAGES)}. K is a number, or the letter itself for "

@@ -28,7 +28,7 @@ _KNOWN_AS = {
     "cp": "precision_macro", "cr": "recall_macro", "cf1": "f1_macro_of_means f1_macro",
     "op": "precision_micro", "or": "recall_micro", "of1 mif1": "f1_micro",
     "maf1": "f1_macro", "ebf1": "f1_samples f1_samples_of_means",
-    "f f1score fscore fmeasure dice": "f1_", "fbeta fbetascore f2score": "f2_",
+    "f f1 f1score fscore fmeasure dice": "f1_", "fbeta fbetascore f2score": "f2_",
     "p precisionscore ppv": "precision_", "r recallscore sensitivity tpr": "recall_",
     "tnr": "specificity_", "iou jaccardindex jaccardscore": "jaccard_",
     "matthews matthewscorrcoef": "mcc_",
@@ -39,6 +39,7 @@ _KNOWN_AS = {
     "psp@": "ps_precision@", "psr@": "ps_recall@", "psn@": "ps_ndcg@",
     "f1@": "f1_micro@ f1_macro@", "cp@": "precision_macro@", "cr@": "recall_macro@",
     "op@": "precision_micro@", "or@": "recall_micro@", "of1@": "f1_micro@",
+    "cf1@": "f1_macro@",
 }
 # fmt: on
 _MEANINGS = {name: keys.split() for names, keys in _KNOWN_AS.items() for name in names.split()}
@@ -58,6 +59,8 @@ def nearest_keys(
 
     keys, squeezed = keys_at(k), name.replace("_", "") + at[:1]
     known = _MEANINGS.get(squeezed, [])
+    if average:  # such as "micro AP"
+        known = [*(_AVERAGE.sub(average[1], one) for one in known), *known]
     found = [key for one in known for key in keys if _stands_for(one, key)]
     if depth and average:  # such as "macro P@5"
         found += [key for one in known if (key := one.replace("@", ending + at)) in keys]

@@ -53,9 +53,11 @@ class Rate(NamedTuple):
 
     def __call__(self, counts: Sequence[Any]) -> Any:
         """Return the rate of (tp, fp, fn, tn), which are numbers or arrays of any one shape."""
-        shaped = np.broadcast_arrays(*counts)
-        flat = (np.ravel(count).astype(np.float64, copy=False) for count in shaped)
-        return rates(np.array([self], float), *flat).reshape(shaped[0].shape)[()]
+        shaped: Sequence[Floats] = [np.asarray(count, np.float64) for count in counts]
+        if len({count.shape for count in shaped}) > 1:  # broadcasting is slow on small input
+            shaped = np.broadcast_arrays(*shaped)
+        values = rates(np.array([tuple(self)], float), *(count.ravel() for count in shaped))
+        return values.reshape(shaped[0].shape)[()]
 
 
 def f_beta(tp: Any, fp: Any, fn: Any, beta: float = 1.0) -> Any:
