@@ -230,3 +230,47 @@ def test_names_that_hold_other_marks(names, mark):
     save_lists(mark.join, mark.join, names)
     save_matrix("s.csv", S, names)
     check("t.csv s.csv")
+
+
+def test_long_tables_with_further_columns():
+    frame = pd.DataFrame(
+        {
+            "item": np.repeat(IDS, 4),
+            "source": "web",
+            "what": WORDS * N_ROWS,
+            "rank": [1, 2, 3, 4] * N_ROWS,
+            "y_pred": P.ravel(),
+            "y": Y.ravel(),
+            "p": S.ravel(),
+        }
+    )
+    frame.to_csv("all.csv", index=False)
+    save_matrix("t.csv", Y)
+    check("t.csv all.csv --scores-format long")
+    check("t.csv --pred all.csv --pred-format long")
+    save_matrix("s.csv", S)
+    check("all.csv s.csv --input-format long")
+
+
+def test_keys_beside_the_matrix_of_an_archive():
+    np.savez("t.npz", y=Y, ids=np.array(IDS, "S"))
+    np.savez("s.npz", probs=S[ORDER], files=np.array(IDS)[ORDER])
+    check("t.npz s.npz")
+    np.savez("t.npz", y=Y, ours=np.arange(N_ROWS))
+    np.savez("s.npz", probs=S[ORDER], theirs=ORDER)
+    check("t.npz s.npz", "--truth-id-column ours --scores-id-column theirs")
+
+
+def test_dates_as_keys():
+    days = pd.date_range("2020-01-01", periods=N_ROWS, name="day")
+    pd.DataFrame(Y, days, WORDS).to_parquet("t.parquet")
+    pd.DataFrame(S, days, WORDS).iloc[ORDER].to_csv("s.csv")
+    check("t.parquet s.csv")
+
+
+def test_relevance_judgements_and_a_run():
+    cells = [(row, label) for row in range(N_ROWS) for label in range(4)]
+    Path("t.txt").write_text("".join(f"{IDS[i]} 0 {WORDS[j]} {Y[i, j]}\n" for i, j in cells))
+    run_lines = (f"{IDS[i]} Q0 {WORDS[j]} {j + 1} {S[i, j]} ours\n" for i, j in cells)
+    Path("s.txt").write_text("".join(run_lines))
+    check("t.txt s.txt --input-format long --scores-format long --column 2 --scores-column 2")

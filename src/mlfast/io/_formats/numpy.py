@@ -11,9 +11,10 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from mlfast.io._errors import BadFile, check_shape, decoding
+from mlfast.io._errors import BadFile, check_shape, decoding, show
+from mlfast.io._formats.records import as_text
 from mlfast.io._formats.variables import as_variable, check_cells, choose_variable
-from mlfast.io._matrix import FileMatrix, as_matrix
+from mlfast.io._matrix import FileMatrix, RowKey, as_matrix
 from mlfast.io._options import File
 from mlfast.io._text.source import OpenFile
 
@@ -56,10 +57,10 @@ def read_npz(source: OpenFile, file: File) -> FileMatrix:
                 member.seek(0)
                 return npy.read_array(member, allow_pickle=False)
 
-        shapes = {}
+        shapes, dtypes = {}, {}
         for name, entry in members.items():
             with archive.open(entry) as member:
-                shapes[name] = _header(member)[0]
+                shapes[name], dtypes[name] = _header(member)
         if {"format", "shape", "data"} <= members.keys():
             check_shape(*load("shape").tolist(), dense=False)
             for entry in members.values():
@@ -67,7 +68,18 @@ def read_npz(source: OpenFile, file: File) -> FileMatrix:
                     _check_header(member, entry.file_size)
             stream.seek(0)
             return FileMatrix(as_matrix(sparse.load_npz(stream)))
-        return FileMatrix(choose_variable(shapes, load, file))
+        matrix = FileMatrix(choose_variable(shapes, load, file))
+        per_row = [name for name in shapes if shapes[name] == matrix.shape[:1]]
+        names = [name for name in per_row if dtypes[name].kind in "iuSU"]
+        if file.id_column is not None or matrix.shape[0] == matrix.shape[1]:  # or the labels' names
+            names = [name for name in names if name == file.id_column]
+        is_given = file.id_column is not None
+        keys = tuple(
+            RowKey(show(name), name, list(map(as_text, load(name).tolist())), is_given)
+            for name in names
+        )
+        # Unless it was asked for, one becomes the key only if another file has its values.
+        return matrix.changed(keys=keys).keyed(keys[0] if keys and is_given else None)
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:

@@ -61,4 +61,6 @@ def as_list(cells: Any) -> Any:
 
 def as_text(cell: Any) -> str:
     """Return a cell as stripped text."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="backslashreplace")
     return "" if cell is None else str(cell).strip()

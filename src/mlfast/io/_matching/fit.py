@@ -121,11 +121,13 @@ def _with_blank_lines(matrix: FileMatrix, n_rows: int) -> FileMatrix:
 
 
 def _with_plain_keys(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:
-    """Undo what saving does to ids: the .0 of a data frame, and our guard against formulas."""
+    """Undo what saving does to ids: a data frame's .0 or midnight, and our formula guard."""
 
     def plain(key: RowKey) -> RowKey:
         if all(cell.endswith(".0") and cell[:-2].isdigit() for cell in key.cells):
             return replace(key, cells=[cell[:-2] for cell in key.cells])
+        if all(cell.endswith(" 00:00:00") for cell in key.cells):
+            return replace(key, cells=[cell[:-9] for cell in key.cells])
         if (
             key is not matrix.key
             or matrix is truth

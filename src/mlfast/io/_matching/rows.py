@@ -54,7 +54,9 @@ def _pairs(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
     pairs = []
     for ours, theirs in product(_candidates(truth), _candidates(other)):
         is_own = ours is truth.key and theirs is other.key
-        n_shared = len(ours.distinct & theirs.distinct)
+        n_shared = len(
+            ours.cells if ours.cells == theirs.cells else ours.distinct & theirs.distinct
+        )
         is_whole = n_shared == len(ours.cells) == len(theirs.cells)
         if 2 * n_shared <= min(len(ours.cells), len(theirs.cells)):
             continue
@@ -250,6 +252,8 @@ def settle_missing(
 def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64] | None:
     """Return the row of `other` for each of the truth's, if some are missing or left over."""
     if truth.row_ids is None or other.row_ids is None:
+        return None
+    if truth.key and truth.key.is_unique and truth.row_ids == other.row_ids:
         return None
     ours, theirs = set(truth.row_ids), set(other.row_ids)
     for matrix, distinct in ((truth, ours), (other, theirs)):

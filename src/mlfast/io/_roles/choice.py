@@ -25,6 +25,7 @@ from mlfast.io._formats.columns import (
 from mlfast.io._formats.numbers import TRUTH_VALUES
 from mlfast.io._options import File
 from mlfast.io._roles.list_choice import ListFinder
+from mlfast.io._roles.list_samples import mostly
 
 LONGEST_KEY = 200  # characters, past which a column is read only if it may be needed as the key
 
@@ -63,7 +64,7 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
     taken = {*roles.lists, *roles.ids, *roles.extra}
     free = [at for at in range(len(names)) if at not in taken and not columns[at].is_index]
     if file.format == "long" or (context.has_long and not file.format and _looks_long(columns)):
-        return _long_roles(columns, free, roles, file)
+        return _long_roles(columns, free, roles, file, context)
 
     named_ids = _named_ids(columns, free, file, context)
     free = [place for place in free if place not in named_ids]
@@ -220,14 +221,26 @@ def _looks_long(columns: list[Column]) -> bool:
     return len(set(pairs)) == len(pairs) > len(set(labels.sample))
 
 
-def _long_roles(columns: list[Column], free: list[int], roles: Roles, file: File) -> Roles:
-    """Give the first columns, in order, the roles that no option gave to others."""
+def _long_roles(
+    columns: list[Column], free: list[int], roles: Roles, file: File, context: Context
+) -> Roles:
+    """Give the first columns, in order, the roles that neither options nor names give to others."""
     free = [at for at in free if columns[at].name is None or not is_unnamed(str(columns[at].name))]
     if roles.lists and file.scores and is_score_name(columns[roles.lists[0]].name or ""):
         roles.scores, roles.lists = roles.lists[0], []
     free.sort(key=lambda at: bool(is_score_name(columns[at].name or "")))
-    if free and not roles.lists and is_list_name(columns[free[0]].name or ""):
-        roles.lists = [free.pop(0)]
+    known = [
+        at
+        for at in free
+        if columns[at].kind is Kind.TEXT and mostly(columns[at].sample, context.knows)
+    ]
+    called = [
+        at
+        for at in free[:3]
+        if is_list_name(name := columns[at].name or "") and not is_score_name(name)
+    ]
+    if not roles.lists and (labels := known or called):
+        roles.lists = [free.pop(free.index(labels[0]))]
     if not roles.ids and (named := [at for at in free if str(columns[at].name).lower() == "id"]):
         roles.ids = [free.pop(free.index(named[0]))]
     for places in (roles.ids, roles.lists):
@@ -241,7 +254,15 @@ def _long_roles(columns: list[Column], free: list[int], roles: Roles, file: File
     if file.role in ("truth", "train"):
         numeric = [at for at in numeric if columns[at].could_be_truth()]
     if roles.scores is None and numeric:
-        named = [at for at in numeric if is_score_name(columns[at].name or "")]
-        roles.scores = (named or numeric)[0]
+        roles.scores = max(numeric, key=lambda at: _fit_as_values(columns[at], file))
     roles.is_long, roles.n_named_ids = True, 1
     return roles
+
+
+def _fit_as_values(column: Column, file: File) -> tuple[bool, ...]:
+    """Rank the numbers of a long table, which may also hold ranks, or truth beside predictions."""
+    name = column.name or ""
+    is_for_role = bool(names_predictions(name)) == (file.role in ("scores", "pred"))
+    is_scores = bool(is_score_name(name)), column.has_fractions()
+    ranks = (*is_scores, is_for_role) if file.scores else (is_for_role, *is_scores)
+    return *ranks, len(column.numbers) > 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -49,7 +49,7 @@ def first_names(column: Column) -> list[str]:
     return [_SCORE.sub("", str(name)) for name in chain.from_iterable(first_rows(column))]
 
 
-def mostly(names: list[str], test: Callable[[str], bool]) -> bool:
+def mostly(names: Sequence[str], test: Callable[[str], bool]) -> bool:
     """Tell whether more than half of the names pass a test."""
     return 2 * sum(map(test, names)) > len(names)
 
