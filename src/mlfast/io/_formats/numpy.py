@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from mlfast.io._errors import BadFile, check_shape, decoding, show
-from mlfast.io._formats.records import as_text
+from mlfast.io._formats.records import as_texts
 from mlfast.io._formats.variables import as_variable, check_cells, choose_variable
 from mlfast.io._matrix import FileMatrix, RowKey, as_matrix
 from mlfast.io._options import File
@@ -75,8 +75,7 @@ def read_npz(source: OpenFile, file: File) -> FileMatrix:
             names = [name for name in names if name == file.id_column]
         is_given = file.id_column is not None
         keys = tuple(
-            RowKey(show(name), name, list(map(as_text, load(name).tolist())), is_given)
-            for name in names
+            RowKey(show(name), name, as_texts(load(name).tolist()), is_given) for name in names
         )
         # Unless it was asked for, one becomes the key only if another file has its values.
         return matrix.changed(keys=keys).keyed(keys[0] if keys and is_given else None)

@@ -17,9 +17,9 @@ from mlfast.io._options import File
 def describe_column(name: str | None, cells: Sequence[Any]) -> Column:
     """Judge a column by its first cells."""
     sample = cells[:SAMPLE_ROWS]
-    if any(isinstance(cell, list | dict) for cell in sample):
+    if not {list, dict}.isdisjoint(map(type, sample)):
         return Column(name, Kind.LISTS, sample)
-    return Column.of_text(name, [as_text(cell) for cell in sample])
+    return Column.of_text(name, as_texts(sample))
 
 
 class RecordTable(FileTable):
@@ -64,3 +64,9 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode(errors="backslashreplace")
     return "" if cell is None else str(cell).strip()
+
+
+def as_texts(cells: Sequence[Any]) -> list[str]:
+    """Return many cells as stripped text."""
+    are_plain = {bytes, type(None)}.isdisjoint(map(type, cells))
+    return list(map(str.strip, map(str, cells)) if are_plain else map(as_text, cells))

@@ -28,7 +28,8 @@ def used_labels(matrix: FileMatrix) -> tuple[NDArray[Any], Sequence[str]]:
     """Return the columns of a named matrix, or the ids that lists use, and the name of each."""
     if matrix.label_names is not None:
         return np.arange(matrix.shape[1]), matrix.label_names
-    used = np.unique(matrix.values.indices)
+    ids = matrix.values.indices
+    used = np.flatnonzero(np.bincount(ids)) if matrix.shape[1] <= len(ids) else np.unique(ids)
     return used, list(map(str, used.tolist()))
 
 

@@ -25,7 +25,7 @@ from mlfast.io._formats.columns import (
 from mlfast.io._formats.csv_records import RAGGED_SEPARATOR
 from mlfast.io._formats.label_lists import from_rows
 from mlfast.io._formats.numbers import are_marks, as_value
-from mlfast.io._formats.records import as_list, as_text
+from mlfast.io._formats.records import as_list, as_text, as_texts
 from mlfast.io._matrix import FileMatrix, RowKey, is_count
 from mlfast.io._options import File
 from mlfast.io._roles.choice import Roles
@@ -125,7 +125,7 @@ class LoadedTable:
 
     def _texts(self, place: int) -> list[str]:
         cells = as_list(self._cells[place])
-        return cells if self._table.is_text else list(map(as_text, cells))
+        return cells if self._table.is_text else as_texts(cells)
 
     def matrix(
         self, others: Sequence[ListTexts], declared: frozenset[str], known: frozenset[str]
