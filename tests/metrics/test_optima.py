@@ -165,3 +165,10 @@ def test_a_grid_needs_no_scores_kept(unstored):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         mlfast.evaluate([[1, 0]], [[0.5, 0.2]], **{"metrics": KEYS} | options)
+
+
+def test_heavy_rows_of_light_labels():
+    y_true, y_score = [[1, 0], [0, 1]], [[0.9, 0.1], [0.8, 0.2]]
+    options = {"metrics": ["fmax", "smin"], "label_weights": [1e-200] * 2}
+    report = mlfast.evaluate(y_true, y_score, sample_weight=[1e200] * 2, **options)
+    assert list(report.values()) == pytest.approx([6 / 7, 0.5e-200], rel=1e-12, abs=0)

@@ -94,7 +94,7 @@ def add(
     with nogil:
         for row in range(row_weights.shape[0]):
             weight, hits, predicted, before = row_weights[row], 0, 0, 0
-            share = weight / truth_weights[row] if truth_weights[row] else 0
+            share = 1 / truth_weights[row] if truth_weights[row] else 0
             i = starts[row + 1] if weight else starts[row]
             while i > starts[row]:
                 bin, right, wrong = keys[i - 1] >> 32, 0, 0
@@ -113,7 +113,7 @@ def add(
                 predicted += right + wrong
                 precision = hits / predicted
                 own[<int>PRECISION] += weight * (precision - before)
-                own[<int>RECALL] += share * right
+                own[<int>RECALL] += weight * (share * right)  # weight * share may overflow
                 own[<int>RELEVANT] += weight * right
                 own[<int>IRRELEVANT] += weight * wrong
                 before = precision
