@@ -14,7 +14,7 @@ run: $(VENV)/.mlfast
 	"$(BIN)/mlfast" evaluate examples/truth.csv examples/scores.csv
 
 test: $(VENV)/.mlfast $(VENV)/.test $(VENV)/.unresolved
-	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # import-linter must find the source folder, which the editable install's import hook would hide.
 lint: $(VENV)/.mlfast $(VENV)/.lint

@@ -15,7 +15,7 @@ import pytest
 import sklearn.metrics
 from sklearn.exceptions import UndefinedMetricWarning
 
-from mlfast._engine.family import View
+from mlfast._engine.family import BlockView
 from mlfast.compat import sklearn as drop_in
 
 NAMES = [name for name in drop_in.__all__ if name != "scorer"]
@@ -88,13 +88,13 @@ WATCH = Watch()
 
 
 def pytest_configure():
-    view = View.__init__
+    view = BlockView.__init__
 
     def counted(*args):
         WATCH.blocks += 1
         view(*args)
 
-    View.__init__ = counted
+    BlockView.__init__ = counted
     pytest.raises, pytest.warns = without_match(pytest.raises), without_match(pytest.warns)
     UndefinedMetricWarning.__str__ = lambda warning: AnyWording(warning.args[0])
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import mlfast
 from command import document, output, refusal, run, without_files
@@ -13,7 +14,8 @@ from command import document, output, refusal, run, without_files
 _rng = np.random.default_rng(0)
 TRUTH = _rng.random((80, 4)) < 0.4
 MODELS = {
-    name: TRUTH + _rng.normal(0, 0.4 * (at + 1), TRUTH.shape) for at, name in enumerate("abc")
+    name: expit(TRUTH - 0.5 + _rng.normal(0, 0.4 * (at + 1), TRUTH.shape))
+    for at, name in enumerate("abc")
 }
 FEW = {"metrics": ["f1_macro", "coverage"], "n_resamples": 200}
 LINE = "compare truth.npy --metrics f1_macro,coverage --resamples 200"

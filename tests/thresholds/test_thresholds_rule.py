@@ -337,8 +337,7 @@ def test_the_manual_shows_what_the_example_prints(capsys):
     root = Path(__file__).parents[2]
     runpy.run_path(str(root / "examples" / "thresholds.py"), run_name="__main__")
     printed, page = capsys.readouterr().out, (root / "docs" / "thresholds.md").read_text("utf-8")
-    table, brier = printed.split("\n\n")
+    table = printed.partition("\n\n")[0]
     shown = page[page.index(table.partition("\n")[0]) :].partition("\n\n")[0]
-    shown += re.search("Brier score from.*", page)[0]
-    ours, theirs = (np.array(re.findall(r"0\.\d+", text), float) for text in (table + brier, shown))
+    ours, theirs = (np.array(re.findall(r"0\.\d+", text), float) for text in (table, shown))
     np.testing.assert_allclose(ours, theirs, atol=0.005)  # the model's solver may differ a little

@@ -57,6 +57,7 @@ class LabelEstimates(NamedTuple):
     values: Floats
     deviations: Array  # (N_FOLDS, len(labels)): each value, less that without a fold
     cases: Floats  # how many rows each value rests on
+    positives: Floats  # and how many of those are relevant
     below: Floats  # how far the population's value may be for reasons other than chance
     above: Floats  # negative where the value is known to be too high
 
@@ -81,6 +82,7 @@ class LabelEstimates(NamedTuple):
             _minus(self.values[a], other.values[b]),
             self.deviations[:, a] - other.deviations[:, b],
             np.minimum(self.cases[a], other.cases[b]),
+            self.positives[a],
             *ends,
         )
 
@@ -109,7 +111,8 @@ class Estimate(NamedTuple):
     def has_rare_labels(self) -> bool:
         if self.by_label is None or self.shares is None:
             return False
-        return bool(np.any((self.by_label.cases < RARE) & (self.shares > 0)))
+        fewest = np.minimum(self.by_label.cases, self.by_label.positives)
+        return bool(np.any((fewest < RARE) & (self.shares > 0)))
 
     def _percentiles(self) -> Floats | None:
         """Return the resamples that have a value, unless rare labels make them unfit for use."""

@@ -180,8 +180,8 @@ def _label_estimates(
     held, values = np.flatnonzero(full.weights("support")), full.by_label[metric].values
     cases, least, most = family.label_evidence(metric, full)
     below, above = (np.nan_to_num(gap[held]) for gap in (values - least, most - values))
-    labels = full.labels.labels_of(held)
-    return LabelEstimates(labels, values[held], deviations, cases[held], below, above)
+    labels, positives = full.labels.labels_of(held), full.cases("support")[held]
+    return LabelEstimates(labels, values[held], deviations, cases[held], positives, below, above)
 
 
 def _of_mean(
