@@ -169,7 +169,7 @@ def test_a_nested_id(tmp_path):
         ("s.tsv", "r1\ta\t.5\nTotal\t\t.5\n", {"format": "long"}, "line 2: .* no label"),
         ("s.txt", "__label__a 0.5\n__label__a 0.5 __label__b\n", {}, "line 2: .* probability"),
         ("s.csv", "id,tags\nx,\"['a', b']\"\n", {}, "line 2: .* neither JSON"),
-        ("s.json", '[\n{"a": 1},\n]', {}, "line 3: this is not valid JSON"),
+        ("s.json", '[\n{"a": 1},\n{"a" 1}]', {}, "line 3: this is not valid JSON"),
         ("s.json", '{"dev": [{"a": 1}], "test": [{"a": 0}]}', {}, "'dev', 'test' each hold rows"),
         ("s.csv", "id,scores\nx,\"[__import__('os').x]\"\n", {}, "line 2: "),
         ("s.csv", 'id,scores\nx,"tensor([0.1, ..., 0.2])"\n', {}, "line 2: .* shortened"),
