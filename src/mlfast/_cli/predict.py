@@ -32,7 +32,7 @@ formats:
 examples:
   mlfast predict scores.csv --threshold rule.json -o predictions.csv
   mlfast predict scores.npz --threshold 0.3 -o predictions.npz
-  mlfast predict scores.csv --threshold rule.json --confidence -o chances.csv
+  mlfast predict scores.csv --threshold rule.json --confidence -o probabilities.csv
 """
 
 

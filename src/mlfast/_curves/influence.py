@@ -41,8 +41,8 @@ class _Tables(NamedTuple):
     least_pr: Floats
     units: Floats  # by curve, the mean weight of its positives
     folds: Folds
-    chance: float  # that a row is in the sample
-    chances: tuple[Ints, Floats]  # the labels that raise that for their rows, and to what
+    probability: float  # that a row is in the sample
+    probabilities: tuple[Ints, Floats]  # the labels that raise that for their rows, and to what
 
 
 class InfluencePass(SecondPass):
@@ -63,21 +63,25 @@ class InfluencePass(SecondPass):
             index.starts, curves.positives, curves.negatives, curves.unstored, units
         )
         n_rows = np.clip(SAMPLE_CELLS // totals.n_labels, *SAMPLE_ROWS)
-        chance = min(1.0, n_rows / totals.sums["rows"][COUNT])
-        rare = np.flatnonzero((support[COUNT] > 0) & (support[COUNT] * chance < SAMPLE_POSITIVES))
-        chances = totals.labels.labels_of(rare), SAMPLE_POSITIVES / support[COUNT, rare]
+        probability = min(1.0, n_rows / totals.sums["rows"][COUNT])
+        rare = np.flatnonzero(
+            (support[COUNT] > 0) & (support[COUNT] * probability < SAMPLE_POSITIVES)
+        )
+        probabilities = totals.labels.labels_of(rare), SAMPLE_POSITIVES / support[COUNT, rare]
         units = np.where(units > 0, units, np.inf)
-        return _Tables(index, subset, *tables, units, totals.folds, chance, chances)
+        return _Tables(index, subset, *tables, units, totals.folds, probability, probabilities)
 
     def map(self, prepared: _Tables, blocks: Blocks, workers: int | None) -> Floats:
         """Return by area, fold and curve how much the area falls without the fold."""
         falls, firsts = np.zeros((2, N_FOLDS, len(prepared.units))), blocks.positions()
-        chances = np.zeros(blocks.n_labels)
-        chances[prepared.chances[0]] = prepared.chances[1]
+        probabilities = np.zeros(blocks.n_labels)
+        probabilities[prepared.probabilities[0]] = prepared.probabilities[1]
         fold_weights = np.zeros(N_FOLDS)
 
         def work(number: int) -> tuple[Ints, Floats, Floats]:
-            block, folds, weights = _sample(prepared, chances, blocks.read(number), firsts[number])
+            block, folds, weights = _sample(
+                prepared, probabilities, blocks.read(number), firsts[number]
+            )
             if not len(folds):
                 return folds, np.zeros((0, 2)), np.zeros(N_FOLDS)
             own = block if prepared.subset is None else prepared.subset.block(block)
@@ -110,15 +114,15 @@ def _sample(
 ) -> tuple[Block, Ints, Floats]:
     """Return some rows, their folds, and weights under which their variance is that of all rows."""
     folds, weights = tables.folds.of(first, block.n_rows), block.row_weights()
-    if tables.chance == 1:
+    if tables.probability == 1:
         return block, folds, weights
-    chances = np.full(block.n_rows, tables.chance)
-    if len(tables.chances[0]):
+    probabilities = np.full(block.n_rows, tables.probability)
+    if len(tables.probabilities[0]):
         truth = block.truth.as_lists()
-        np.maximum.at(chances, truth.rows(), by_label[truth.columns].clip(max=1))
-    rows = np.flatnonzero(tables.folds.uniform(first, block.n_rows) < chances)
+        np.maximum.at(probabilities, truth.rows(), by_label[truth.columns].clip(max=1))
+    rows = np.flatnonzero(tables.folds.uniform(first, block.n_rows) < probabilities)
     sample = take_rows(block, rows) if len(rows) else block
-    return sample, folds[rows], weights[rows] / np.sqrt(chances[rows])
+    return sample, folds[rows], weights[rows] / np.sqrt(probabilities[rows])
 
 
 def _falls(tables: _Tables, block: Block, pooled: bool) -> tuple[Ints, Ints, Floats]:

@@ -38,17 +38,17 @@ cdef class Assignment:
 
     cdef int32_t[::1] of_row, chosen
     cdef int64_t[::1] sizes, held, tied
-    cdef const double[::1] chances  # two for each row
+    cdef const double[::1] uniform  # two for each row
     cdef int64_t n_drawn
 
     def __init__(self, n_rows, n_folds, rng):
         self.of_row, self.chosen = np.full((2, n_rows), -1, np.int32)
         self.sizes, self.held, self.tied = np.zeros((3, n_folds), np.int64)
-        self.chances = rng.random(2 * n_rows)
+        self.uniform = rng.random(2 * n_rows)
 
     cdef inline int64_t draw(self, int64_t limit) noexcept nogil:
         self.n_drawn += 1
-        return <int64_t>(self.chances[self.n_drawn - 1] * limit)
+        return <int64_t>(self.uniform[self.n_drawn - 1] * limit)
 
     cdef inline int64_t choose(self) noexcept nogil:
         """Count a row in the fold that holds the least, then in the smallest, then in any."""

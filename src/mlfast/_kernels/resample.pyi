@@ -8,7 +8,7 @@ def sum_groups(
 def sum_rows(draws: Bytes, values: Floats, weights: Floats | None) -> Floats: ...
 def areas(
     draws: Bytes,
-    ladder_starts: Ints,
+    curve_starts: Ints,
     starts: Ints,
     rows: Array,
     amounts: Floats | None,

@@ -15,7 +15,7 @@ import numpy as np
 
 cdef enum:
     N = MLF_LANES
-    LEVELS = 8  # whose sums are held at a time, in the nearest cache
+    THRESHOLDS = 8  # whose sums are held at a time, in the nearest cache
 
 LANES = N
 
@@ -75,7 +75,7 @@ cdef struct CurveSums:  # the running sums of a curve, from its top down
 
 
 cdef inline void step(CurveSums *c, const double *sums) noexcept nogil:
-    """Take in a level's three groups."""
+    """Take in a threshold's three groups."""
     cdef int64_t lane
     cdef double here, tied, true, false
     for lane in range(N):
@@ -88,7 +88,7 @@ cdef inline void step(CurveSums *c, const double *sums) noexcept nogil:
 
 def areas(
     const uint8_t[:, ::1] draws,
-    const int64_t[::1] ladder_starts,
+    const int64_t[::1] curve_starts,
     const int64_t[::1] starts,
     const int32_t[::1] rows,
     const double[::1] amounts,
@@ -96,27 +96,27 @@ def areas(
 ):
     """Return what `curves.areas` does, by lane. Amounts must be of moderate size.
 
-    Each level has three groups of rows, stored from the last level to the first: the positives
+    Each threshold has three groups of rows, stored from the last to the first: the positives
     at it, the negatives at it, and the negatives just below it.
     """
-    cdef int64_t n_lanes = unstored.shape[0], n_curves = ladder_starts.shape[0] - 1
+    cdef int64_t n_lanes = unstored.shape[0], n_curves = curve_starts.shape[0] - 1
     out = np.empty((n_lanes, 3, n_curves))
     cdef double[:, :, ::1] found = out
     cdef const double *each = first_or_null(amounts)
     cdef const int64_t *group = &starts[0]
-    cdef double[3 * LEVELS * N] sums
-    cdef int64_t curve, lane, level, left, some
+    cdef double[3 * THRESHOLDS * N] sums
+    cdef int64_t curve, lane, threshold, left, some
     cdef double true, false
     cdef CurveSums c
     with nogil:
         for curve in range(n_curves - 1, -1, -1):
             memset(&c, 0, sizeof(c))
-            left = ladder_starts[curve + 1] - ladder_starts[curve]
+            left = curve_starts[curve + 1] - curve_starts[curve]
             while left:
-                some = min(left, <int64_t>LEVELS)
+                some = min(left, <int64_t>THRESHOLDS)
                 simd().sum_draws(&draws[0, 0], group, 3 * some, &rows[0], each, sums)
-                for level in range(some):
-                    step(&c, &sums[3 * N * level])
+                for threshold in range(some):
+                    step(&c, &sums[3 * N * threshold])
                 group, left = group + 3 * some, left - some
             memset(sums, 0, 3 * N * sizeof(double))
             for lane in range(n_lanes):

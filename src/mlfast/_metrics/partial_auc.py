@@ -63,11 +63,11 @@ def _row_curves(block: Block) -> exact.Curves:
     """Return a curve for each row of a block."""
     truth, scores = exact.positives_of(block)
     rows = truth.rows()
-    ladders, positives = exact.build_index(
+    index, positives = exact.build_index(
         [exact.Positives(rows, scores, None)], block.n_rows, False, 1
     )
-    slots = ladders.locate(block.scores.values, np.arange(block.n_rows).repeat(block.n_labels))
-    slots[rows * block.n_labels + truth.columns] = -1
+    bins = index.locate(block.scores.values, np.arange(block.n_rows).repeat(block.n_labels))
+    bins[rows * block.n_labels + truth.columns] = -1
     negatives = np.zeros(2 * len(positives))
-    add_at(negatives, slots, None)
-    return exact.Curves(ladders, positives, negatives, np.zeros((2, block.n_rows)))
+    add_at(negatives, bins, None)
+    return exact.Curves(index, positives, negatives, np.zeros((2, block.n_rows)))
