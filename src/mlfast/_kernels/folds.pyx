@@ -7,6 +7,7 @@ import numpy as np
 
 
 @cython.final
+@cython.internal
 cdef class LabelQueue:
     """Labels in ascending order of their unplaced rows. A count falls by one with one swap."""
 
@@ -33,6 +34,7 @@ cdef class LabelQueue:
 
 
 @cython.final
+@cython.internal
 cdef class Assignment:
     """Each row's fold, or -1, and each fold's size."""
 
