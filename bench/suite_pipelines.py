@@ -117,7 +117,7 @@ def copy_package(source, target):
 def import_lines():
     """Time a copy laid out as a wheel installs it: an editable install keeps no bytecode."""
     clock = "import site, time; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
-    jobs = ("import numpy", "import mlfast", "from mlfast import evaluate")
+    jobs = ("import numpy", "from mlfast import f_score", "from mlfast import evaluate")
     with tempfile.TemporaryDirectory() as folder:
         copy_package(resources.files("mlfast"), Path(folder) / "mlfast")
         compileall.compile_dir(folder, quiet=1)
@@ -126,8 +126,8 @@ def import_lines():
         commands = [[sys.executable, "-S", "-c", clock.format(job)] for job in jobs]
         runs = [[float(python(command)) for command in commands] for _ in range(15)]
     floor, bare, with_evaluate = np.min(runs, axis=0)
-    yield Line("`import mlfast`", bare, "`import numpy`", floor, at_most=1.3)
-    yield Line("the same, with `evaluate` loaded", with_evaluate, "`import numpy`", floor)
+    yield Line("importing one metric", bare, "`import numpy`", floor, at_most=1.3)
+    yield Line("importing `evaluate`", with_evaluate, "`import numpy`", floor)
 
 
 def lines():

@@ -12,16 +12,17 @@ import operator
 import os
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 
 @functools.cache
-def cpu_quota(root: Path = Path("/")) -> int | None:
+def cpu_quota(root: str | os.PathLike[str] = "/") -> int | None:
     """Return the cores' worth of time, rounded up, that Linux control groups allow this process."""
-    quotas = []
+    from pathlib import Path  # slow to import, and small inputs never get here
+
+    root, quotas = Path(root), []
     for line in _read(root / "proc/self/cgroup").splitlines():
         _, controllers, name = line.split(":", 2)
         if not controllers:
@@ -40,9 +41,10 @@ def cpu_quota(root: Path = Path("/")) -> int | None:
     return min(quotas, default=None)
 
 
-def _read(path: Path) -> str:
+def _read(path: os.PathLike[str]) -> str:
     try:
-        return os.fsdecode(path.read_bytes())
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
     except OSError:
         return ""
 

@@ -128,6 +128,12 @@ def settings(
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
     if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
         raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {macro_labels!r}.")
+    is_plain = inverse_propensity is label_weights is threshold_step is propagation is None
+    if is_plain and logits is False and convention is None and macro_labels == "defined":
+        # Spares a small call the checks of what it does not use.
+        return Settings(
+            str(ties), check_undefined(undefined), check_ignore(ignore), None, normalize
+        )
     if check_logits(logits) and threshold_step is not None:
         raise ValueError("threshold_step needs probabilities. Leave it out, or apply the sigmoid.")
     gains = _check_per_label(inverse_propensity, "inverse_propensity")

@@ -12,7 +12,7 @@ from mlfast._engine.accumulate import compute_totals
 from mlfast._engine.diagnostics import cautions
 from mlfast._engine.family import BlockView, Family
 from mlfast._engine.labels import LabelAxis
-from mlfast._engine.plan import Plan
+from mlfast._engine.plan import Plan, value_of
 from mlfast._engine.totals import Totals
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats
@@ -71,7 +71,7 @@ def compute(
         totals, values = measure_rows(family, y_true, y_score, y_pred, sample_weight, workers)
     else:
         totals = measure(family, y_true, y_score, y_pred, sample_weight, workers)
-        values = Plan([family], family.settings, totals.labels).values(totals)
+        values = {metric: value_of(family, metric, totals) for metric in family.metrics}
     cautions(totals, values)
     return [
         values[metric] if per_sample or metric.average == PER_LABEL else float(values[metric])

@@ -75,12 +75,7 @@ class Plan(NamedTuple):
             if only is None
             else [(self.family_of(metric), metric) for metric in only]
         )
-        return {
-            metric: family.value(metric, totals)
-            if totals.sums
-            else np.full(totals.n_labels if metric.average == PER_LABEL else (), np.nan)
-            for family, metric in pairs
-        }
+        return {metric: value_of(family, metric, totals) for family, metric in pairs}
 
     def row_values(self, statistics: dict[str, BlockStatistic]) -> dict[Metric, Floats]:
         """Return a block's values of each metric that has one per row."""
@@ -90,6 +85,12 @@ class Plan(NamedTuple):
             if isinstance(statistic := statistics.get(family.name), RowValues)
             for metric, index in family.metric_index.items()
         }
+
+
+def value_of(family: Family, metric: Metric, totals: Totals) -> Any:
+    if totals.sums:
+        return family.value(metric, totals)
+    return np.full(totals.n_labels if metric.average == PER_LABEL else (), np.nan)
 
 
 def _by_frequency(support: Floats) -> dict[str, Ints]:

@@ -16,7 +16,6 @@ from mlfast._definitions.settings import (
     Undefined,
     settings,
 )
-from mlfast._evaluation.dask import evaluate_chunks
 from mlfast._evaluation.in_memory import Run, evaluate_dataset
 from mlfast._evaluation.intervals import CiMethod, IntervalOptions, check_method
 from mlfast._evaluation.request import Request
@@ -119,5 +118,7 @@ def evaluate(
     inputs = {"y_true": y_true, "y_score": y_score, "y_pred": y_pred}
     inputs |= {"sample_weight": sample_weight, "groups": groups}
     if any(map(is_dask, inputs.values())):
+        from mlfast._evaluation.dask import evaluate_chunks
+
         return evaluate_chunks(request, inputs, run)
     return evaluate_dataset(request, request.dataset(**inputs), run)[0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -58,5 +57,7 @@ def _names(values: Iterable[Hashable]) -> Iterator[str]:
     for value in spelled:
         name = _plain(str(value))[:_LONGEST_NAME]
         if not name or name != str(value) or alike[name.lower()] > 1:
+            import hashlib
+
             name += "_" + hashlib.sha256(ascii(value).encode()).hexdigest()[:8]
         yield name
