@@ -25,6 +25,39 @@ def test_the_first_accent_may_come_late(tmp_path, monkeypatch, encoding, n_plain
     )
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("n_letters", range(1, 5))
+def test_the_sample_may_end_inside_a_character(tmp_path, monkeypatch, encoding, n_letters):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(source, "ENCODING_BYTES", 1024)
+    text = "tags\n" + "x" * n_letters + "\n" + "猫犬é\n" * 400
+    matrix = read_labels(save(tmp_path, "t.csv", text.encode(encoding)))
+    assert matrix.label_names == ("x" * n_letters, "猫犬é")
+
+
+def test_an_accent_past_the_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "ENCODING_BYTES", 1024)
+    text = "tags\n" + "tea\n" * 300 + "café\n"
+    assert read_labels(save(tmp_path, "t.csv", text)).label_names == ("café", "tea")
+    path = save(tmp_path, "t.csv", text.encode("cp1252"))
+    with pytest.raises(ValueError, match=r"not utf-8 text .* such as cp1252"):
+        read_labels(path)
+    assert read_labels(path, encoding="cp1252").label_names == ("café", "tea")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["é", "SÃO", "½", "€", "“q”", "Größe"])
+def test_a_short_file_is_decoded(tmp_path, encoding, name):
+    path = save(tmp_path, "t.csv", f"{name},b\n1,0\n".encode(encoding))
+    assert read_labels(path).label_names == (name, "b")
+
+
+def test_bytes_that_windows_1252_lacks_keep_names_apart(tmp_path):
+    matrix = read_labels(save(tmp_path, "t.csv", "façade,faèade\n1,0\n".encode("mac_roman")))
+    assert len(set(matrix.label_names)) == 2
+    assert "in iso8859-1" in matrix.summary
+
+
 def test_an_encoding_and_a_delimiter_may_be_given(tmp_path):
     path = save(tmp_path, "t.csv", "кот:пёс\n1:0\n".encode("cp1251"))
     assert read_labels(path, encoding="cp1251", delimiter=":").label_names == ("кот", "пёс")

@@ -167,13 +167,10 @@ class _FileReader:
             if file.ranked and file.scores:
                 matrix = _ranked(matrix, file, context)
         format = matrix.format or self._format
-        if (
-            self._source
-            and self._source.encoding
-            and not self._source.encoding.lower().startswith("utf-8")
-        ):
-            format += f" in {self._source.encoding}"
-            matrix.encoding_is_guess = file.encoding is None and "1252" in self._source.encoding
+        encoding = self._source and self._source.encoding
+        if encoding and not encoding.startswith("utf-8"):
+            format += f" in {encoding}"
+            matrix.encoding_is_guess = file.encoding is None and not encoding.startswith("utf")
         details = (*matrix.details, *["row weights"] * (matrix.weights is not None))
         matrix = matrix.changed(path=file.name, role=file.role, format=format, details=details)
         return (

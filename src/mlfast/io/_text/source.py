@@ -12,9 +12,11 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import IO, Any
+
+import bytesense
 
 from mlfast._messages import option
 from mlfast.io._errors import MAX_LINE_BYTES, BadFile, check_line_cells, decoding, show, show_some
@@ -22,14 +24,17 @@ from mlfast.io._errors import MAX_LINE_BYTES, BadFile, check_line_cells, decodin
 BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
 HEAD_BYTES = 64 << 20  # of long lines, fewer than HEAD_LINES will do
+ENCODING_BYTES = 16 << 20  # examined to find the encoding, which costs over a millisecond a MB
 ZIP_SIGNATURE = rb"PK(\x03\x04|\x05\x06)"
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Latin-1 takes the five bytes that Windows-1252 lacks, which other code pages use.
+_ENCODINGS = ["utf8", "utf-8-sig", "cp1252", "latin1", "utf16", "utf-16le", "utf-16be", "utf32"]
 _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     ".gz": (rb"\x1f\x8b", gzip.open),
     ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     ".xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
+_CONTROL_Z = b"\x1a"  # with which DOS programs end a file
 _NOT_TEXT = "it is damaged, or in a binary format that mlfast does not read. Save it as CSV or .npy"
 
 
@@ -53,7 +58,7 @@ class OpenFile:
     start : bytes
         The first bytes after decompression.
     encoding : str or None
-        The one that was given or, once text that is not ASCII was read, the one that was found.
+        The one that was given or, once text was read, the one that was found.
     """
 
     def __init__(
@@ -127,33 +132,22 @@ class OpenFile:
 
     def _utf8_chunks(self) -> Iterator[bytes]:
         chunks = self.chunks()
-        errors = "strict"
         if self.encoding is None:
-            # Every candidate reads leading ASCII alike, so chardet's sample starts after it. To
-            # show it the whole file would hold that in memory, and slow down every clean read.
-            for chunk in chunks:
-                if b"\0" in chunk or not chunk.isascii():
-                    break
-                yield chunk
-            else:
-                return
-            import chardet
-
-            sample = chunk + next(chunks, b"")
-            chunks = chain([sample], chunks)
-            found = chardet.detect(
-                sample.removesuffix(b"\x1a"), max_bytes=len(sample), include_encodings=_ENCODINGS
-            )
-            # Bytes that the encoding lacks stay distinct, and so do the names that hold them.
-            self.encoding, errors = found["encoding"], "backslashreplace"
+            sample = _leading(chunks)
+            chunks = chain(iter(partial(sample.read, BLOCK_BYTES), b""), chunks)
+            self.encoding = bytesense.from_bytes(
+                sample.getvalue().removesuffix(_CONTROL_Z), cp_isolation=_ENCODINGS, use_hints=False
+            ).encoding
         if self.encoding is None:
             raise BadFile(f"{_NOT_TEXT}; or, if it is text, give {option('encoding')}.")
+        self.encoding = codecs.lookup(self.encoding).name
         try:
-            yield from map(str.encode, codecs.iterdecode(chunks, self.encoding, errors))
+            yield from map(str.encode, codecs.iterdecode(chunks, self.encoding))
         except UnicodeError as error:
             cause = getattr(error, "reason", error)
             raise BadFile(
-                f"it is not {self.encoding} text ({cause}). Correct {option('encoding')}."
+                f"it is not {self.encoding} text ({cause}). Give {option('encoding')} the right "
+                "name, such as cp1252."
             ) from None
 
     def _blocks(self) -> Iterator[bytes]:
@@ -161,7 +155,7 @@ class OpenFile:
         n_held = 0
         after_return = False
         for chunk in self._utf8_chunks():
-            if self.encoding and b"\0" in chunk:
+            if b"\0" in chunk:
                 raise BadFile(f"it holds NUL characters, so {_NOT_TEXT}.")
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
@@ -176,19 +170,30 @@ class OpenFile:
                 )
             if end:
                 block, held, n_held = b"".join([*held, memoryview(chunk)[:end]]), [], 0
-                yield self._without_boms(block)
+                yield _without_boms(block)
             held.append(chunk[end:])
             n_held += len(chunk) - end
-        # DOS programs end a file with Ctrl-Z.
-        if last := b"".join(held).removesuffix(b"\x1a"):
-            yield self._without_boms(last + b"\n")
+        if last := b"".join(held).removesuffix(_CONTROL_Z):
+            yield _without_boms(last + b"\n")
 
-    def _without_boms(self, block: bytes) -> bytes:
-        """Remove the invisible character that each of several joined files starts with."""
-        mark = "\ufeff".encode()
-        if self.encoding is None or mark[:1] not in block:
-            return block
-        return block.removeprefix(mark).replace(b"\n" + mark, b"\n")
+
+def _leading(chunks: Iterator[bytes]) -> io.BytesIO:
+    """Take `ENCODING_BYTES`, or more where that might cut a character and so spoil UTF-8."""
+    taken = io.BytesIO()
+    for chunk in chunks:
+        taken.write(chunk)
+        if taken.tell() >= (ENCODING_BYTES if chunk[-1:] < b"\x80" else MAX_LINE_BYTES):
+            break
+    taken.seek(0)
+    return taken
+
+
+def _without_boms(block: bytes) -> bytes:
+    """Remove the invisible character that each of several joined files starts with."""
+    mark = "\ufeff".encode()
+    if mark[:1] not in block:  # one byte is found much faster than several
+        return block
+    return block.removeprefix(mark).replace(b"\n" + mark, b"\n")
 
 
 def split_lines(block: bytes) -> list[str]:
