@@ -76,6 +76,7 @@ def same_groups(report, expected):
     assert list(report.groups) == list(expected.groups) == ["x", "y", "z"]
     for group, own in expected.groups.items():
         same_report(report.groups[group], own)
+        assert report.groups[group].notes == own.notes
 
 
 def test_batches_and_checkpoints(data):

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy.sparse import csr_array
 
 import mlfast
 from awkward import close, plain, same_report, sparse, weights
@@ -185,3 +186,19 @@ def test_groups_are_one_table_in_every_export():
     assert frame.loc["=de", "coverage"] == report.groups["=de"]["coverage"]
     assert report.to_frame(label_groups=True).loc["x&y", "labels"] == 2
     assert str(Report.from_json(report.to_json())) == str(report)
+
+
+@pytest.mark.parametrize("method", ["bootstrap", "jackknife"])
+@pytest.mark.parametrize("container", [np.array, csr_array])
+def test_intervals_of_a_large_group_that_lacks_a_label_among_many_small_ones(container, method):
+    y_true, y_score = plain(1500, 20, density=0.2)
+    y_pred = y_score > 0.5
+    y_true[:, -3:] = y_pred[:, -3:] = 0
+
+    def report(rows, **more):
+        options = {"metrics": ["f1_macro"], "ci": 0.9, "ci_method": method, "n_resamples": 20}
+        options |= {"y_pred": container(y_pred[rows]), **more}
+        return mlfast.evaluate(container(y_true[rows]), **options)
+
+    group = report(slice(None), groups=np.arange(1500).clip(min=399)).groups[399]
+    close(group.intervals["f1_macro"], report(slice(400)).intervals["f1_macro"])

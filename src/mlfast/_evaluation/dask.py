@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from mlfast._engine.dask import ALL_ROWS, ChunkedPasses, OpenChunk, Tasks
+from mlfast._engine.diagnostics import DIAGNOSTICS
 from mlfast._engine.folds import N_FOLDS
 from mlfast._engine.passes import with_label_groups
 from mlfast._engine.totals import Totals
@@ -54,6 +55,7 @@ def evaluate_chunks(request: Request, inputs: Mapping[str, Any], run: Run) -> Re
 
         def group_report(group: int) -> Report:
             own = totals.get(values[group]) or plan.totals(groups.of(group), whole.dense)
+            own.sums.pop(DIAGNOSTICS, None)  # only the whole report has notes on the input
             return report_of(values[group], own, [])
 
         report.groups = by_group(groups.numbers, group_report)

@@ -66,10 +66,15 @@ def group_reports(
 
     def report_of(group: int) -> Report:
         own = grouped.of(group)
-        totals = complete(plan, plan.totals(sums.of(group), dense), own, run.workers)
+        first = run.intervals and accumulate(
+            plan, own, run.workers, keep_observations=run.resamples
+        )
+        # Intervals subtract from the totals, which need every label if the group's own sums do.
+        every_label = first is not None and first.sums.active_labels(own.n_labels) is None
+        totals = plan.totals(sums.of(group), dense or every_label)
+        complete(plan, totals, own, run.workers, first.retained if first else None)
         report = reporter.report(totals, warns=False)
-        if run.intervals:
-            first = accumulate(plan, own, run.workers, keep_observations=run.resamples)
+        if first:
             _add_intervals(report, plan, first, totals, own, run)
         return report
 
