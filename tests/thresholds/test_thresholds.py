@@ -122,7 +122,9 @@ def test_global_on_untied_scores_with_rare_labels(metric, small_blocks):
 
 
 @pytest.mark.parametrize("rows_per_bin", [1, 16])
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-9, 1), (1e39, 0)])
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(1, 0), (1e-9, 1), (1e-44, 0), (1e39, 0), (1e39, 9e38)]
+)
 def test_global_macro_f_without_signal(scale, shift, rows_per_bin, small_blocks, monkeypatch):
     """Here the curves rule out little, and histograms do. They see scores as float32."""
     monkeypatch.setattr(macro_f, "ROWS_PER_BIN", rows_per_bin)

@@ -1,5 +1,3 @@
-from typing import final
-
 from mlfast._kernels import Bits, Floats, Ints, Reals
 
 def cumulative_counts(
@@ -8,23 +6,5 @@ def cumulative_counts(
 def argmax_by_group(starts: Ints, values: Floats, first: bool) -> Ints: ...
 def cumsum_by_group(starts: Ints, amounts: Floats) -> Floats: ...
 def distribute_columns(words: Bits, values: Reals, ends: Ints, out: Reals) -> None: ...
-
-@final
-class QuantileBins:
-    size: int
-    def __init__(self, thresholds: Floats, n_bins: int) -> None: ...
-    def locate(self, scores: Reals) -> Ints: ...
-    def count(self, scores: Reals, weights: Floats, out: Reals) -> None: ...
-
-def f_changes(
-    starts: Ints,
-    scores: Reals,
-    weights: Floats,
-    curve_starts: Ints,
-    thresholds: Reals,
-    tp: Floats,
-    before: Floats,
-    beta: float,
-) -> Floats: ...
 def next_lower_in_columns(scores: Reals, limits: Reals) -> Reals: ...
 def next_lower_in_rows(scores: Reals, starts: Ints | None, width: int, limits: Reals) -> Reals: ...

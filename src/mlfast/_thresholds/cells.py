@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mlfast import _parallel
 from mlfast._inputs.block import Block, Blocks
-from mlfast._inputs.cells import BitCells, Cells, without
+from mlfast._inputs.cells import BitCells, Cells
 from mlfast._kernels import Array, Floats, Ints, Reals, lists
 from mlfast._kernels.curves import distribute, sort_groups
 from mlfast._kernels.cuts import argmax_by_group, cumsum_by_group, distribute_columns
@@ -67,7 +68,7 @@ def ranked_rows(block: Block) -> tuple[ScoredCells, Ints]:
     return ScoredCells(cells.starts, scores[order], weights[order]), cells.columns[order]
 
 
-def _add_by_label(sums: Floats, cells: Cells, weights: Floats | None) -> None:
+def add_by_label(sums: Floats, cells: Cells, weights: Floats | None) -> None:
     if isinstance(cells, BitCells):
         sums += cells.by_label(weights)
     else:
@@ -80,37 +81,15 @@ class ScoresByLabel(NamedTuple):
     starts: Ints
     scores: Reals
     weights: Floats | None
-    above: Floats  # the weight of each label's higher scores
 
     @classmethod
-    def between(
-        cls,
-        blocks: Blocks,
-        low: Floats,
-        high: Floats,
-        relevant: bool | None,
-        dtype: np.dtype,
-        workers: int | None,
+    def of(
+        cls, blocks: Blocks, selected: Sequence[Cells], dtype: np.dtype, workers: int | None
     ) -> ScoresByLabel:
-        """Collect the scores that pass the cuts `low` and not `high`, of one class or both."""
-        selected: list[Cells] = []
-        sizes, above = np.zeros((2, blocks.n_labels))
-
-        def select(block: Block) -> tuple[Cells, Cells, Floats | None]:
-            scores = block.rescan().in_column_order()
-            higher = scores.above(high)
-            cells = without(scores.above(low), higher)
-            if relevant is not None:
-                negatives = without(cells, block.truth)
-                cells = without(cells, negatives) if relevant else negatives
-            return cells, higher, block.weights
-
-        def count(found: tuple[Cells, Cells, Floats | None]) -> None:
-            selected.append(found[0])
-            _add_by_label(sizes, found[0], None)
-            _add_by_label(above, *found[1:])
-
-        blocks.each(select, count, workers)
+        """Collect the scores of some cells of each block."""
+        sizes = np.zeros(blocks.n_labels)
+        for cells in selected:
+            add_by_label(sizes, cells, None)
         starts = np.append(0, sizes.cumsum(dtype=np.int64))
         scores, ends = np.empty(starts[-1], dtype), np.stack((starts, starts))
         weights = np.empty(starts[-1]) if blocks.weighted else None
@@ -133,7 +112,7 @@ class ScoresByLabel(NamedTuple):
                     distribute(cells.columns, own, own_ends, out)
 
         _parallel.run(len(selected), read, append, workers)
-        return cls(starts, scores, weights, above)
+        return cls(starts, scores, weights)
 
     def pooled(self) -> ScoresByLabel:
         return self._replace(starts=self.starts[[0, -1]])

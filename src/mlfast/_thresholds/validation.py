@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -22,12 +22,13 @@ from mlfast._engine.plan import Plan
 from mlfast._engine.statistics import BlockStatistic, LabelCounts
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
+from mlfast._inputs.cells import Cells, without
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats, Ints, Reals
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.cuts import next_lower_in_columns
 from mlfast._metrics.confusion import ConfusionCounts, Sets, label_counts
-from mlfast._thresholds.cells import ScoresByLabel
+from mlfast._thresholds.cells import ScoresByLabel, add_by_label
 from mlfast._thresholds.cuts import between
 
 T = TypeVar("T")
@@ -107,11 +108,29 @@ class ValidationData:
     def points(self, pooled: bool) -> OperatingPoints:
         return OperatingPoints.of(self.curves(pooled))
 
-    def scores_between(
-        self, low: Floats, high: Floats, relevant: bool | None = None
-    ) -> ScoresByLabel:
-        """Return the scores that pass the cuts `low` and not `high`: one, or one per label."""
-        return ScoresByLabel.between(self.blocks, low, high, relevant, self.dtype, self.workers)
+    def scores_of(self, selected: Sequence[Cells]) -> ScoresByLabel:
+        """Return the scores of some cells of each block."""
+        return ScoresByLabel.of(self.blocks, selected, self.dtype, self.workers)
+
+    def scores_between(self, low: Floats, high: Floats) -> tuple[ScoresByLabel, Floats]:
+        """Return the scores that pass the cuts `low` and not `high`: one, or one per label.
+
+        With them comes the weight of each label's higher scores.
+        """
+        selected: list[Cells] = []
+        above = np.zeros(self.n_labels)
+
+        def select(block: Block) -> tuple[Cells, Cells, Floats | None]:
+            scores = block.rescan().in_column_order()
+            higher = scores.above(high)
+            return without(scores.above(low), higher), higher, block.weights
+
+        def keep(found: tuple[Cells, Cells, Floats | None]) -> None:
+            selected.append(found[0])
+            add_by_label(above, *found[1:])
+
+        self.each(select, keep)
+        return self.scores_of(selected), above
 
     def cuts_below(self, thresholds: Reals) -> Floats:
         """Return the cuts between each label's threshold and its next lower score.

@@ -12,6 +12,8 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._curves.sweep import chunks_of
+from mlfast._inputs.block import Block
+from mlfast._inputs.cells import Cells, without
 from mlfast._kernels import Floats, Ints, Reals, platt
 from mlfast._thresholds.validation import ValidationData
 
@@ -33,10 +35,17 @@ class SigmoidMaps(NamedTuple):
         return np.where(values == -np.inf, 0.0, probabilities)
 
 
+def _finite_by_class(block: Block) -> tuple[Cells, Cells]:
+    scores = block.rescan().in_column_order()
+    finite = without(scores.above(np.array(-np.inf)), scores.above(np.array(np.finfo(float).max)))
+    negatives = without(finite, block.truth)
+    return without(finite, negatives), negatives
+
+
 def fit(data: ValidationData) -> SigmoidMaps:
     """Fit on the finite scores."""
-    finite = np.array(-np.inf), np.array(np.finfo(np.float64).max)
-    classes = [data.scores_between(*finite, relevant) for relevant in (True, False)]
+    selected = data.blocks.collect(_finite_by_class, data.workers)
+    classes = [data.scores_of(cells) for cells in zip(*selected, strict=True)]
     chunks = chunks_of(classes[0].starts + classes[1].starts)
     found = np.empty((2, data.n_labels))
 

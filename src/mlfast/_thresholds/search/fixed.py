@@ -119,7 +119,7 @@ def _match_frequency(data: ValidationData, pooled: bool) -> Reals:
     low = np.where(upper > points.starts[:-1], just_below(points.thresholds[upper - 1]), -np.inf)
     low = np.where(wanted > 0, low, high)
     shape = () if pooled else low.shape
-    between = data.scores_between(low.reshape(shape), high.reshape(shape))
+    between, _ = data.scores_between(low.reshape(shape), high.reshape(shape))
     between = between.pooled() if pooled else between
     chunks = chunks_of(between.starts)
 

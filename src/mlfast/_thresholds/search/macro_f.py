@@ -6,20 +6,29 @@ candidates, and only the scores among those that are left are sorted.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple
+
 import numpy as np
 
 from mlfast import _parallel
 from mlfast._curves.sweep import chunks_of
+from mlfast._inputs.cells import BitCells
 from mlfast._kernels import Floats, Ints, Reals
-from mlfast._kernels.cuts import QuantileBins, f_changes
+from mlfast._kernels.curves import ThresholdIndex
+from mlfast._kernels.cuts import cumsum_by_group
+from mlfast._kernels.macro_f import TILE_COLUMNS, BinnedScores, changes_in_bins, sums_above
 from mlfast._kernels.sums import add_at
+from mlfast._thresholds.cells import ScoresByLabel
 from mlfast._thresholds.cuts import just_below
 from mlfast._thresholds.search.mean_f import f_or_zero, from_top, mean_of, strictest_best
 from mlfast._thresholds.validation import ValidationData
 
 _SLACK = 1e-9  # far more than the rounding of a bound
-_PASS_COST = 1 / 10  # sorting this share of all scores takes about as long as a pass over them
-ROWS_PER_BIN = 16  # which keeps the histograms far smaller than the scores
+_HISTOGRAM_COST = 1 / 10  # sorting this share of all scores takes as long as their histograms
+ROWS_PER_BIN = 8  # which keeps the histograms smaller than the scores
+_MOST_BINS = 4096  # and in cache
 
 
 def best_threshold(data: ValidationData) -> Reals:
@@ -28,15 +37,24 @@ def best_threshold(data: ValidationData) -> Reals:
     possible = search.possible_by_curves()
     if len(possible) == 1:
         return data.thresholds[possible]
-    runs = [possible]
-    if data.blocks.dense and search.share_among(possible) > _PASS_COST:
-        possible = search.possible_by_histograms(possible)
-        gaps = np.diff(possible) > max(1, _PASS_COST * len(data.thresholds))
-        runs = np.split(possible, np.flatnonzero(gaps) + 1)
     values = np.full(len(data.thresholds), -np.inf)
-    for run in runs:
-        values[run[0] : run[-1] + 1] = search.exact_values(run[0], run[-1])
+    values[-1] = 0  # for predicting nothing
+    possible = possible[data.thresholds[possible] > -np.inf]  # neither -inf nor NaN
+    if len(possible):
+        narrow = search.by_histograms if search.is_wide(possible) else search.in_one_bin
+        left = narrow(possible)
+        values[left.candidates] = search.exact_values(left)
     return data.thresholds[[strictest_best(values)]]
+
+
+class _Shortlist(NamedTuple):
+    """Candidates that may be best, with the scores in their bins, and what lies above those."""
+
+    candidates: Ints
+    bin_of: Callable[[Reals], Ints]
+    scores: ScoresByLabel
+    above: Floats  # (n_labels, n_bins): the weight of each label's scores above each bin
+    sums: Floats  # (2, n_bins): the sum of F scores, and the false alarms, from predicting those
 
 
 class _MacroFSearch:
@@ -59,98 +77,125 @@ class _MacroFSearch:
 
         def bound(fp: Floats, false_alarms: int) -> Floats:
             changes = -np.diff(self._f_at_points(points.tp, fp), append=0.0)
-            return self._mean(self._sum_from_top(changes), false_alarms)
+            return self._mean(from_top(self._by_candidate(changes)), false_alarms)
 
         lower = bound(most_fp, self.data.n_labels - self.data.n_supported)
         return np.flatnonzero(bound(points.fp, 0) >= lower.max() - _SLACK)
 
-    def share_among(self, possible: Ints) -> float:
-        """Estimate the share of all negatives that lie between the first and last candidate."""
+    def is_wide(self, possible: Ints) -> bool:
+        """Tell if histograms can be had, for less than sorting all scores among the candidates."""
+        data = self.data
+        if not data.blocks.dense or data.thresholds[possible[0]] < np.finfo(np.float32).min:
+            return False
         is_inside = (possible[0] <= self.candidates) & (self.candidates < possible[-1])
         inside = -np.diff(self.points.fp, append=0.0)[is_inside].sum()
-        return float(inside and inside / self.data.curves(pooled=False).negatives.sum())
+        return bool(inside > _HISTOGRAM_COST * data.curves(pooled=False).negatives.sum())
 
-    def possible_by_histograms(self, possible: Ints) -> Ints:
-        """Return fewer candidates, where the score hardly changes from one to the next.
+    def in_one_bin(self, possible: Ints) -> _Shortlist:
+        """Keep all candidates, in one bin that runs from the first to the last."""
+        data, points = self.data, self.points
+        low, high = data.thresholds[possible[[0, -1]]].astype(np.float64)
+        scores, above = data.scores_between(just_below(low), high)
+        start = points.argmax(lambda at: np.where(at.thresholds > high, 0, np.nan), lowest=True)
+        tp = points.tp[start]
+        f_sum = f_or_zero(tp, np.maximum(above - tp, 0), points.support, self.beta).sum()
+        sums = np.array([[f_sum], [np.count_nonzero(above[points.support == 0])]])
+        return _Shortlist(possible, lambda s: np.zeros(len(s), int), scores, above[:, None], sums)
+
+    def by_histograms(self, possible: Ints) -> _Shortlist:
+        """Keep fewer candidates, where the mean hardly changes from one to the next.
 
         A histogram of each label's scores gives the exact mean at the top of each bin. Within the
-        bin it is at most that, plus what the positives gain.
+        bin it is at most that, plus the gains at the labels' own thresholds.
         """
+        data, sizes = self.data, self.data.blocks.sizes
+        firsts = list(accumulate(sizes, initial=0))
+        n_bins = min(firsts[-1] // ROWS_PER_BIN, _MOST_BINS) + 3
+        thresholds = data.thresholds[possible].astype(np.float64)
+        binned = BinnedScores(thresholds, n_bins, firsts[-1], data.n_labels)
+        weights = np.empty(firsts[-1])
+
+        def read(number: int) -> None:
+            block = data.blocks.read(number)
+            binned.set_rows(firsts[number], block.rescan().matrix)
+            weights[firsts[number] : firsts[number + 1]] = block.row_weights()
+
+        _parallel.run(len(sizes), read, None, data.workers)
+        bins = np.append(binned.locate(data.thresholds[:-1]), n_bins)  # of every candidate
+        above, sums = self._above_bins(binned, weights, bins[self.candidates])
+
+        f_sum, false_alarms = sums[:, bins[possible]]
+        f_sum += _within(bins, self._by_candidate(self._gains()))[possible]
+        possible = possible[self._mean(f_sum, false_alarms) >= self._mean(*sums).max() - _SLACK]
+
+        wanted = np.zeros(n_bins, np.uint8)
+        wanted[bins[possible]] = 1
+        selected = [
+            BitCells(binned.cells_in(wanted, first, size), data.n_labels)
+            for first, size in zip(firsts, sizes, strict=False)
+        ]
+        return _Shortlist(possible, binned.locate, data.scores_of(selected), above, sums)
+
+    def _gains(self) -> Floats:
+        """Return what predicting the scores at each point adds to its label's F score."""
+        points, between = self.points, self.data.curves(pooled=False).negatives[::2]
+        just_above = self._f_at_points(np.roll(points.tp, -1), np.roll(points.fp + between, -1))
+        return self._f_at_points(points.tp, points.fp) - just_above
+
+    def _above_bins(
+        self, binned: BinnedScores, weights: Floats, point_bins: Ints
+    ) -> tuple[Floats, Floats]:
+        """Return a shortlist's `above` and `sums`."""
+        points, n_labels = self.points, self.data.n_labels
+        above, sums = np.empty((n_labels, binned.n_bins)), np.zeros((2, binned.n_bins))
+
+        def work(tile: int) -> Floats:
+            first = tile * TILE_COLUMNS
+            curves = points.starts[first:], point_bins, points.tp, points.support[first:]
+            own = above[first : first + TILE_COLUMNS]
+            return sums_above(binned.histograms(tile, weights), *curves, self.beta, own)
+
+        _parallel.run(-(-n_labels // TILE_COLUMNS), work, sums.__iadd__, self.data.workers)
+        return above, sums
+
+    def exact_values(self, left: _Shortlist) -> Floats:
+        """Return the mean at each candidate of a shortlist."""
         data, points = self.data, self.points
-        thresholds = data.thresholds[possible[possible < len(data.thresholds) - 1]]  # but NaN
-        bins = QuantileBins(thresholds.astype(np.float64), sum(data.blocks.sizes) // ROWS_PER_BIN)
-        own_bins = np.append(bins.locate(data.thresholds[:-1]), bins.size)
-        f_sum, false_alarms = self._sums_above(bins, own_bins[self.candidates])
+        thresholds = data.thresholds[np.append(left.candidates, -1)]
+        index = ThresholdIndex(np.array([0, len(thresholds)]), thresholds)
+        own_bins, chunks = left.bin_of(thresholds[:-1]), chunks_of(left.scores.starts)
+        changes = np.zeros((2, len(own_bins)))
 
-        tp_before = np.append(points.tp[1:], 0)
-        gains = self._f_at_points(points.tp, points.fp) - self._f_at_points(tp_before, points.fp)
-        gained = self._sum_from_top(gains)
-        above = np.minimum(own_bins[possible], bins.size - 1)
-        first_above = own_bins.searchsorted(above, "right")
-        upper = f_sum[above] + gained[possible] - gained[first_above]
-        lower = self._mean(f_sum, false_alarms).max()
-        return possible.compress(self._mean(upper, false_alarms[above]) >= lower - _SLACK)
-
-    def _sums_above(self, bins: QuantileBins, point_bins: Ints) -> Floats:
-        """Return the sum of F scores, and the false alarms, from predicting above each bin."""
-        data, points = self.data, self.points
-        is_exact = not data.blocks.weighted and sum(data.blocks.sizes) <= 2**24
-        counts = np.zeros((data.n_labels, bins.size + 1), np.float32 if is_exact else np.float64)
-        sums = np.zeros((2, bins.size))
-        data.each(
-            lambda block: (block.rescan().matrix, block.row_weights()),
-            lambda found: bins.count(*found, counts),
-        )
-        # A point's tp holds above every bin from that of the point before it up to its own.
-        repeats = np.diff(point_bins, prepend=0)
-        repeats[points.starts[:-1]] = point_bins[points.starts[:-1]]
-        for labels in chunks_of(bins.size * np.arange(data.n_labels + 1)):
-            own = slice(points.starts[labels.start], points.starts[labels.stop])
-            tp = points.tp[own].repeat(repeats[own]).reshape(-1, bins.size)
-            fp = np.maximum(from_top(counts[labels, 1:]) - tp, 0)
-            sums += self._sums(tp, fp, points.support[labels, None])
-        return sums
-
-    def exact_values(self, first: int, last: int) -> Floats:
-        """Return the mean at each candidate from `first` to `last`."""
-        data, points = self.data, self.points
-        low, high = (just_below(data.thresholds[[end]]).reshape(()) for end in (first, last))
-        scores = data.scores_between(low, high)
-        start = points.argmax(lambda at: np.where(at.thresholds > high, 0, np.nan), lowest=True)
-        tp, fp = points.tp[start], np.maximum(scores.above - points.tp[start], 0)
-        before = np.stack((data.support, scores.above, f_or_zero(tp, fp, data.support, self.beta)))
-        changes = np.zeros((2, last + 1))
-        changes[:, last] = self._sums(tp, fp, data.support)
-        chunks = chunks_of(scores.starts)
-
-        def work(task: int) -> tuple[Ints, Floats, Ints]:
+        def work(task: int) -> tuple[Ints, Floats]:
             labels = chunks[task]
-            cells = scores.descending(labels)
-            curves = points.starts[labels.start : labels.stop + 1], points.thresholds, points.tp
-            candidates = data.candidates(cells.scores)
-            # A label without positives stops being undefined at its first prediction.
-            undefined = (before[:2, labels] == 0).all(axis=0) & (np.diff(cells.starts) > 0)
-            own = f_changes(*cells, *curves, before[:, labels], self.beta)
-            return candidates, own, candidates[cells.starts[:-1][undefined]]
+            cells, first = left.scores.descending(labels), labels.start
+            bins = left.bin_of(cells.scores)
+            # A change counts for the highest candidate that predicts it, if that shares its bin.
+            reached = (index.locate(cells.scores, None) - 1) >> 1
+            reached[own_bins[reached] != bins] = -1
+            curves = points.starts[first:], points.thresholds, points.tp, points.support[first:]
+            return reached, changes_in_bins(bins, *cells, *curves, self.beta, left.above[labels])
 
-        def add(found: tuple[Ints, Floats, Ints]) -> None:
-            add_at(changes[0], *found[:2])
-            add_at(changes[1], found[2], None)
+        def add(found: tuple[Ints, Floats]) -> None:
+            for sums, own in zip(changes, found[1], strict=True):
+                add_at(sums, found[0], own)
 
         _parallel.run(len(chunks), work, add, data.workers)
-        return self._mean(*from_top(changes[:, first:]))
-
-    def _sums(self, tp: Floats, fp: Floats, support: Floats) -> Floats:
-        by_label = f_or_zero(tp, fp, support, self.beta), (support == 0) & (fp > 0)
-        return np.array([own.sum(axis=0) for own in by_label])
+        return self._mean(*left.sums[:, own_bins] + [_within(own_bins, own) for own in changes])
 
     def _f_at_points(self, tp: Floats, fp: Floats) -> Floats:
         return f_or_zero(tp, fp, self.points.spread(self.points.support), self.beta)
 
-    def _sum_from_top(self, by_point: Floats) -> Floats:
+    def _by_candidate(self, by_point: Floats) -> Floats:
         sums = np.zeros(len(self.data.thresholds))
         add_at(sums, self.candidates, by_point)
-        return from_top(sums)
+        return sums
 
     def _mean(self, f_sum: Floats, false_alarms: Floats | int) -> Floats:
         return mean_of(f_sum, false_alarms, self.data.n_supported, self.data.settings.undefined)
+
+
+def _within(bins: Ints, changes: Floats) -> Floats:
+    """Return the sum of each candidate's changes and those of the stricter ones in its bin."""
+    starts = np.flatnonzero(np.diff(bins[::-1], prepend=-1, append=-1))
+    return cumsum_by_group(starts, changes[::-1].copy())[::-1]
