@@ -169,12 +169,15 @@ class _MacroFSearch:
         def work(task: int) -> tuple[Ints, Floats]:
             labels = chunks[task]
             cells, first = left.scores.descending(labels), labels.start
-            bins = left.bin_of(cells.scores)
+            bins, above = left.bin_of(cells.scores), left.above[labels]
             # A change counts for the highest candidate that predicts it, if that shares its bin.
             reached = (index.locate(cells.scores, None) - 1) >> 1
             reached[own_bins[reached] != bins] = -1
             curves = points.starts[first:], points.thresholds, points.tp, points.support[first:]
-            return reached, changes_in_bins(bins, *cells, *curves, self.beta, left.above[labels])
+            own = changes_in_bins(
+                bins, cells.starts, cells.scores, cells.weights, *curves, self.beta, above
+            )
+            return reached, own
 
         def add(found: tuple[Ints, Floats]) -> None:
             for sums, own in zip(changes, found[1], strict=True):
