@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,6 +18,8 @@ class Option(NamedTuple):
 
 def option(name: str, value: str | float | None = None, role: str | None = None) -> str:
     """Mark an option in the text of a `Message`."""
+    import json  # slow to import, and most calls make no message
+
     return _MARK + json.dumps([name, value, role]) + _MARK
 
 
@@ -33,6 +34,8 @@ class Message(str):
 
     def __new__(cls, marked: str, role: str | None = None) -> Message:
         """Take the marks out of the text."""
+        import json
+
         parts: list[str | Option] = []
         for place, piece in enumerate(marked.split(_MARK)):
             if place % 2:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -42,7 +42,7 @@ class Settings(NamedTuple):
     ties: str
     undefined: str | float
     ignore: float | None
-    inverse_propensity: Floats | None
+    inverse_propensity: Floats | None = None
     normalize: bool = True
     beta: float = 1.0
     of_means: bool = False
@@ -67,28 +67,27 @@ class Settings(NamedTuple):
         """Return the convention's rule for a key, or else the one that the options make."""
         return ((tool := self.tool) and tool.rule_of(metric)) or KeyRule(self.undefined)
 
-    def later_options(self) -> dict[str, Any]:
+    def changed_options(self) -> dict[str, Any]:
         """Return the options that reports and states record only where they are not the default."""
-        chosen = {
-            name: getattr(self, name)
-            for name in (
-                "convention",
-                "logits",
-                "macro_labels",
-                "threshold_step",
-            )
-        }
+        names = ("convention", "logits", "macro_labels", "threshold_step")
+        chosen = {name: getattr(self, name) for name in names}
         return {name: v for name, v in chosen.items() if v != self._field_defaults[name]}
 
-    def bulky_options(self) -> dict[str, Any]:
-        """Return what reports record of the options that are too large to spell out."""
-        recorded: dict[str, Any] = {}
+    def reported_options(self) -> dict[str, Any]:
+        """Return `changed_options`, and a summary of those that are too large to spell out."""
+        recorded = self.changed_options()
         if isinstance(weights := self.label_weights, np.ndarray):
             recorded |= {"label_weights": True, "total_label_weight": float(weights.sum())}
         if closing := self.propagation:
             checksum = closing.hierarchy._checksum
             recorded |= {"hierarchy": True, "hierarchy_checksum": checksum, **closing.flags}
         return recorded
+
+    def later_options(self) -> dict[str, Any]:
+        return self.changed_options()
+
+    def bulky_options(self) -> dict[str, Any]:
+        return self.reported_options()
 
     def for_labels(
         self, n_labels: int, names: Sequence[str] | None, closure: Closure | None
@@ -113,42 +112,28 @@ def settings(
     undefined: Any = "skip",
     ignore: Any = None,
     inverse_propensity: Any = None,
-    normalize: bool = True,
-    *,
-    macro_labels: Any = "defined",
-    convention: Any = None,
-    logits: Any = False,
-    propagation: Propagation | None = None,
-    label_weights: Any = None,
-    threshold_step: Any = None,
+    **more: Any,
 ) -> Settings:
-    if convention is not None:
-        ties = _check_convention(convention, ties=ties, undefined=undefined).ties
+    """Check the options that are given. `more` holds further fields of `Settings`."""
+    if more.get("convention") is not None:
+        ties = _check_convention(more["convention"], ties=ties, undefined=undefined).ties
     if not isinstance(ties, str) or ties not in TIES:
         raise ValueError(f"ties must be one of {', '.join(map(repr, TIES))}; got {ties!r}.")
-    if not isinstance(macro_labels, str) or macro_labels not in ("defined", "relevant"):
-        raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {macro_labels!r}.")
-    is_plain = inverse_propensity is label_weights is threshold_step is propagation is None
-    if is_plain and logits is False and convention is None and macro_labels == "defined":
-        # Spares a small call the checks of what it does not use.
-        return Settings(
-            str(ties), check_undefined(undefined), check_ignore(ignore), None, normalize
-        )
-    if check_logits(logits) and threshold_step is not None:
+    for name, value in more.items():
+        if name in _CHECKS:
+            more[name] = _CHECKS[name](value)
+    if more.get("logits") and more.get("threshold_step"):
         raise ValueError("threshold_step needs probabilities. Leave it out, or apply the sigmoid.")
-    gains = _check_per_label(inverse_propensity, "inverse_propensity")
-    checked = str(ties), check_undefined(undefined), check_ignore(ignore), gains, normalize
-    names = index_names(inverse_propensity)
-    return Settings(
-        *checked,
-        propensity_names=names,
-        macro_labels=macro_labels,
-        convention=convention,
-        logits=bool(logits),
-        propagation=propagation,
-        label_weights=_check_label_weights(label_weights),
-        threshold_step=_check_step(threshold_step),
-    )
+    if inverse_propensity is not None:
+        more["inverse_propensity"] = _check_per_label(inverse_propensity, "inverse_propensity")
+        more["propensity_names"] = index_names(inverse_propensity)
+    return Settings(str(ties), check_undefined(undefined), check_ignore(ignore), **more)
+
+
+def _check_macro_labels(choice: Any) -> str:
+    if not isinstance(choice, str) or choice not in ("defined", "relevant"):
+        raise ValueError(f"macro_labels must be 'defined' or 'relevant'; got {choice!r}.")
+    return choice
 
 
 def _check_convention(name: Any, **overruled: Any) -> Convention:
@@ -194,7 +179,7 @@ def check_average(average: Any, per_sample: bool = False, choices: Sequence[str]
     return average or PER_LABEL
 
 
-def check_beta(beta: Any) -> float:
+def _check_beta(beta: Any) -> float:
     if not is_number(beta) or not beta >= 0:
         raise ValueError(f"beta must be a number of at least 0; got {beta!r}.")
     return float(beta)
@@ -219,9 +204,7 @@ def check_ks(k: Any) -> list[int]:
 
 def _check_per_label(
     given: Any, option: str, names: Sequence[str] | None = None, most: float = math.inf
-) -> Floats | None:
-    if given is None:
-        return None
+) -> Floats:
     values = as_vector(given, option)
     if values.ndim != 1:
         raise ValueError(f"{option} has shape {values.shape}. Give one number per label.")
@@ -235,13 +218,13 @@ def _check_per_label(
 
 
 def _check_label_weights(given: Any) -> Floats | dict[str, float] | None:
+    if given is None:
+        return None
     names = index_names(given)
     if isinstance(given, Mapping):
         names, given = tuple(map(str, given)), list(given.values())
     weights = _check_per_label(given, "label_weights", names, most=1e20)  # no sum then overflows
-    if names is None or weights is None:
-        return weights
-    return dict(zip(names, weights.tolist(), strict=True))
+    return weights if names is None else dict(zip(names, weights.tolist(), strict=True))
 
 
 def _by_name(weights: Mapping[str, float], names: Sequence[str]) -> Floats:
@@ -257,3 +240,12 @@ def _check_step(step: Any) -> float | None:
         raise ValueError(f"threshold_step must be from 1e-12 to 1e12, such as 0.01; got {step!r}.")
     # As text, so that a float32's 0.01 is 0.01.
     return None if step is None else float(str(step) if isinstance(step, np.floating) else step)
+
+
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "beta": _check_beta,
+    "label_weights": _check_label_weights,
+    "logits": check_logits,
+    "macro_labels": _check_macro_labels,
+    "threshold_step": _check_step,
+}

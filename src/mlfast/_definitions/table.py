@@ -39,12 +39,12 @@ class Definition(NamedTuple):
     @property
     def counts_predicted_labels(self) -> bool:
         """Whether a label that is never relevant has a value just when it is predicted."""
-        return self.undefined_when in (_SILENT, _UNPREDICTED)
+        return self.undefined_when in (_ABSENT, _UNPREDICTED)
 
     def lacks_value_when(self, undefined: str | float) -> str:
         """Say which rows or labels have no value. Under "skip", missing every label scores 0."""
         is_narrower = undefined == "skip" and self.counts_predicted_labels
-        return _SILENT if is_narrower else self.undefined_when
+        return _ABSENT if is_narrower else self.undefined_when
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -66,7 +66,7 @@ class FamilyEntry(NamedTuple):
 _EMPTY = "nothing is relevant"
 _ONE_SIDED = "nothing or everything is relevant"
 _UNKNOWN = "every cell is unknown"
-_SILENT = "nothing is relevant or predicted"
+_ABSENT = "nothing is relevant or predicted"
 _UNPREDICTED = "nothing is predicted"
 _FULL = "nothing is irrelevant"
 _CONSTANT = "the truth or the prediction is constant"
@@ -102,18 +102,15 @@ DEFAULT = {
         "retrieval", "propensity-scored recall", _EMPTY, at_k=True, requires=_GAINS),
     "ps_ndcg@": Definition(
         "retrieval", "propensity-scored nDCG", _EMPTY, at_k=True, requires=_GAINS, title="PS nDCG"),
-    "f1_macro@": Definition(
-        "tail", "macro F1 of predicting the top k", _SILENT, at_k=True, over_labels=True),
-    "labels_hit@": Definition(
-        "tail", "share of labels ever hit in a top k", _EMPTY, at_k=True, over_labels=True,
-        has_interval=False),
+    "f1_macro@": _of_top_k("macro F1 of predicting the top k", _ABSENT),
+    "labels_hit@": _of_top_k("share of labels ever hit in a top k", _EMPTY, has_interval=False),
     "hamming_loss": Definition("sets", "share of cells predicted wrongly", _UNKNOWN, False),
     "subset_accuracy": Definition("sets", "share of rows predicted exactly", _UNKNOWN),
     "precision": Definition("sets", "tp / (tp + fp)", _UNPREDICTED, averages=AVERAGES),
     "recall": Definition("sets", "tp / (tp + fn)", _EMPTY, averages=AVERAGES),
-    "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _SILENT, averages=AVERAGES),
+    "f1": Definition("sets", "2 tp / (2 tp + fp + fn)", _ABSENT, averages=AVERAGES),
     "jaccard": Definition(
-        "sets", "tp / (tp + fp + fn)", _SILENT, averages=AVERAGES, title="Jaccard"),
+        "sets", "tp / (tp + fp + fn)", _ABSENT, averages=AVERAGES, title="Jaccard"),
     "specificity": Definition("sets", "tn / (tn + fp)", _FULL, averages=AVERAGES),
     "roc_auc": Definition(
         "auc", "area under the ROC curve", _ONE_SIDED, averages=AVERAGES, title="ROC AUC"),
@@ -134,9 +131,9 @@ ON_REQUEST = {
     "precision_macro@": _of_top_k("macro precision of predicting the top k", _UNPREDICTED),
     "recall_micro@": _of_top_k("micro recall of predicting the top k", _EMPTY),
     "recall_macro@": _of_top_k("macro recall of predicting the top k", _EMPTY),
-    "f1_micro@": _of_top_k("micro F1 of predicting the top k", _SILENT),
+    "f1_micro@": _of_top_k("micro F1 of predicting the top k", _ABSENT),
     "fX": Definition(
-        "sets", "F-beta, with beta = X", _SILENT, averages=AVERAGES,
+        "sets", "F-beta, with beta = X", _ABSENT, averages=AVERAGES,
         parameter=Parameter("beta", "2")),
     "f1_macro_of_means": Definition(
         "sets", "F1 of macro precision and macro recall", _EMPTY, over_labels=True),

@@ -42,12 +42,11 @@ def cautions(totals: Totals, values: dict[Metric, Any], warns: bool = True) -> l
             "Every cell of y_true that is not ignored is relevant. If it holds -1/+1 labels, "
             "leave out ignore=: -1 is then read as irrelevant."
         )
-    lost = [
-        metric
-        for metric, value in values.items()
-        if (value != value if isinstance(value, float) else np.isnan(value).all())
-        if not _is_nan_by_convention(metric, totals)
-    ]
+    lost = []
+    for metric, value in values.items():
+        is_nan = value != value if isinstance(value, float) else np.isnan(value).all()
+        if is_nan and not _is_nan_by_convention(metric, totals):
+            lost.append(metric)
     if lost:
         whens = (metric.definition.lacks_value_when(totals.undefined) for metric in lost)
         reasons = "; or ".join(dict.fromkeys(whens))

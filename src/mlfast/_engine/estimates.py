@@ -64,9 +64,9 @@ class LabelEstimates(NamedTuple):
     def variances(self) -> tuple[Floats, Floats]:
         """Return each label's variance, and what a rare one adds by being like the others."""
         own, cases = jackknife_variance(self.deviations), np.maximum(self.cases, 1)
-        # Rare labels are most like each other, so they have more say than common ones.
-        say = np.where(cases < RARE, np.minimum(cases - 1, 4), 1) * (self.values == self.values)
-        pooled = np.sum(say * own * cases) / say.sum() if say.any() else 0.25
+        # Rare labels are most like each other, so they weigh more than common ones.
+        weights = np.where(cases < RARE, np.minimum(cases - 1, 4), 1) * (self.values == self.values)
+        pooled = np.sum(weights * own * cases) / weights.sum() if weights.any() else 0.25
         shrunk = ((cases - 1) * own + _PRIOR_CASES * pooled / cases) / (cases - 1 + _PRIOR_CASES)
         return own, np.where((cases < RARE) & (self.cases > 0), np.maximum(shrunk - own, 0), 0)
 

@@ -30,14 +30,13 @@ def measure(
     """Accumulate a family's statistics."""
     workers = _parallel.check_workers(workers)
     dataset = _dataset(family, y_true, y_score, y_pred, sample_weight)
-    is_plain = family.is_row_means() and family.settings.undefined != "raise"
+    chosen = family.settings
+    is_plain = family.is_row_means() and chosen.undefined != "raise"
     if is_plain and (block := dataset.only_block(family.outputs)):
         # With nothing to merge or to note, accumulating would be most of a small call's time.
         family.check(dataset)
-        values = family.observe(BlockView(block, family.settings, None))[family.name]
-        return Totals(
-            {family.name: values.reduce(None)}, family.settings, LabelAxis(block.n_labels)
-        )
+        values = family.observe(BlockView(block, chosen, None))[family.name]
+        return Totals({family.name: values.reduce(None)}, chosen, LabelAxis(block.n_labels))
     plan = Plan.of(family, dataset)
     return compute_totals(plan, plan.blocks(dataset), workers)[0]
 
@@ -67,13 +66,13 @@ def compute(
     workers: int | None,
 ) -> list[Any]:
     """Return the value of each of a family's metrics: a float, or an array by label or row."""
+    values: dict[Metric, Any]
     if per_sample:
         totals, values = measure_rows(family, y_true, y_score, y_pred, sample_weight, workers)
     else:
-        totals = measure(family, y_true, y_score, y_pred, sample_weight, workers)
-        values = {metric: value_of(family, metric, totals) for metric in family.metrics}
+        totals, values = measure(family, y_true, y_score, y_pred, sample_weight, workers), {}
+        for metric in family.metrics:
+            value = value_of(family, metric, totals)
+            values[metric] = value if metric.average == PER_LABEL else float(value)
     cautions(totals, values)
-    return [
-        values[metric] if per_sample or metric.average == PER_LABEL else float(values[metric])
-        for metric in family.metrics
-    ]
+    return list(map(values.__getitem__, family.metrics))

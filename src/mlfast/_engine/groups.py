@@ -11,6 +11,8 @@ from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.subsets import concatenate, take_rows
 from mlfast._kernels import lists
 
+_NO_ROWS = np.zeros(0, np.int64)
+
 
 class GroupedBlocks:
     """Blocks held in memory, with their rows ordered by group."""
@@ -37,9 +39,6 @@ class GroupedBlocks:
             ]
             blocks += [concatenate(list(alike)) for _, alike in groupby(parts, key=_is_dense)]
         return Blocks.of(blocks, self._n_labels)
-
-
-_NO_ROWS = np.zeros(0, np.int64)
 
 
 def _is_dense(block: Block) -> bool:

@@ -23,7 +23,7 @@ def leaving_out(
     names = [*by_fold.arrays, *by_fold.entries]
     for name in list(by_fold.entries):
         by_fold.sorted_entries(name)  # before several threads ask for that
-    ready = {n.removeprefix(LEFT_OUT): s for n, s in full.sums.items() if n.startswith(LEFT_OUT)}
+    ready = {one.name: full.sums[LEFT_OUT + one.name] for one in passes if one.follow_up()}
     others = [one for one in passes if not one.follow_up()]
 
     def without(folds: range) -> Totals:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._engine.resampling import Draws, Population
-from mlfast._engine.totals import Totals
+from mlfast._engine.totals import Totals, label_group_suffixes
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.subsets import take_rows
 from mlfast._kernels import Array, Floats, Ints
@@ -45,6 +45,7 @@ class SecondPass:
     Dask may run it again. Passes that have the same `retain` share what it returns.
     """
 
+    name: str  # of its entry, if it has a `follow_up`
     resamples_poorly = False  # if so, intervals always come from the jackknife
     sketch_is_exact = False  # if so, its values need no bounds
     work: Hashable = None  # passes that give this one value share `prepare` and `map` too
@@ -75,7 +76,7 @@ class SecondPass:
     def follow_up(self) -> SecondPass | None:
         """Return a pass that spares the jackknife a run of this one for each fold.
 
-        It yields each entry with a leading axis of folds left out, its name after `LEFT_OUT`.
+        It yields the entry with a leading axis of folds left out, as `LEFT_OUT + name`.
         """
         return None
 
@@ -119,9 +120,9 @@ def with_label_groups(passes: Sequence[SecondPass], groups: dict[str, Ints]) -> 
         *passes,
         *(
             own
-            for number, labels in enumerate(groups.values())
+            for name, suffix in label_group_suffixes(groups).items()
             for whole in passes
-            if (own := whole.for_label_group(f"/{number}", labels))
+            if (own := whole.for_label_group(suffix, groups[name]))
         ),
     ]
 

@@ -39,6 +39,10 @@ class Plan(NamedTuple):
         return cls([family], family.settings, labels, decide)
 
     @property
+    def metrics(self) -> list[Metric]:
+        return [metric for family in self.families for metric in family.metrics]
+
+    @property
     def passes(self) -> list[SecondPass]:
         return [one for family in self.families for one in family.passes]
 
@@ -49,6 +53,10 @@ class Plan(NamedTuple):
 
     def family_of(self, metric: Metric) -> Family:
         return next(family for family in self.families if family.name == metric.definition.family)
+
+    def passes_of(self, *metrics: Metric) -> list[SecondPass]:
+        """Return the second passes that some of the metrics need, each once."""
+        return list(dict.fromkeys(one for m in metrics for one in self.family_of(m).passes_of(m)))
 
     def blocks(self, dataset: Dataset) -> Blocks:
         for family in self.families:

@@ -275,7 +275,7 @@ class Diagnostics(BlockStatistic):
 
     __slots__ = ("counts",)
 
-    def __init__(self, counts: tuple[int, ...]) -> None:
+    def __init__(self, counts: Sequence[int]) -> None:
         self.counts = counts
 
     def reduce(self, weights: Floats | None) -> Floats:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
@@ -23,6 +23,7 @@ from mlfast._kernels import Floats, Ints
 T = TypeVar("T")
 
 SCALES = (-1024, -512, 0, 512, 1024)  # the exponents by which weights are scaled before squaring
+_NOT_MACRO = ("weighted", PER_LABEL)
 
 
 def ratio(numerator: Any, denominator: Any) -> Any:
@@ -48,6 +49,11 @@ def refuse_undefined(metric: Metric, where: str) -> NoReturn:
     )
 
 
+def label_group_suffixes(groups: Iterable[str]) -> dict[str, str]:
+    """Return what names each group's own sum, where one that pools all labels will not do."""
+    return {name: f"/{number}" for number, name in enumerate(groups)}
+
+
 class LabelValues(NamedTuple):
     """What went into a mean over labels, by column."""
 
@@ -62,7 +68,6 @@ class Totals:
     def __init__(self, sums: dict[str, Any], settings: Settings, labels: LabelAxis) -> None:
         self.sums = sums
         self.settings = settings
-        self.undefined = settings.undefined
         self.labels = labels
         self.label_groups: dict[str, Ints] = {}
         self.folds: Folds | None = None  # set when intervals are to follow
@@ -74,9 +79,13 @@ class Totals:
     def n_labels(self) -> int:
         return self.labels.n_labels
 
+    @property
+    def undefined(self) -> str | float:
+        return self.settings.undefined
+
     def with_undefined(self, undefined: str | float) -> Totals:
-        totals = Totals(self.sums, self.settings._replace(undefined=undefined), self.labels)
-        totals.label_groups = self.label_groups
+        totals = self.with_sums(self.sums)
+        totals.settings = self.settings._replace(undefined=undefined)
         return totals
 
     def with_sums(self, sums: dict[str, Any], labels: LabelAxis | None = None) -> Totals:
@@ -89,9 +98,9 @@ class Totals:
         """Return new totals on which only one group's labels count, or all of them."""
         if name is None:
             return self.with_sums(self.sums)
-        suffix = f"/{list(self.label_groups).index(name)}"
-        own = {key.removesuffix(suffix): s for key, s in self.sums.items() if key.endswith(suffix)}
-        return self.with_sums(self.sums | own, self.labels.only(self.label_groups[name]))
+        suffix = label_group_suffixes(self.label_groups)[name]
+        sums = {key: self.sums.get(key + suffix, whole) for key, whole in self.sums.items()}
+        return self.with_sums(sums, self.labels.only(self.label_groups[name]))
 
     def shared(self, derive: Callable[[Totals], T]) -> T:
         """Return `derive(self)`, computed once for all the metrics that need it."""
@@ -124,7 +133,7 @@ class Totals:
     def undefined_in(self, metric: Metric | None) -> str | float:
         """Return the rule for one metric's undefined values, which a convention may set."""
         if metric is None or self.settings.convention is None:
-            return self.undefined
+            return self.settings.undefined
         return self.settings.rule_of(metric).undefined
 
     def row_mean(self, metric: Metric, row_sums: Floats) -> Any:
@@ -193,6 +202,3 @@ class Totals:
 def _weighed(values: Any, weights: Any) -> Any:
     """Multiply, such that a NaN of weight 0 counts for nothing."""
     return np.where(weights == 0, 0.0, values) * weights
-
-
-_NOT_MACRO = ("weighted", PER_LABEL)

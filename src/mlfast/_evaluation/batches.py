@@ -14,8 +14,9 @@ from mlfast._engine.passes import Sketch, with_label_groups
 from mlfast._engine.progress import with_progress
 from mlfast._engine.sums import GroupSums
 from mlfast._engine.totals import Totals
-from mlfast._evaluation.in_memory import Run, group_reports
+from mlfast._evaluation.in_memory import group_reports
 from mlfast._evaluation.results import Reporter, by_group
+from mlfast._evaluation.run import Run
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.dataset import Dataset
 from mlfast._reporting.report import Report
@@ -33,8 +34,8 @@ class Batches:
                 "With auc='bounded' the label groups must be known before the first batch. "
                 "List their labels, or use auc='exact'."
             )
-        for metric in reporter.request.metrics_for(reporter.layout) if bounded else ():
-            if not all(one.has_sketch for one in plan.family_of(metric).passes_of(metric)):
+        for metric in plan.metrics if bounded else ():
+            if not all(one.has_sketch for one in plan.passes_of(metric)):
                 raise ValueError(
                     f"{metric.key} needs the scores themselves, which auc='bounded' does not keep. "
                     "Use auc='exact', or leave the metric out."
@@ -131,11 +132,9 @@ class Batches:
         )
         report = self.reporter.report(estimate, notes, warns=rows is None)
         lows, highs = (self.reporter.report(end, warns=False) for end in (least, most))
+        plan = self.reporter.plan
         keys = [
-            metric.key
-            for family in self.reporter.plan.families
-            for metric in family.metrics
-            if not all(one.sketch_is_exact for one in family.passes_of(metric))
+            m.key for m in plan.metrics if any(not p.sketch_is_exact for p in plan.passes_of(m))
         ]
         _add_bounds(report, lows, highs, keys)
         for name, own in report.label_groups.items():

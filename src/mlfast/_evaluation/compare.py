@@ -15,15 +15,16 @@ from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._engine.accumulate import compute_totals
 from mlfast._engine.totals import warn
-from mlfast._evaluation.in_memory import Run, evaluate_dataset
-from mlfast._evaluation.intervals import CiMethod, Estimates, IntervalOptions
+from mlfast._evaluation.in_memory import evaluate_dataset
+from mlfast._evaluation.intervals import Estimates
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
+from mlfast._evaluation.run import CiMethod, IntervalOptions, Run
 from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.align import Alignment, some
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Ints
-from mlfast._reporting.comparison import Comparison, Difference
+from mlfast._reporting.comparison import Comparison, Difference, fewest_resamples
 from mlfast._reporting.report import Report
 
 
@@ -128,9 +129,9 @@ def compare(
     estimates: dict[str, Estimates] = {}
     for name, model in models.items():
         with _naming(name):
-            reports[name], estimates[name] = evaluate_dataset(
-                *model, Run(options, workers, progress)
-            )
+            reports[name], found = evaluate_dataset(*model, Run(options, workers, progress))
+        assert found is not None
+        estimates[name] = found
 
     pairs = list(combinations(reports, 2))
     differences: dict[tuple[str, str], dict[str, Difference]] = {pair: {} for pair in pairs}
@@ -236,7 +237,7 @@ def _on_method(n_models: int, options: IntervalOptions) -> Iterator[str]:
         f"from {source}"
         + (f"; p-values are Holm-corrected across {n_pairs} pairs." if n_pairs > 1 else ".")
     )
-    needed = int(round(2 * n_pairs / (1 - options.ci), 6))
+    needed = fewest_resamples(n_pairs, options.ci)
     if options.resamples and n_resamples < needed:
         message = (
             f"With n_resamples={n_resamples} no p-value can fall below "

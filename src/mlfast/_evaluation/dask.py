@@ -12,11 +12,11 @@ from mlfast._engine.diagnostics import DIAGNOSTICS
 from mlfast._engine.folds import N_FOLDS
 from mlfast._engine.passes import with_label_groups
 from mlfast._engine.totals import Totals
-from mlfast._evaluation.in_memory import Run
-from mlfast._evaluation.intervals import add_intervals
+from mlfast._evaluation.intervals import add_intervals, follow_ups, jackknifed
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import Reporter, by_group
+from mlfast._evaluation.run import Run
 from mlfast._inputs.align import Alignment
 from mlfast._inputs.chunks import cut_into_chunks
 from mlfast._reporting.report import Report
@@ -41,12 +41,12 @@ def evaluate_chunks(request: Request, inputs: Mapping[str, Any], run: Run) -> Re
         totals = {rows: plan.totals(first.sums, first.dense) for rows, first in firsts.items()}
         passes.complete(totals, lambda own: with_label_groups(plan.passes, own.label_groups))
         if run.intervals:
-            passes.complete(totals, partial(run.intervals.follow_ups, plan))
+            passes.complete(totals, partial(follow_ups, plan, run))
 
     def report_of(rows: Hashable, own: Totals, input_notes: list[str]) -> Report:
         report = Reporter(request, layout, plan).report(own, input_notes, warns=rows is ALL_ROWS)
         if run.intervals:
-            add_intervals(report, plan, firsts[rows], own, None, run.intervals, run.workers)
+            add_intervals(report, plan, firsts[rows], own, None, run)
         return report
 
     report = report_of(ALL_ROWS, totals[ALL_ROWS], remarks + notes)
@@ -65,8 +65,8 @@ def evaluate_chunks(request: Request, inputs: Mapping[str, Any], run: Run) -> Re
 def _open(request: Request, run: Run, **chunk: Any) -> OpenChunk[tuple[InputLayout, list[str]]]:
     dataset = request.dataset(**chunk)
     plan = request.plan(layout := InputLayout.of(dataset))._replace(folds=run.folds)
-    for metric in run.intervals.jackknifed(plan) if run.intervals else ():
-        if not all(one.follow_up() for one in plan.family_of(metric).passes_of(metric)):
+    for metric in jackknifed(plan, run) if run.intervals else ():
+        if not all(one.follow_up() for one in plan.passes_of(metric)):
             raise ValueError(
                 f"An interval for {metric.key} would read the chunks {N_FOLDS} more times. Leave "
                 "it out, or call compute() on the Dask arrays."

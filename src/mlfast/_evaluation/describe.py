@@ -67,9 +67,8 @@ def describe(
     dataset = Dataset(
         y_true, sample_weight=sample_weight, ignore=chosen.ignore, label_names=label_names
     )
-    plan = Plan.of(Indicators(list(map(Metric, INDICATORS)), chosen), dataset)._replace(
-        compact=True
-    )
+    family = Indicators(list(map(Metric, INDICATORS)), chosen)
+    plan = Plan.of(family, dataset)._replace(compact=True)
     totals, _ = compute_totals(plan, plan.blocks(dataset), workers)
     values = plan.values(totals)
     figures = {metric.key: float(value) for metric, value in values.items()}

@@ -16,9 +16,9 @@ from mlfast._definitions.settings import (
     Undefined,
     settings,
 )
-from mlfast._evaluation.in_memory import Run, evaluate_dataset
-from mlfast._evaluation.intervals import CiMethod, IntervalOptions, check_method
+from mlfast._evaluation.in_memory import evaluate_dataset
 from mlfast._evaluation.request import Request
+from mlfast._evaluation.run import CiMethod, IntervalOptions, Run, check_method
 from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.chunks import is_dask
 from mlfast._reporting.report import Report
@@ -110,11 +110,8 @@ def evaluate(
     )
     request = Request(chosen, threshold, metrics, k, label_names, label_groups)
     check_method(ci_method)
-    run = Run(
-        None if ci is None else IntervalOptions.of(ci, n_resamples, seed, ci_method),
-        workers,
-        progress,
-    )
+    intervals = None if ci is None else IntervalOptions.of(ci, n_resamples, seed, ci_method)
+    run = Run(intervals, workers, progress)
     inputs = {"y_true": y_true, "y_score": y_score, "y_pred": y_pred}
     inputs |= {"sample_weight": sample_weight, "groups": groups}
     if any(map(is_dask, inputs.values())):

@@ -13,10 +13,10 @@ from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._engine.statistics import COUNT
 from mlfast._evaluation import state as plain
 from mlfast._evaluation.batches import Batches
-from mlfast._evaluation.in_memory import Run
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import Reporter
+from mlfast._evaluation.run import Run
 from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast._reporting.groups import read_group, spell_group
@@ -188,7 +188,7 @@ class Evaluator:
             "ties": chosen.ties,
             "undefined": chosen.undefined,
             "ignore": None if chosen.ignore is None else _files.spell_number(chosen.ignore),
-            **chosen.later_options(),
+            **chosen.changed_options(),
             **({"label_groups": groups} if groups else {}),
             **({} if weights is None else {"label_weights": weights}),
             **(chosen.propagation.document() if chosen.propagation else {}),

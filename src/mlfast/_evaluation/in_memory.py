@@ -3,42 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from mlfast._engine.accumulate import Accumulation, accumulate, complete, compute_totals
-from mlfast._engine.folds import Folds
 from mlfast._engine.groups import GroupedBlocks, copy_block
-from mlfast._engine.passes import run_passes
 from mlfast._engine.plan import Plan
 from mlfast._engine.progress import with_progress
 from mlfast._engine.sums import GroupSums
 from mlfast._engine.totals import Totals
-from mlfast._evaluation.intervals import Estimates, IntervalOptions, add_intervals
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import EAGER_GROUPS, Reporter, by_group
+from mlfast._evaluation.run import Run
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.dataset import Dataset
 from mlfast._reporting.report import Report
 
-
-class Run(NamedTuple):
-    """How an evaluation is carried out."""
-
-    intervals: IntervalOptions | None
-    workers: int | None
-    progress: bool
-
-    @property
-    def folds(self) -> Folds | None:
-        return self.intervals and Folds(self.intervals.seed)
-
-    @property
-    def resamples(self) -> bool:
-        return self.intervals is not None and self.intervals.resamples
+if TYPE_CHECKING:
+    from mlfast._evaluation.intervals import Estimates
 
 
-def evaluate_dataset(request: Request, dataset: Dataset, run: Run) -> tuple[Report, Estimates]:
+def evaluate_dataset(
+    request: Request, dataset: Dataset, run: Run
+) -> tuple[Report, Estimates | None]:
     """Return the report, and what its intervals, if any, come from."""
     layout = InputLayout.of(dataset)
     plan = request.plan(layout)._replace(folds=run.folds)
@@ -47,7 +34,7 @@ def evaluate_dataset(request: Request, dataset: Dataset, run: Run) -> tuple[Repo
     with with_progress(blocks, plan.n_reads, run.progress) as shown:
         totals, first = compute_totals(plan, shown, run.workers, keep_observations=run.resamples)
     report = reporter.report(totals, dataset.notes)
-    estimates = _add_intervals(report, plan, first, totals, blocks, run)
+    estimates = _add_intervals(report, plan, first, totals, blocks, run) if run.intervals else None
     if first.groups is not None:
         held: list[Block] = []
         if plan.passes or run.intervals:
@@ -84,11 +71,6 @@ def group_reports(
 def _add_intervals(
     report: Report, plan: Plan, first: Accumulation, totals: Totals, blocks: Blocks, run: Run
 ) -> Estimates:
-    if run.intervals is None:
-        return Estimates({}, {})
-    if totals.sums:
-        further = run.intervals.follow_ups(plan, totals)
-        totals.sums |= run_passes(further, first.retained, totals, blocks, run.workers)
-    return add_intervals(
-        report, plan, first, totals, blocks, run.intervals, run.workers, run.progress
-    )
+    from mlfast._evaluation.intervals import add_intervals  # which most programs never need
+
+    return add_intervals(report, plan, first, totals, blocks, run)

@@ -1,87 +1,30 @@
-"""The options of `ci=`, and the intervals of a report."""
+"""The intervals of a report, from the folds and from resamples."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mlfast._definitions.settings import check_seed, is_number
-from mlfast._definitions.table import PER_LABEL, Metric
+from mlfast._definitions.table import PER_LABEL, Metric, parse
 from mlfast._engine import bootstrap, jackknife
 from mlfast._engine.accumulate import Accumulation
-from mlfast._engine.estimates import Estimate, LabelEstimates
+from mlfast._engine.estimates import RARE, Estimate, LabelEstimates
 from mlfast._engine.family import Family
 from mlfast._engine.folds import N_FOLDS
-from mlfast._engine.passes import SecondPass, with_label_groups
+from mlfast._engine.passes import SecondPass, run_passes, with_label_groups
 from mlfast._engine.plan import Plan
 from mlfast._engine.progress import bar
-from mlfast._engine.replicates import replicate
+from mlfast._engine.replicates import Replicates, replicate
 from mlfast._engine.statistics import COUNT
 from mlfast._engine.totals import Totals
+from mlfast._evaluation.run import CiMethod as CiMethod
+from mlfast._evaluation.run import Run
 from mlfast._inputs.block import Blocks
-from mlfast._inputs.containers import as_count
 from mlfast._kernels import Array, Floats
-from mlfast._reporting import notes
+from mlfast._reporting.notes import listed
 from mlfast._reporting.report import Report
-
-CiMethod: TypeAlias = Literal["bootstrap", "jackknife"]
-
-MOST_RESAMPLES = 1_000_000
-
-
-class IntervalOptions(NamedTuple):
-    """Checked options."""
-
-    ci: float
-    n_resamples: int
-    seed: int
-    method: str
-
-    @classmethod
-    def of(cls, ci: Any, n_resamples: Any, seed: Any, method: Any) -> IntervalOptions:
-        if not (is_number(ci) and 0 < ci < 1):
-            raise ValueError(f"ci must be a level between 0 and 1, such as 0.95; got {ci!r}.")
-        if (n_resamples := as_count(n_resamples, "n_resamples")) > MOST_RESAMPLES:
-            raise ValueError(
-                f"n_resamples is {n_resamples:,}, and the limit is {MOST_RESAMPLES:,}. "
-                "A few thousand settle an interval."
-            )
-        return cls(float(ci), n_resamples, check_seed(seed), check_method(method))
-
-    @property
-    def resamples(self) -> bool:
-        return self.method == "bootstrap"
-
-    def settings(self) -> dict[str, Any]:
-        own = {"n_resamples": self.n_resamples} if self.resamples else {"ci_method": self.method}
-        return {"ci": self.ci, **own, "seed": self.seed}
-
-    def jackknifed(self, plan: Plan) -> list[Metric]:
-        """Return the metrics whose intervals come from the folds."""
-        return [
-            metric
-            for family in plan.families
-            for metric in family.metrics
-            if not self.resamples or family.resamples_poorly(metric)
-        ]
-
-    def follow_ups(self, plan: Plan, totals: Totals) -> list[SecondPass]:
-        """Return the further passes that the totals need before `add_intervals`."""
-        passes = _passes(plan, self.jackknifed(plan), totals)
-        return [further for one in passes if (further := one.follow_up())]
-
-
-def check_method(method: Any) -> str:
-    if not isinstance(method, str) or method not in ("bootstrap", "jackknife"):
-        raise ValueError(f"ci_method must be 'bootstrap' or 'jackknife'; got {method!r}.")
-    return method
-
-
-def _passes(plan: Plan, metrics: list[Metric], totals: Totals) -> list[SecondPass]:
-    needed = [one for m in metrics for one in plan.family_of(m).passes_of(m)]
-    return with_label_groups(list(dict.fromkeys(needed)), totals.label_groups)
 
 
 class Estimates(NamedTuple):
@@ -91,25 +34,42 @@ class Estimates(NamedTuple):
     by_column: dict[str, LabelEstimates]  # of the per-label table
 
 
+def jackknifed(plan: Plan, run: Run) -> list[Metric]:
+    """Return the metrics whose intervals come from the folds."""
+    return [m for m in plan.metrics if not run.resamples or plan.family_of(m).resamples_poorly(m)]
+
+
+def follow_ups(plan: Plan, run: Run, totals: Totals) -> list[SecondPass]:
+    """Return the further passes that the jackknife needs."""
+    passes = _passes(plan, jackknifed(plan, run), totals)
+    return [further for one in passes if (further := one.follow_up())]
+
+
+def _passes(plan: Plan, metrics: Sequence[Metric], totals: Totals) -> list[SecondPass]:
+    return with_label_groups(plan.passes_of(*metrics), totals.label_groups)
+
+
 def add_intervals(
-    report: Report,
-    plan: Plan,
-    first: Accumulation,
-    totals: Totals,
-    blocks: Blocks | None,
-    options: IntervalOptions,
-    workers: int | None,
-    progress: bool = False,
+    report: Report, plan: Plan, first: Accumulation, totals: Totals, blocks: Blocks | None, run: Run
 ) -> Estimates:
-    """Give a report and its label groups intervals. Dask has no `blocks`, and no bootstrap."""
+    """Give a report and its label groups intervals.
+
+    Dask has no `blocks`, and so no bootstrap. It has made the `follow_ups` itself.
+    """
+    assert run.intervals is not None
+    assert first.folds is not None
+    level = run.intervals.ci
     reports: dict[str | None, Report] = {None: report, **report.label_groups}  # type: ignore[dict-item]
     for own in reports.values():
         own.intervals = dict.fromkeys(own, (np.nan, np.nan))
-        own.settings |= options.settings()
+        own.settings |= run.intervals.settings()
     if not totals.sums:
         return Estimates({}, {})
+    if blocks is not None:
+        further = follow_ups(plan, run, totals)
+        totals.sums |= run_passes(further, first.retained, totals, blocks, run.workers)
 
-    metrics = [m for family in plan.families for m in family.metrics if m.definition.has_interval]
+    metrics = [metric for metric in plan.metrics if metric.definition.has_interval]
     columns = [Metric(c, PER_LABEL) for family in plan.families for c in family.paired_columns]
     lenient = totals.with_undefined("skip" if totals.undefined == "raise" else totals.undefined)
     fulls = {name: lenient.of_label_group(name) for name in reports}
@@ -117,61 +77,61 @@ def add_intervals(
         plan.values(
             full, metrics + columns if name is None else [m for m in metrics if m.over_labels]
         )
-    jackknifed = [metric for metric in options.jackknifed(plan) if metric in metrics]
-    means = [m for m in metrics if m in fulls[None].by_label and _has_folds(plan, m, jackknifed)]
-    folded = list(dict.fromkeys(jackknifed + means + columns))
 
-    assert first.folds is not None
+    # A mean over labels is jackknifed too, in case some are rare, unless that takes another pass.
+    only_folded = [metric for metric in jackknifed(plan, run) if metric in metrics]
+    means = [m for m in metrics if m in fulls[None].by_label]
+    means = [m for m in means if m in only_folded or not plan.passes_of(m)]
+    folded = list(dict.fromkeys(only_folded + means + columns))
     without = jackknife.leaving_out(first.folds, _passes(plan, folded, totals), totals, blocks)
-    by_fold = replicate(plan, fulls, folded, without, N_FOLDS, workers, means + columns)
-    drawn = {}
-    if rest := [metric for metric in metrics if metric not in jackknifed]:
-        assert blocks is not None
-        passes = _passes(plan, rest, totals)
-        draw = bootstrap.resampler(first, passes, totals, blocks, options.seed, workers)
-        with bar(progress, options.n_resamples, "Resampling", "resamples") as advance:
-            counted = _counting(draw, advance)
-            drawn = replicate(plan, fulls, rest, counted, options.n_resamples, workers)
-
+    by_fold = replicate(plan, fulls, folded, without, N_FOLDS, run.workers, means + columns)
     by_label = {
         metric: _label_estimates(plan.family_of(metric), metric, fulls[None], deviations)
         for metric, deviations in by_fold[None].by_label.items()
     }
-    estimates = {}
-    for name, own in reversed(reports.items()):
-        resamples = drawn[name].values if drawn else {}
-        estimates = {
-            m: Estimate(own[m.key], resamples.get(m), by_fold[name].values.get(m))
-            for m in metrics
-            if m.key in own
-        }
-        for metric in filter(estimates.__contains__, means):
-            weights = fulls[name].by_label[metric].weights
-            slope = plan.family_of(metric).slope(metric, own[metric.key])
-            estimates[metric] = _of_mean(
-                estimates[metric], by_label[metric], weights, slope, totals
-            )
-        for metric, estimate in estimates.items():
-            own.intervals[metric.key] = _interval(metric, estimate, options.ci, plan, totals)
-        own.notes += notes.on_intervals(list(own), estimates)
+    rest = [metric for metric in metrics if metric not in only_folded]
+    drawn = _resample(plan, rest, first, totals, fulls, blocks, run) if rest else {}
+
+    def estimate(metric: Metric, name: str | None) -> Estimate:
+        value, resamples = reports[name][metric.key], drawn[name].values if drawn else {}
+        found = Estimate(value, resamples.get(metric), by_fold[name].values.get(metric))
+        if metric not in means:
+            return found
+        weights = fulls[name].by_label[metric].weights
+        slope = plan.family_of(metric).slope(metric, value)
+        return _of_mean(found, by_label[metric], weights, slope, totals)
+
+    estimates = {n: {m: estimate(m, n) for m in metrics if m.key in reports[n]} for n in reports}
+    for name, own in reports.items():
+        for metric, found in estimates[name].items():
+            own.intervals[metric.key] = _interval(metric, found, level, plan, totals)
+        own.notes += _notes(own, estimates[name])
     by_column = {column.name: by_label[column] for column in columns}
-    _add_label_intervals(report, plan, totals, by_column, options.ci)
-    return Estimates({metric.key: found for metric, found in estimates.items()}, by_column)
+    _add_label_intervals(report, plan, totals, by_column, level)
+    return Estimates({metric.key: found for metric, found in estimates[None].items()}, by_column)
 
 
-def _has_folds(plan: Plan, metric: Metric, jackknifed: list[Metric]) -> bool:
-    return metric in jackknifed or not plan.family_of(metric).passes_of(metric)
+def _resample(
+    plan: Plan,
+    metrics: Sequence[Metric],
+    first: Accumulation,
+    totals: Totals,
+    fulls: dict[str | None, Totals],
+    blocks: Blocks | None,
+    run: Run,
+) -> dict[str | None, Replicates]:
+    assert run.intervals is not None
+    assert blocks is not None
+    n_resamples, passes = run.intervals.n_resamples, _passes(plan, metrics, totals)
+    draw = bootstrap.resampler(first, passes, totals, blocks, run.intervals.seed, run.workers)
+    with bar(run.progress, n_resamples, "Resampling", "resamples") as advance:
 
+        def counted(resamples: range) -> Totals:
+            drawn = draw(resamples)
+            advance(len(resamples))
+            return drawn
 
-def _counting(
-    draw: Callable[[range], Totals], advance: Callable[[int], object]
-) -> Callable[[range], Totals]:
-    def counted(resamples: range) -> Totals:
-        totals = draw(resamples)
-        advance(len(resamples))
-        return totals
-
-    return counted
+        return replicate(plan, fulls, metrics, counted, n_resamples, run.workers)
 
 
 def _label_estimates(
@@ -229,3 +189,24 @@ def _add_label_intervals(
         return table
 
     report._make_per_label = with_intervals
+
+
+def _notes(keys: Iterable[str], estimates: dict[Metric, Estimate]) -> Iterator[str]:
+    if lacking := [metric for metric in map(parse, keys) if metric not in estimates]:
+        yield (
+            f"There is no interval for {listed(lacking)}, which grows with the number of rows and "
+            "so has no population value to cover."
+        )
+    if widened := [metric for metric, estimate in estimates.items() if estimate.has_rare_labels]:
+        yield (
+            f"Some rare labels have fewer than {RARE} cases, which say little about them. The "
+            f"intervals of {listed(widened)} were widened for that."
+        )
+    missing = {m: np.isnan(e.resamples) for m, e in estimates.items() if e.resamples is not None}
+    if incomplete := [
+        metric for metric, flags in missing.items() if flags.any() and not flags.all()
+    ]:
+        yield (
+            f"Some resamples had no value for {listed(incomplete)}, and were left out of "
+            "those intervals."
+        )

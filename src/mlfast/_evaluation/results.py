@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from mlfast._evaluation.request import Request, uses_threshold
 from mlfast._files import spell_number
 from mlfast._kernels import Array
 from mlfast._reporting import notes
-from mlfast._reporting.report import Report, ReportsOnDemand
+from mlfast._reporting.report import Report
 
 EAGER_GROUPS = 1000  # with more, each group's report is made when it is asked for
 
@@ -67,8 +67,7 @@ class Reporter(NamedTuple):
                 "threshold": self.request.spelled_threshold() if is_cut else None,
                 "k": sorted({metric.k for metric in values if metric.k}),
                 "inverse_propensity": chosen.inverse_propensity is not None,
-                **chosen.later_options(),
-                **chosen.bulky_options(),
+                **chosen.reported_options(),
             },
         )
         report.labels_averaged = {
@@ -77,6 +76,32 @@ class Reporter(NamedTuple):
             if metric.average != "weighted"
         }
         return report
+
+
+class ReportsOnDemand(Mapping[Hashable, Report]):
+    """The reports of so many groups that each is made when it is looked up."""
+
+    def __init__(self, numbers: dict[Hashable, int], report_of: Callable[[int], Report]) -> None:
+        self._numbers = numbers
+        self._report_of = report_of
+
+    def __getitem__(self, value: Hashable) -> Report:
+        try:
+            return self._report_of(self._numbers[value])
+        except ValueError as error:  # such as undefined="raise" gives
+            raise ValueError(f"In group {value!r}: {error}") from error
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._numbers
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __repr__(self) -> str:
+        return f"<the reports of {len(self):,} groups>"
 
 
 def by_group(

@@ -15,7 +15,7 @@ from mlfast._inputs.frames import columns_of, from_sparse_frame, holds_lists
 from mlfast._inputs.probabilities import are_class_pairs
 from mlfast._inputs.source import Source
 from mlfast._inputs.sparse import Compressed, Padded, from_coordinates, from_scipy
-from mlfast._kernels import Array, dispatch
+from mlfast._kernels import Array
 
 
 def is_per_label(value: object) -> bool:
@@ -25,7 +25,6 @@ def is_per_label(value: object) -> bool:
 
 def as_source(value: Any, name: str) -> Source:
     """Wrap the argument called `name`. Its shape and values are checked later."""
-    dispatch.active()  # refuses a bad MLFAST_SIMD
     source = _recognise(value, name)
     if source.shape[2:] == (2,) and isinstance(source, Dense):
         source = _second_class(source, name)

@@ -128,8 +128,8 @@ class Alignment:
         return note
 
     def _most_similar(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        if names in self._namings or len(self._namings) == 1:
-            return names if names in self._namings else next(iter(self._namings))
+        if names in self._namings:
+            return names
         return max(self._namings, key=lambda naming: len(set(names).intersection(naming)))
 
     def namings(self) -> tuple[tuple[str, ...], ...]:

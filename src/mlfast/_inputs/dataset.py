@@ -19,13 +19,14 @@ from mlfast._inputs.labels import read_flags, read_labels
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
-from mlfast._kernels import Floats
+from mlfast._kernels import Floats, dispatch
 
 # A block takes a millisecond or two and fits the last-level cache. Its size depends on the input
 # alone, never on the number of threads, which keeps every sum in the same order.
 BLOCK_CELLS = 1 << 21
 BLOCK_ROWS = 1 << 15
 _SMALL = 1 << 15  # cells
+_HEAVIEST = 1e270  # of the weights, so that no sum over cells overflows
 
 
 class Dataset:
@@ -45,6 +46,7 @@ class Dataset:
         needs_truth: bool = True,
         alignment: align.Alignment | None = None,
     ) -> None:
+        dispatch.active()  # refuses a bad MLFAST_SIMD
         self.notes: list[str] = []
         self.alignment = alignment or align.Alignment()
         self.truth = self._source(y_true, "y_true") if needs_truth else None
@@ -53,8 +55,10 @@ class Dataset:
             scores = self._source(y_score, "y_score")
         if y_pred is not None:
             self.pred = self._source(y_pred, "y_pred")
-        self.sources = [source for source in (self.truth, scores, self.pred) if source]
+        self.sources = list(filter(None, (self.truth, scores, self.pred)))
+        self._has_unknown = ignore is not None  # whether any cell can be
         for source in self.sources:
+            self._has_unknown |= source.unknown is not None
             source.first_row = first_row
             if isinstance(source, Padded) and source is not scores:
                 raise TypeError(f"TopK holds scores, so it cannot be {source.name}. Use LabelSets.")
@@ -100,15 +104,9 @@ class Dataset:
         """Return the data as one block, if it is small and has no weights or unknown cells."""
         if self.n_rows > BLOCK_ROWS or self.n_rows * (self.n_labels + outputs) > _SMALL:
             return None
-        if self.weights is not None or self._may_hide():
+        if self.weights is not None or self._has_unknown:
             return None
         return self._read(Rows(0, self.n_rows))
-
-    def _may_hide(self) -> bool:
-        for source in self.sources:
-            if source.unknown is not None:
-                return True
-        return self.ignore is not None
 
     def _bounds(self, outputs: int) -> Iterable[tuple[int, int]]:
         entries, width = [], 2 * outputs or 1
@@ -118,7 +116,7 @@ class Dataset:
                     entries.append(part.entries_before())
                 elif part is not None:
                     width = max(width, self.n_labels)
-        if self._may_hide():  # the scores are then copied, and both must fit the cache
+        if self._has_unknown:  # the scores are then copied, and both must fit the cache
             width *= 2
         step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // width))
         start = 0
@@ -192,6 +190,3 @@ def check_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Floats
             f"and not negative; scale them to at most {_HEAVIEST:g}."
         )
     return np.require(weights, requirements="A")
-
-
-_HEAVIEST = 1e270  # so that no sum over cells overflows

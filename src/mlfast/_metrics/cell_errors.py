@@ -24,7 +24,7 @@ from mlfast._kernels import Flags, Floats, Ints
 from mlfast._kernels.probabilities import BINS, list_errors, sum_errors
 from mlfast._messages import Message, option
 
-_LINES = {"log_loss": 1, "brier": 1, "ece": BINS}  # of each kind of sum, in the kernel's order
+_N_COMPONENTS = {"log_loss": 1, "brier": 1, "ece": BINS}  # of each sum, in the kernel's order
 _FEWEST_ROWS = 16  # from which a sum for every label and bin is cheaper than a list of the cells
 
 
@@ -67,21 +67,21 @@ def require_probabilities(block: Block, purpose: str) -> None:
     raise ValueError(Message(f"{purpose} needs probabilities from 0 to 1, and {found}. {advice}"))
 
 
-def lines_of(kinds: Iterable[str]) -> dict[str, slice]:
-    """Return where these kinds of sum are, among the lines of one array."""
-    ordered = sorted(set(kinds), key=list(_LINES).index)
-    ends = np.cumsum([0, *map(_LINES.__getitem__, ordered)]).tolist()
+def components_of(kinds: Iterable[str]) -> dict[str, slice]:
+    """Return where these kinds of sum are, among the components of one array."""
+    ordered = sorted(set(kinds), key=list(_N_COMPONENTS).index)
+    ends = np.cumsum([0, *map(_N_COMPONENTS.__getitem__, ordered)]).tolist()
     return {kind: slice(*own) for kind, own in zip(ordered, pairwise(ends), strict=True)}
 
 
 class CellErrors(BlockStatistic):
-    """The `lines` of sums by label: log losses, squared residuals, and residuals by bin."""
+    """The `components` of sums by label: log losses, squared residuals, and residuals by bin."""
 
-    def __init__(self, block: Block, lines: dict[str, slice], logits: bool) -> None:
+    def __init__(self, block: Block, components: dict[str, slice], logits: bool) -> None:
         self.block = block
-        self.lines = lines
+        self.components = components
         self.logits = logits
-        self.shape = (max(own.stop for own in lines.values()), block.n_labels)
+        self.shape = (max(own.stop for own in components.values()), block.n_labels)
         self._summed = block.scan(self._sum_if_dense)
 
     @property
@@ -102,28 +102,29 @@ class CellErrors(BlockStatistic):
         self, scores: Scores, rows: Ints | slice, weights: Floats | None
     ) -> tuple[Floats, int]:
         sums = np.zeros(self.shape)
-        wanted = [sums[self.lines[kind]] if kind in self.lines else None for kind in _LINES]
+        wanted = [
+            sums[self.components[kind]] if kind in self.components else None
+            for kind in _N_COMPONENTS
+        ]
         relevant = self.block.truth.as_bits().words[rows]
         own = None if weights is None else weights[rows]
         return sums, sum_errors(scores.matrix[rows], relevant, own, self.logits, *wanted)
 
     def _entries(self, weights: Floats | None) -> Iterator[tuple[Ints | int, Ints, Ints, Floats]]:
-        """Yield for each kind of sum the line, label, row and amount of each cell."""
+        """Yield for each kind of sum the component, label, row and amount of each cell."""
         cells = ListedErrors.of(self.block, self.logits) if self._summed else self._listed
-        for kind, lines in self.lines.items():
+        for kind, components in self.components.items():
             amounts = cells.losses if kind == "log_loss" else cells.residuals
             amounts = np.square(amounts) if kind == "brier" else amounts
             amounts = amounts if weights is None else amounts * weights[cells.rows]
-            line = lines.start + cells.bins if kind == "ece" else lines.start
-            yield line, cells.labels, cells.rows, amounts
+            component = components.start + cells.bins if kind == "ece" else components.start
+            yield component, cells.labels, cells.rows, amounts
 
     def _scatter(self, weights: Floats | None, groups: Ints | None) -> Scatter:
-        (n_lines, n_labels), parts = self.shape, []
-        for lines, labels, rows, amounts in self._entries(weights):
-            places = labels + n_labels * (
-                lines if groups is None else lines + n_lines * groups[rows]
-            )
-            parts.append(Scatter(self.shape, places, (amounts,)))
+        (n_components, n_labels), parts = self.shape, []
+        for components, labels, rows, amounts in self._entries(weights):
+            leading = components if groups is None else components + n_components * groups[rows]
+            parts.append(Scatter(self.shape, leading * n_labels + labels, (amounts,)))
         return Scatter.concatenate(parts)
 
     def reduce(self, weights: Floats | None) -> Floats | Scatter:
@@ -140,12 +141,13 @@ class CellErrors(BlockStatistic):
 
     @classmethod
     def resampler(cls, parts: Sequence[tuple[int, Self]], population: Population) -> Resampler:
-        n_lines, width = parts[0][1].shape[0], population.labels.width
+        n_components, width = parts[0][1].shape[0], population.labels.width
 
         def entries() -> Iterator[Entries]:
             for first, part in parts:
-                for lines, labels, rows, amounts in part._entries(part.block.weights):
-                    yield lines * width + population.labels.renumber(labels), first + rows, amounts
+                for components, labels, rows, amounts in part._entries(part.block.weights):
+                    columns = population.labels.renumber(labels)
+                    yield components * width + columns, first + rows, amounts
 
-        lists = RowLists.of(n_lines * width, entries)
-        return lambda draws: lists.sums(draws).reshape(draws.n, n_lines, width)
+        lists = RowLists.of(n_components * width, entries)
+        return lambda draws: lists.sums(draws).reshape(draws.n, n_components, width)

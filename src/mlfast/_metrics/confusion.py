@@ -10,7 +10,6 @@ import numpy as np
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.complement import Complement
-from mlfast._engine.estimates import wilson
 from mlfast._engine.family import BlockView, Family
 from mlfast._engine.statistics import COUNT, TOTAL, BlockStatistic, LabelCounts, RowValues
 from mlfast._engine.totals import Totals, ratio
@@ -23,6 +22,7 @@ TRUE_NEGATIVES = Complement("tn", "rows", ("tp", "fp", "fn", "unknown"))
 # The cells that each rate is a share of. F is a function of the Jaccard index.
 _CASES = {"precision": ("tp", "fp"), "recall": ("tp", "fn"), "balanced_accuracy": ("tp", "fn")}
 _UNION = ("tp", "fp", "fn")
+_WITHOUT_TN = ("precision", "recall", "f1", "fX", "jaccard")
 _OF_MEANS = {"f1_macro_of_means": "macro", "f1_samples_of_means": "samples"}
 
 
@@ -52,17 +52,21 @@ class Rate(NamedTuple):
         return cls(RATES.index(name), beta, zero_if_wrong)
 
     def __call__(self, counts: Sequence[Any]) -> Any:
-        """Return the rate of (tp, fp, fn, tn), which are numbers or arrays of any one shape."""
+        """Return the rate of (tp, fp, fn, tn), which are numbers or arrays of any one shape.
+
+        The rates in `_WITHOUT_TN` need only the first three.
+        """
         shaped: Sequence[Floats] = [np.asarray(count, np.float64) for count in counts]
         if len({count.shape for count in shaped}) > 1:  # broadcasting is slow on small input
             shaped = np.broadcast_arrays(*shaped)
-        values = rates(np.array([tuple(self)], float), *(count.ravel() for count in shaped))
+        flat = [count.ravel() for count in shaped]
+        values = rates(np.array([tuple(self)], float), flat[0], flat[1], flat[2], flat[-1])
         return values.reshape(shaped[0].shape)[()]
 
 
 def f_beta(tp: Any, fp: Any, fn: Any, beta: float = 1.0) -> Any:
     """Return the F score of counts, NaN where it is 0 / 0."""
-    return Rate(RATES.index("f1"), beta)((tp, fp, fn, tp))  # F does not read the fourth
+    return Rate(RATES.index("f1"), beta)((tp, fp, fn))
 
 
 def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
@@ -71,27 +75,26 @@ def from_counts(name: str, counts: Sequence[Any], settings: Settings) -> Any:
 
 
 def over_labels(
-    metric: Metric, rate: Rate, counts: ConfusionCounts, pooled: bool, totals: Totals
+    metric: Metric, rate: Rate, counts: Sequence[Floats], pooled: bool, totals: Totals
 ) -> Any:
     """Return a rate of the labels' counts pooled, or else the metric's average of their rates."""
     if pooled:
         return totals.single(metric, rate([totals.labels.total(count) for count in counts]))
-    values, support = rate(counts), counts.tp + counts.fn
+    tp, fp, fn, *tn = counts
+    values, support = rate(counts), tp + fn
     rule, is_fixed = totals.settings.rule_of(metric), totals.settings.macro_labels == "relevant"
     if is_fixed and metric == Metric("mcc", "macro") and rule.undefined == "skip":
         # To skip a label whose prediction is constant would let the model choose the labels.
-        values = np.where(
-            (support > 0) & (counts.tn + counts.fp > 0), np.nan_to_num(values), values
-        )
+        values = np.where((support > 0) & (tn[0] + fp > 0), np.nan_to_num(values), values)
     if rule.to_last_label:
-        from_last = np.logical_or.accumulate((support + counts.fp)[..., ::-1] > 0, axis=-1)
+        from_last = np.logical_or.accumulate((support + fp)[..., ::-1] > 0, axis=-1)
         values = np.where(from_last[..., ::-1], np.nan_to_num(values), np.nan)
     return totals.label_mean(metric, values, support)
 
 
 def label_counts(totals: Totals) -> ConfusionCounts:
-    tn = TRUE_NEGATIVES.weights(totals.sums)
-    return ConfusionCounts(totals.weights("tp"), totals.weights("fp"), totals.weights("fn"), tn)
+    tp, fp, fn = map(totals.weights, _UNION)
+    return ConfusionCounts(tp, fp, fn, TRUE_NEGATIVES.weights(totals.sums))
 
 
 class Sets(Family):
@@ -123,7 +126,7 @@ class Sets(Family):
         cells = overlap(block.truth, view.predicted)
         statistics: dict[str, BlockStatistic] = {}
         if self.by_label:
-            statistics.update(zip(("tp", "fp", "fn"), map(LabelCounts, cells), strict=True))
+            statistics.update(zip(_UNION, map(LabelCounts, cells), strict=True))
             if block.unknown is not None:
                 statistics["unknown"] = LabelCounts(block.unknown)
             statistics |= TRUE_NEGATIVES.observe(block.weights, (*cells, block.unknown))
@@ -151,7 +154,8 @@ class Sets(Family):
             return totals.single(metric, ratio(wrong, known))
         if metric in self.metric_index:
             return super().value(metric, totals)
-        rate, counts = Rate.of(metric, self.settings), totals.shared(label_counts)
+        rate, needs_tn = Rate.of(metric, self.settings), metric.name not in _WITHOUT_TN
+        counts = totals.shared(label_counts) if needs_tn else [*map(totals.weights, _UNION)]
         return over_labels(metric, rate, counts, metric.average == "micro", totals)
 
     def per_label(self, totals: Totals) -> dict[str, Floats]:
@@ -173,6 +177,8 @@ class Sets(Family):
         return cases, np.where(cases > 0, values, 0), np.where(cases > 0, values, 1)
 
     def label_intervals(self, totals: Totals, level: float) -> dict[str, Floats]:
+        from mlfast._engine.estimates import wilson
+
         if not self.by_label:
             return {}
         counts, ends = totals.shared(label_counts), {}

@@ -49,7 +49,7 @@ def _areas(curves: exact.Curves, max_fpr: float) -> Floats:
 
 
 def _area(positives: Floats, negatives: Floats, max_fpr: float) -> float:
-    """A level's positives are found evenly while its tied negatives pass, and stay found."""
+    """A threshold's positives are found evenly while its tied negatives pass, and stay found."""
     shares = negatives[::-1] / negatives.sum()
     tied = shares[::2]
     room = max_fpr - np.concatenate(([0], np.cumsum(shares)[1:-1:2]))

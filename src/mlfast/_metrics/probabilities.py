@@ -21,7 +21,7 @@ from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.cells import ListCells
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats
-from mlfast._metrics.cell_errors import CellErrors, lines_of, require_probabilities
+from mlfast._metrics.cell_errors import CellErrors, components_of, require_probabilities
 
 CellAverage: TypeAlias = Literal["micro", "macro"] | None
 
@@ -38,17 +38,17 @@ class Probabilities(Family):
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.names = list(dict.fromkeys(metric.name for metric in metrics))
-        self.lines = lines_of("brier" if name == "miscalibration" else name for name in self.names)
+        self.components = components_of(map(_sum_of, self.names))
         if "miscalibration" in self.names:
             self.passes = [IsotonicPass(-np.inf if settings.logits else 0.0)]
 
     def check(self, dataset: Dataset) -> None:
-        if dataset.scores:
-            dataset.scores.require_floats(self.metrics[0].key)
+        assert dataset.scores is not None
+        dataset.scores.require_floats(self.metrics[0].key)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block
-        errors = CellErrors(block, self.lines, self.settings.logits)
+        errors = CellErrors(block, self.components, self.settings.logits)
         if not self.settings.logits:
             require_probabilities(block, self.metrics[0].key)
         unknown = block.unknown or ListCells.empty(block.n_rows, block.n_labels)
@@ -60,7 +60,7 @@ class Probabilities(Family):
         }
         if block.unknown is not None:
             statistics["unknown"] = LabelCounts(block.unknown)
-        if "log_loss" in self.lines:
+        if "log_loss" in self.components:
             statistics["clipped"] = Diagnostics((errors.n_clipped,))
         return statistics
 
@@ -81,18 +81,19 @@ class Probabilities(Family):
         return metric.name in ("ece", "miscalibration")  # noise raises them, and resamples add more
 
     def _means(self, name: str, totals: Totals, pooled: bool) -> Any:
-        sums = totals.sums[self.name][..., self.lines.get(name) or self.lines["brier"], :]
+        sums = totals.sums[self.name][..., self.components[_sum_of(name)], :]
         known = totals.shared(_known)
         if pooled:
-            sums, known = (
-                totals.labels.total(sums)[..., None],
-                totals.labels.total(known)[..., None],
-            )
+            sums, known = (totals.labels.total(part)[..., None] for part in (sums, known))
         errors = np.abs(sums).sum(axis=-2)
         if name == "miscalibration":
             errors = np.maximum(errors - totals.sums[IsotonicPass.name_of("macro")], 0)
         means = ratio(errors, np.where(known > 0, known, np.nan))
         return means.T[0] if pooled else means
+
+
+def _sum_of(name: str) -> str:
+    return "brier" if name == "miscalibration" else name
 
 
 def _known(totals: Totals) -> Floats:

@@ -38,7 +38,7 @@ class Ranking(Family):
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.metric_index = {m: METRICS.index(m.name) for m in metrics if m.name in METRICS}
-        self.by_label = any(metric.name == "lwlrap" for metric in metrics)
+        self.by_label = len(self.metric_index) < len(metrics)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         statistics: dict[str, BlockStatistic] = {}
@@ -49,7 +49,8 @@ class Ranking(Family):
             precisions, *ties = cell_precisions(view.ranks, view.settings.tie_rule)
             statistics["lwlrap"] = LabelAmounts(view.block.truth, precisions)
             statistics["support"] = LabelCounts(view.block.truth)
-        return statistics | {"ties": Diagnostics(tuple(ties))}
+        statistics["ties"] = Diagnostics(ties)
+        return statistics
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric in self.metric_index:

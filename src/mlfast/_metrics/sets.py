@@ -7,14 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import (
-    Average,
-    MacroLabels,
-    Undefined,
-    check_average,
-    check_beta,
-    settings,
-)
+from mlfast._definitions.settings import Average, MacroLabels, Undefined, check_average, settings
 from mlfast._definitions.table import PER_LABEL, Metric
 from mlfast._engine.diagnostics import cautions
 from mlfast._engine.functions import compute, measure
@@ -218,9 +211,12 @@ def f_score(
     if of_means and per_sample:
         raise ValueError("of_means=True has no value per row. Leave out it or per_sample.")
     metric = Metric("f1", check_average(average, per_sample))
-    chosen = settings(undefined=undefined, ignore=ignore, macro_labels=macro_labels)
-    family = Sets([metric], chosen._replace(beta=check_beta(beta), of_means=of_means))
-    return compute(family, y_true, None, y_pred, sample_weight, per_sample, workers)[0]
+    chosen = settings(
+        undefined=undefined, ignore=ignore, macro_labels=macro_labels, beta=beta, of_means=of_means
+    )
+    return compute(
+        Sets([metric], chosen), y_true, None, y_pred, sample_weight, per_sample, workers
+    )[0]
 
 
 @documented

@@ -13,14 +13,14 @@ from mlfast._engine.family import BlockView, Family
 from mlfast._engine.statistics import BlockStatistic, LabelCounts, LabelShares
 from mlfast._engine.totals import Totals
 from mlfast._kernels import Floats
-from mlfast._metrics.confusion import ConfusionCounts, Rate, over_labels
+from mlfast._metrics.confusion import Rate, over_labels
 from mlfast._metrics.top_cells import top_cells
 
 _SURE = -1e3  # stands for log(0), which a resample's weight of 0 would turn into NaN
 
 
 def _log_missed(share: Floats | float, sure: Floats | float) -> Floats | float:
-    """Return the log of the chance that a relevant cell with this share of a place is missed."""
+    """Return the log probability that a relevant cell with this share of a place is missed."""
     if isinstance(share, float):
         return sure
     return np.log1p(-share, where=(share > 0) & (share < 1), out=np.where(share < 1, 0, sure))
@@ -61,7 +61,6 @@ class Tail(Family):
             return totals.label_mean(metric, np.where(support > 0, hit, np.nan), support)
         hits, taken = totals.sums[f"hits@{metric.k}"], totals.sums[f"taken@{metric.k}"]
         fp, fn = np.maximum(taken - hits, 0), np.maximum(support - hits, 0)
-        counts = ConfusionCounts(hits, fp, fn, hits)  # none of these rates reads the fourth
         name, average = metric.name.rstrip("@").split("_")
         rate = Rate.of(metric, self.settings, name)
-        return over_labels(metric, rate, counts, average == "micro", totals)
+        return over_labels(metric, rate, (hits, fp, fn), average == "micro", totals)

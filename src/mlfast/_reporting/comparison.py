@@ -31,6 +31,11 @@ class Difference(NamedTuple):
     p_value: float
 
 
+def fewest_resamples(n_pairs: int, ci: float) -> int:
+    """Return how many resamples it takes for a corrected p-value to fall below 1 - `ci`."""
+    return int(round(2 * n_pairs / (1 - ci), 6))
+
+
 class _Pairs(dict[tuple[str, str], dict[str, Any]]):
     """Holds each pair once, and answers for it in either order."""
 
@@ -173,9 +178,10 @@ class Comparison:
         if not (keys := [metrics] if isinstance(metrics, str) else list(metrics)):
             raise ValueError("There is no metric to check. Name one.")
         (first, new), (second, old), *_ = self.reports.items()
-        level, n_pairs = round(1 - new.settings["ci"], 12), len(self.differences)
-        n_resamples = new.settings.get("n_resamples")
-        if n_resamples and 2 * n_pairs / (n_resamples + 1) >= level:
+        level, n_resamples = round(1 - new.settings["ci"], 12), new.settings.get("n_resamples")
+        if n_resamples and n_resamples < fewest_resamples(
+            len(self.differences), new.settings["ci"]
+        ):
             raise ValueError(
                 f"With n_resamples={n_resamples} no p-value can fall below {level:g}, so the check "
                 "could never fail. Use more."

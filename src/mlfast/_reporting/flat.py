@@ -30,15 +30,11 @@ def flatten(report: Report, prefix: str) -> dict[str, float]:
 
 
 def _items(report: Report, prefix: str) -> Iterator[tuple[str, float]]:
+    ranges = report._ranges()
     for key, value in report.items():
         name = prefix + _plain(key.replace("@", "_at_"))
         yield name, value
-        for ends, ranges in (
-            (("_low", "_high"), report.intervals),
-            (("_min", "_max"), report.bounds),
-        ):
-            if key in ranges:
-                yield from zip((name + end for end in ends), ranges[key], strict=True)
+        yield from ((f"{name}_{end}", own[key]) for end, own in ranges.items() if key in own)
     for kind in GROUP_KINDS:
         reports = getattr(report, kind)
         for name, own in zip(_names(reports), reports.values(), strict=True):

@@ -39,11 +39,10 @@ def group_table(report: Report, kind: str, in_full: bool) -> Table:
         if covered := {own.labels_averaged[key] for key in keys if key in own.labels_averaged}:
             fewest, most = min(covered), max(covered)
             row["macro_labels"] = most if fewest == most else f"{fewest}-{most}"
+        ranges = own._ranges() if in_full or len(keys) <= _SUMMARY_KEYS // 2 else {}
         for key in keys:
             row[key] = own[key]
-            for ends, ranges in ((("low", "high"), own.intervals), (("min", "max"), own.bounds)):
-                if key in ranges and (in_full or len(keys) <= _SUMMARY_KEYS // 2):
-                    row |= {f"{key}_{end}": v for end, v in zip(ends, ranges[key], strict=True)}
+            row |= {f"{key}_{end}": values[key] for end, values in ranges.items() if key in values}
         if len(row) > len(columns):  # a group without any weight has fewer
             columns = row
         rows.append(row)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from mlfast._definitions.table import Metric, parse
+from mlfast._definitions.table import Metric
 from mlfast._engine.diagnostics import DIAGNOSTICS, NOT_BINARY, OUTSIDE, SCORED, UNKNOWN
-from mlfast._engine.estimates import RARE, Estimate
 from mlfast._engine.totals import Totals
 from mlfast._messages import Message, option
 
@@ -97,23 +94,4 @@ def on_predicted_only(totals: Totals) -> Iterator[str]:
             f"{labels} that the truth lacks counted in {listed(list(counts))}, only for being "
             f"predicted. Set {option('macro_labels', 'relevant')} to average over the same labels "
             "for every model."
-        )
-
-
-def on_intervals(keys: Iterable[str], estimates: dict[Metric, Estimate]) -> Iterator[str]:
-    if lacking := [metric for metric in map(parse, keys) if metric not in estimates]:
-        yield (
-            f"There is no interval for {listed(lacking)}, which grows with the number of rows and "
-            "so has no population value to cover."
-        )
-    if widened := [metric for metric, estimate in estimates.items() if estimate.has_rare_labels]:
-        yield (
-            f"Some rare labels have fewer than {RARE} cases, which say little about them. The "
-            f"intervals of {listed(widened)} were widened for that."
-        )
-    missing = {m: np.isnan(e.resamples) for m, e in estimates.items() if e.resamples is not None}
-    if gappy := [metric for metric, flags in missing.items() if flags.any() and not flags.all()]:
-        yield (
-            f"Some resamples had no value for {listed(gappy)}, and were left out of "
-            "those intervals."
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -48,6 +48,17 @@ def or_null(value: Any) -> Any:
     return _files.spell_number(value) if isinstance(value, float) else value
 
 
+class ExportOptions(TypedDict, total=False):
+    """The keywords of `Report.to_markdown` and its like."""
+
+    per_label: bool
+    groups: bool
+    label_groups: bool
+    digits: int | None
+    percent: bool
+    readable_names: bool
+
+
 class Report(Mapping[str, float]):
     """A read-only mapping from metric key to number, with what is needed to trust it.
 
@@ -61,7 +72,7 @@ class Report(Mapping[str, float]):
     notes : list of str
         What was skipped or tied, and what looks like a mistake.
     intervals : dict of str to (float, float)
-        Bootstrap confidence intervals, when `ci` was given.
+        Confidence intervals, when `ci` was given.
     bounds : dict of str to (float, float)
         Ranges guaranteed to hold the exact value, for values that are approximate.
     groups : mapping of value to Report
@@ -143,6 +154,15 @@ class Report(Mapping[str, float]):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
 
+    def _ranges(self) -> dict[str, dict[str, float]]:
+        """Return the ends of any intervals and bounds, by their heading and then by key."""
+        kinds = (("low", "high"), self.intervals), (("min", "max"), self.bounds)
+        return {
+            heading: {key: ends[side] for key, ends in ranges.items()}
+            for headings, ranges in kinds
+            for side, heading in enumerate(headings if ranges else ())
+        }
+
     def _table(self, per_label: bool = False) -> Table:
         if per_label:
             if not self.per_label:
@@ -156,9 +176,8 @@ class Report(Mapping[str, float]):
 
     def _list(self, keys: Sequence[str]) -> Table:
         table: dict[str, Sequence[Any]] = {"metric": keys, "value": [self[key] for key in keys]}
-        for headings, ranges in (("low", "high"), self.intervals), (("min", "max"), self.bounds):
-            for end, heading in enumerate(headings if ranges else ()):
-                table[heading] = [ranges[key][end] if key in ranges else "" for key in keys]
+        for heading, ends in self._ranges().items():
+            table[heading] = [ends.get(key, "") for key in keys]
         if any(better := [direction(key) for key in keys]):
             table["better"] = better
         rows = list(zip(*table.values(), strict=True))
@@ -194,8 +213,9 @@ class Report(Mapping[str, float]):
             tables.append(style.by_column(self._table(per_label=True)))
         return with_notes(tables, [*self.notes, *on_summaries(self)], form)
 
-    def to_markdown(
+    def _export(
         self,
+        form: str,
         *,
         per_label: bool = False,
         groups: bool = False,
@@ -204,61 +224,36 @@ class Report(Mapping[str, float]):
         percent: bool = False,
         readable_names: bool = False,
     ) -> str:
+        choices = {"per_label": per_label, "groups": groups, "label_groups": label_groups}
+        return self._render(form, Style(digits, percent, readable_names), False, **choices)
+
+    def to_markdown(self, **options: Unpack[ExportOptions]) -> str:
         """Return the tables and the notes as Markdown.
 
         Parameters
         ----------
-        per_label, groups, label_groups : bool
+        per_label, groups, label_groups : bool, default False
             Give one table instead, in full: a row per label, group or label group.
         digits : int, optional
             The decimals to show. By default 6, and 4 for percentages.
-        percent : bool
+        percent : bool, default False
             Show shares as percentages, and mark their names with "(%)".
-        readable_names : bool
+        readable_names : bool, default False
             Write "Macro F1" for ``f1_macro``.
         """
-        style = Style(digits, percent, readable_names)
-        return self._render(
-            "markdown", style, per_label=per_label, groups=groups, label_groups=label_groups
-        )
+        return self._export("markdown", **options)
 
-    def to_latex(
-        self,
-        *,
-        per_label: bool = False,
-        groups: bool = False,
-        label_groups: bool = False,
-        digits: int | None = None,
-        percent: bool = False,
-        readable_names: bool = False,
-    ) -> str:
+    def to_latex(self, **options: Unpack[ExportOptions]) -> str:
         """Return what `to_markdown` does as ``tabular`` environments; notes become comments."""
-        style = Style(digits, percent, readable_names)
-        return self._render(
-            "latex", style, per_label=per_label, groups=groups, label_groups=label_groups
-        )
+        return self._export("latex", **options)
 
-    def to_text(
-        self,
-        *,
-        per_label: bool = False,
-        groups: bool = False,
-        label_groups: bool = False,
-        digits: int | None = None,
-        percent: bool = False,
-        readable_names: bool = False,
-    ) -> str:
+    def to_text(self, **options: Unpack[ExportOptions]) -> str:
         """Return what `print` shows, which has 4 decimals, with the options of `to_markdown`."""
-        style = Style(digits, percent, readable_names)
-        return self._render(
-            "text", style, per_label=per_label, groups=groups, label_groups=label_groups
-        )
+        return self._export("text", **options)
 
-    def to_html(
-        self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
-    ) -> str:
+    def to_html(self, **options: Unpack[ExportOptions]) -> str:
         """Return what `to_markdown` does as an HTML fragment."""
-        return self._render("html", per_label=per_label, groups=groups, label_groups=label_groups)
+        return self._export("html", **options)
 
     def to_frame(
         self, *, per_label: bool = False, groups: bool = False, label_groups: bool = False
@@ -323,29 +318,3 @@ class Report(Mapping[str, float]):
     def from_json(cls, source: str | bytes | os.PathLike[str]) -> Report:
         """Read a report from JSON text, or from the file at a path."""
         return read_report(cls, source)
-
-
-class ReportsOnDemand(Mapping[Hashable, Report]):
-    """The reports of so many groups that each is made when it is looked up."""
-
-    def __init__(self, numbers: dict[Hashable, int], report_of: Callable[[int], Report]) -> None:
-        self._numbers = numbers
-        self._report_of = report_of
-
-    def __getitem__(self, value: Hashable) -> Report:
-        try:
-            return self._report_of(self._numbers[value])
-        except ValueError as error:  # such as undefined="raise" gives
-            raise ValueError(f"In group {value!r}: {error}") from error
-
-    def __contains__(self, value: object) -> bool:
-        return value in self._numbers
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._numbers)
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __repr__(self) -> str:
-        return f"<the reports of {len(self):,} groups>"

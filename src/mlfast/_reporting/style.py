@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 from mlfast._definitions.table import DEFINITIONS, Metric, lookup
 from mlfast._reporting.tables import Figure, Table
 
 _MOST_DIGITS = 15
-_USUAL_DIGITS = 6  # what `tables.number` gives
+_TABLE_DIGITS = 6  # what `tables.number` gives
 
 
 def _metric(name: str) -> Metric | None:
@@ -17,25 +16,31 @@ def _metric(name: str) -> Metric | None:
     return lookup(name) or (Metric(name) if name in DEFINITIONS else None)
 
 
-@dataclass(frozen=True)
 class Style:
     """The options of an export. The default leaves every cell as it is."""
 
-    digits: int | None = None
-    percent: bool = False
-    readable_names: bool = False
-    usual_digits: int = _USUAL_DIGITS  # where `digits` is None; percentages get two fewer
+    usual_digits = _TABLE_DIGITS  # where `digits` is None; percentages get two fewer
 
-    def __post_init__(self) -> None:
-        digits: Any = self.digits
+    def __init__(
+        self, digits: int | None = None, percent: bool = False, readable_names: bool = False
+    ) -> None:
         whole = hasattr(digits, "__index__") and not isinstance(digits, bool)
         if digits is not None and not (whole and 0 <= digits <= _MOST_DIGITS):
             raise ValueError(
                 f"digits must be a whole number from 0 to {_MOST_DIGITS}; got {digits!r}."
             )
+        self.digits = digits
+        self.percent = percent
+        self.readable_names = readable_names
 
     def usually(self, digits: int) -> Style:
-        return replace(self, usual_digits=digits)
+        style = Style(self.digits, self.percent, self.readable_names)
+        style.usual_digits = digits
+        return style
+
+    @property
+    def _leaves_digits(self) -> bool:
+        return self.digits is None and self.usual_digits == _TABLE_DIGITS
 
     def unit(self, key: str) -> str:
         """Return what follows the name of a metric that is shown as a percentage."""
@@ -59,7 +64,7 @@ class Style:
         if self.unit(key):
             digits = self.usual_digits - 2 if self.digits is None else self.digits
             return Figure(f"{100 * value:z.{digits}f}")
-        if isinstance(value, int) or (self.digits is None and self.usual_digits == _USUAL_DIGITS):
+        if isinstance(value, int) or self._leaves_digits:
             return value
         size = abs(value if beside is None else beside)
         if self.digits is None and size and not 10**-self.usual_digits <= size < 1e12:
@@ -68,7 +73,7 @@ class Style:
 
     def p_value(self, value: float) -> Any:
         """Format a p-value with three decimals or more, and never as 0."""
-        if value != value or (self.digits is None and self.usual_digits == _USUAL_DIGITS):
+        if value != value or self._leaves_digits:
             return value
         digits = max(3, self.usual_digits if self.digits is None else self.digits)
         least = 10.0**-digits
@@ -84,7 +89,7 @@ class Style:
 
     def by_column(self, table: Table) -> Table:
         """Restyle a table whose headings name metrics, or the ends of their intervals."""
-        if self == PLAIN:
+        if self._leaves_digits and not (self.percent or self.readable_names):
             return table
         keys, header = [], []
         for heading in table.header:

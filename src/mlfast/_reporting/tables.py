@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -85,6 +85,10 @@ def escape_spreadsheet(text: str) -> str:
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+def _escaped(row: Sequence[Any], escape: Callable[[str], str], bold: str) -> list[str]:
+    return [bold % escape(c) if isinstance(c, Strong) else escape(number(c)) for c in row]
+
+
 class Table(NamedTuple):
     """Cells that are text or numbers. `groups` gives each row a heading to stand under."""
 
@@ -133,10 +137,7 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         def line(row: Sequence[Any]) -> str:
-            texts = (
-                f"**{escape_markdown(c)}**" if isinstance(c, Strong) else escape_markdown(number(c))
-                for c in row
-            )
+            texts = _escaped(row, escape_markdown, "**%s**")
             return f"| {' | '.join(texts)} |"
 
         lines = [line(self.header), line(["--:" if right else ":--" for right in self._right()])]
@@ -147,13 +148,7 @@ class Table(NamedTuple):
 
     def latex(self) -> str:
         def line(row: Sequence[Any]) -> str:
-            texts = (
-                rf"\textbf{{{escape_latex(c)}}}"
-                if isinstance(c, Strong)
-                else escape_latex(number(c))
-                for c in row
-            )
-            return " & ".join(texts) + r" \\"
+            return " & ".join(_escaped(row, escape_latex, r"\textbf{%s}")) + r" \\"
 
         columns = "".join("r" if right else "l" for right in self._right())
         lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(self.header)]
@@ -169,10 +164,7 @@ class Table(NamedTuple):
         aligned = [f' style="text-align:{"right" if right else "left"}"' for right in self._right()]
 
         def line(row: Sequence[Any], tag: str = "td") -> str:
-            texts = (
-                f"<b>{escape_html(c)}</b>" if isinstance(c, Strong) else escape_html(number(c))
-                for c in row
-            )
+            texts = _escaped(row, escape_html, "<b>%s</b>")
             cells = (f"<{tag}{aligned[i]}>{text}</{tag}>" for i, text in enumerate(texts))
             return f"<tr>{''.join(cells)}</tr>"
 
