@@ -8,7 +8,7 @@ import pytest
 
 from command import EXAMPLES, output, run
 from mlfast._cli.parser import joined
-from mlfast._cli.run import COMMANDS, _parsers
+from mlfast._cli.run import COMMANDS, parser_of
 
 PAGE = (EXAMPLES.parent / "docs" / "command-line.md").read_text(encoding="utf-8")
 
@@ -36,6 +36,6 @@ def test_help_examples_parse_and_each_flag_is_in_the_manual(name):
     examples = re.findall(rf"(?m)^ +mlfast {name} (.*)", text + output("--help") + PAGE)
     assert len(examples) > 3
     for line in examples:
-        _parsers()[1][name].parse_intermixed_args(joined(shlex.split(line)))
+        parser_of(name).parse_intermixed_args(joined(shlex.split(line)))
     flags = re.findall(r"(?m)^  (--[a-z-]+)", text)
     assert [flag for flag in flags if flag not in PAGE] == []

@@ -93,12 +93,12 @@ def run(args: Namespace, console: Console) -> None:
         raise
     # There is no --pred here: 0/1 predictions serve as scores.
     console.wording.advice[", and hard predictions as y_pred"] = ""
-    given = dict(
-        zip(models, zip(inputs.all("scores"), inputs.thresholds, strict=True), strict=True)
-    )
-    for name, report in comparison.reports.items():
+    for name, scores, threshold in zip(
+        models, inputs.all("scores"), inputs.thresholds, strict=True
+    ):
+        report = comparison.reports[name]
         console.wording.arguments["y_score"] = models[name]
-        thresholds.check_report(report, *given[name])
+        thresholds.check_report(report, scores, threshold)
         console.add_reading(report)
         console.reword(report.notes)
     console.wording.arguments["y_score"] = "the scores"

@@ -188,5 +188,6 @@ class Console:
                 self._shown += result.notes
         else:
             _files.write_text(path, text)
-        for note in result.notes if form == "csv" else ():
-            self.warn(note, "note")
+        if form == "csv":
+            for note in result.notes:
+                self.warn(note, "note")

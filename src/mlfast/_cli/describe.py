@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 
 import mlfast
-from mlfast._cli import options, reports
+from mlfast._cli import options, page, reports
 from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
@@ -44,5 +43,5 @@ def run(args: Namespace, console: Console) -> None:
     console.wording.arguments["y_true"] = " + ".join(args.truth)
     shared = {"y_true": truth, **inputs.row_options(truth)}
     report = mlfast.describe(undefined=args.undefined, **shared)
-    title = " + ".join(map(os.path.basename, args.truth))
+    title = " + ".join(map(page.file_name, args.truth))
     reports.write(args, console, report, title=title, **shared)

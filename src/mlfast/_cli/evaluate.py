@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import mlfast
-from mlfast._cli import groups, options, reports, thresholds
+from mlfast._cli import groups, options, page, reports, thresholds
 from mlfast._cli.console import Console
 from mlfast._cli.hierarchy import add_hierarchy
 from mlfast._cli.inputs import Inputs
@@ -53,8 +52,9 @@ def run(args: Namespace, console: Console) -> None:
     reports.check(args)
     paths = {"truth": args.truth, "scores": args.scores, "pred": args.pred, "train": args.train}
     inputs = Inputs(args, console, [args.threshold], **groups.to_read(args), **paths)
-    shared: dict[str, Any] = {"y_true": inputs.one("truth"), "y_score": inputs.one("scores")}
-    shared |= {
+    shared: dict[str, Any] = {
+        "y_true": inputs.one("truth"),
+        "y_score": inputs.one("scores"),
         "y_pred": inputs.one("pred"),
         "threshold": inputs.thresholds[0],
         **inputs.row_options(),
@@ -71,6 +71,6 @@ def run(args: Namespace, console: Console) -> None:
     )
     if args.pred is None:
         thresholds.check_report(report, shared["y_score"], shared["threshold"])
-    title = f"{os.path.basename(args.scores or args.pred)} against {os.path.basename(args.truth)}"
+    title = f"{page.file_name(args.scores or args.pred)} against {page.file_name(args.truth)}"
     shared["hierarchy"] = inputs.closing["hierarchy"]
     reports.write(args, console, report, title=title, row_ids=args.row_ids, **shared)

@@ -16,7 +16,7 @@ _ACCRETION = "accretion"
 
 
 def add_hierarchy(parser: ArgumentParser, optima: bool = True) -> None:
-    group = parser.add_argument_group("hierarchy" + ", fmax and smin" * optima)
+    group = parser.add_argument_group("hierarchy, fmax and smin" if optima else "hierarchy")
     group.add_argument(
         "--hierarchy",
         metavar="FILE",

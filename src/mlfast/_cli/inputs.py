@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -83,9 +84,10 @@ class Inputs:
     def _check_blanks(self) -> None:
         """Refuse empty cells: the metrics would advise to ignore them, yet they may be 0."""
         ignore = getattr(self.args, "ignore", None)
+        ignores_nan = isinstance(ignore, float) and math.isnan(ignore)
         has_unknown = ignore is not None or self.matrices[0].unknown is not None
         for matrix in self.matrices:
-            is_excused = has_unknown if matrix.role == "pred" else ignore != ignore
+            is_excused = has_unknown if matrix.role == "pred" else ignores_nan
             if matrix.has_blanks and not is_excused:
                 advice = f"If they mean 0, set {option('blank', 0)}"
                 if matrix.role != "pred":
@@ -142,14 +144,16 @@ class Inputs:
             return parts[0]
         pooled = FileMatrix(_stacked([part.values for part in parts]), label_names=self.label_names)
         if any(part.unknown is not None for part in parts):
-            known = (sparse.csr_array(part.shape, dtype=bool) for part in parts)
-            masks = zip((part.unknown for part in parts), known, strict=True)
-            pooled.unknown = _stacked([none if mask is None else mask for mask, none in masks])
+            pooled.unknown = _stacked(list(map(_unknown_cells, parts)))
         if any(part.weights is not None for part in parts):
             pooled.weights = np.concatenate(
                 [np.ones(part.shape[0]) if part.weights is None else part.weights for part in parts]
             )
         return pooled
+
+
+def _unknown_cells(matrix: FileMatrix) -> Any:
+    return sparse.csr_array(matrix.shape, dtype=bool) if matrix.unknown is None else matrix.unknown
 
 
 def _stacked(parts: Sequence[Any]) -> Any:

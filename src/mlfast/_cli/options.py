@@ -249,12 +249,11 @@ def metric_help(*, indicators: bool = False) -> str:
     for family, members in groupby(rows, key=lambda row: row[1].family):
         lines.append(f"  {FAMILY_TITLES[family]}")
         for name, definition in members:
-            key = name + "K" * definition.at_k
-            averages = (
-                "AVERAGE" if definition.averages == AVERAGES else "|".join(definition.averages)
-            )
-            key += f"_{averages}" * definition.averaged
-            better = " (-)" * (definition.higher_is_better is False)
+            key = f"{name}K" if definition.at_k else name
+            if definition.averaged:
+                is_any = definition.averages == AVERAGES
+                key += "_AVERAGE" if is_any else f"_{'|'.join(definition.averages)}"
+            better = " (-)" if definition.higher_is_better is False else ""
             lines.append(f"    {key:<24} {definition.summary}{better}")
     if not indicators:
         legend = (

@@ -58,11 +58,9 @@ def _model_names(names: list[str]) -> dict[str, str]:
     short = {
         name: os.path.relpath(paths[name], shared) if name in paths else name for name in names
     }
-    return (
-        short
-        if len(set(short.values())) == len(names)
-        else {n: f"model {i}" for i, n in enumerate(names, 1)}
-    )
+    if len(set(short.values())) < len(names):
+        return {name: f"model {number}" for number, name in enumerate(names, 1)}
+    return short
 
 
 def _renamed(comparison: Comparison, names: Mapping[str, str]) -> Comparison:

@@ -93,12 +93,15 @@ def add_reading(parser: ArgumentParser, roles: Sequence[str]) -> None:
     description = _ONE_FILE
     if len(roles) > 1:
         prefixes = ", ".join(f"{role}-" for role in roles[:-1]) + f" or {roles[-1]}-"
-        train = " and --train" * ("train" in roles)
+        train = " and --train" if "train" in roles else ""
         description += _MANY_FILES.format(train=train, roles=prefixes)
-    useless = {"ranked"} if "scores" not in roles else set()
-    useless |= {"blank"} if "truth" not in roles else set()
-    useless |= {"by_position", "missing_rows"} if len(roles) == 1 else set()
-    useless |= {"unknown_labels"} if "scores" not in roles else set()
+    useless: set[str] = set()
+    if "scores" not in roles:
+        useless |= {"ranked", "unknown_labels"}
+    if "truth" not in roles:
+        useless |= {"blank"}
+    if len(roles) == 1:
+        useless |= {"by_position", "missing_rows"}
     group = parser.add_argument_group("reading files", description)
     for option, keywords in _OF_A_FILE.items():
         if option not in useless:

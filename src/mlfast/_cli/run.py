@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import errno
 import os
 import sys
@@ -74,14 +73,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str], console: Console) -> None:
-    top, parsers = _parsers()
     if argv[:1] == ["help"]:
         argv = [*argv[1:2], "--help"]
+    dispatch.active()  # refuses a bad MLFAST_SIMD before any file is read
     with suppress(SystemExit):  # argparse leaves this way after --help and --version
         if not argv or argv[0] not in COMMANDS:
+            top = _top_parser()
             top.parse_args(argv)
             top.error(f"name a command: {', '.join(COMMANDS)}")
-        parser = parsers[argv[0]]
+        parser = parser_of(argv[0])
         console.wording.flags = flags_of(parser)
         args = parser.parse_intermixed_args(joined(argv[1:]))
         COMMANDS[argv[0]].run(args, console)
@@ -89,16 +89,21 @@ def _run(argv: list[str], console: Console) -> None:
         sys.stdout.flush()
 
 
-def _parsers() -> tuple[Parser, dict[str, argparse.ArgumentParser]]:
+def parser_of(command: str) -> Parser:
+    """Return the parser of a command's arguments."""
+    parser = Parser(prog=f"mlfast {command}")
+    COMMANDS[command].configure(parser)
+    return parser
+
+
+def _top_parser() -> Parser:
     top = Parser(prog="mlfast", description=mlfast.__doc__, epilog=EXAMPLES)
     version = f"mlfast {mlfast.__version__} (instruction set: {dispatch.active()})"
     top.add_argument("--version", action="version", version=version)
     choices = top.add_subparsers(title="commands", metavar="COMMAND")
-    parsers: dict[str, argparse.ArgumentParser] = {}
     for name, command in COMMANDS.items():
-        parsers[name] = choices.add_parser(name, help=command.SUMMARY)
-        command.configure(parsers[name])
-    return top, parsers
+        command.configure(choices.add_parser(name, help=command.SUMMARY))
+    return top
 
 
 def _abandon_stdout() -> None:

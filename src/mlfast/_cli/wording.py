@@ -48,7 +48,7 @@ class Wording:
             text = text.replace(phrase, self.advice[phrase])
         words = _words(text)
         text = " ".join(self._word(word, is_first=not at) for at, word in enumerate(words))
-        return text + " Rows and columns count from 0." * (" at row " in text)
+        return f"{text} Rows and columns count from 0." if " at row " in text else text
 
     def _option(self, option: Option) -> str:
         name, value = self.flag_for(option), option.value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -91,4 +92,9 @@ def show(value: object, width: int = 40) -> str:
 def show_some(values: Iterable[object], count: int = 8) -> str:
     """Quote the first few of many."""
     shown = [show(value) for value in islice(values, count + 1)]
-    return ", ".join(shown[:count] + ["..."] * (len(shown) > count))
+    return ", ".join(shown if len(shown) <= count else [*shown[:count], "..."])
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """Return the names or keys that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]

@@ -152,7 +152,7 @@ def _text_columns(source: OpenFile) -> TextColumns:
         return TextColumns([""], [_as_texts(columns[0][0])], None)  # one list in JSON
     if table.is_text:
         return TextColumns(None, columns, lines)
-    names = [str(table.columns[place].name) for place in places]
+    names = [table.columns[place].heading for place in places]
     return TextColumns(names, list(map(_as_texts, columns)), lines)
 
 

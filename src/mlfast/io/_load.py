@@ -20,7 +20,7 @@ from mlfast.io._formats.columns import Column, FileTable, Kind
 from mlfast.io._formats.label_lists import from_rows
 from mlfast.io._formats.recognition import MATRICES, TABLES, recognise
 from mlfast.io._matching.labels import mark_absent
-from mlfast.io._matrix import FileMatrix, RowKey, narrow, select_entries
+from mlfast.io._matrix import FileMatrix, RowKey, narrow, select_entries, stored
 from mlfast.io._options import File
 from mlfast.io._roles.choice import choose_roles
 from mlfast.io._roles.list_samples import first_names
@@ -99,9 +99,12 @@ class _FileReader:
         if self._format in TABLES:
             self._content = TABLES[self._format](source, file)
             return
-        is_asked = {"column": file.column is not None, "extra_columns": file.extra_columns}
-        for name, asked in (is_asked | {"format": file.format == "long"}).items():
-            if asked:
+        for name, is_given in (
+            ("column", file.column is not None),
+            ("extra_columns", file.extra_columns),
+            ("format", file.format == "long"),
+        ):
+            if is_given:
                 raise BadFile(
                     f"{option(name)} is for tables, and this is {self._format}. Leave it out."
                 )
@@ -125,7 +128,8 @@ class _FileReader:
                 roles = choose_roles(content, file, Context(form))
                 matrix = [content.columns[place] for place in roles.matrix]
                 # Numbers of other kinds beside these may be keys or other facts.
-                likely = [c for c in matrix if c.could_be_truth() or not c.numbers]
+                whole = [c for c in matrix if not c.has_fractions()]
+                likely = [c for c in whole if c.could_be_truth() or not c.numbers]
                 scored = [c for c in matrix if c.has_fractions() and file.scores]
                 are_labels = likely + scored if scored or not file.scores else matrix
                 names = [*names, *(column.name for column in are_labels)]
@@ -171,11 +175,14 @@ class _FileReader:
         if encoding and not encoding.startswith("utf-8"):
             format += f" in {encoding}"
             matrix.encoding_is_guess = file.encoding is None and not encoding.startswith("utf")
-        details = (*matrix.details, *["row weights"] * (matrix.weights is not None))
-        matrix = matrix.changed(path=file.name, role=file.role, format=format, details=details)
-        return (
-            matrix if file.scores else _with_blanks(matrix, file, isinstance(content, LoadedTable))
-        )
+        if matrix.weights is not None:
+            matrix.details += ("row weights",)
+        matrix = matrix.changed(path=file.name, role=file.role, format=format)
+        if file.scores:
+            return matrix
+        if isinstance(content, LoadedTable) or file.blank is not None:
+            matrix = _with_blanks(matrix, file)
+        return mark_absent(matrix)
 
 
 def _transposed(matrix: FileMatrix) -> FileMatrix:
@@ -199,30 +206,29 @@ def _ranked(matrix: FileMatrix, file: File, context: Context) -> FileMatrix:
     if isinstance(values, np.ndarray) and values.max() > 1 and could_list_ids(values):
         rows = [[label for label in row if label >= 0] for row in values.astype(np.int64).tolist()]
         listed = from_rows(rows, matrix.lines, file, context)
-        attributes = {
-            name: getattr(listed, name) for name in ("values", "label_names", "raw_notes")
-        }
-        return matrix.changed(**attributes, lists_labels=True, warnings=())
+        return matrix.changed(
+            values=listed.values,
+            label_names=listed.label_names,
+            raw_notes=listed.raw_notes,
+            lists_labels=True,
+            warnings=(),
+        )
     return matrix
 
 
-def _with_blanks(matrix: FileMatrix, file: File, is_table: bool) -> FileMatrix:
+def _with_blanks(matrix: FileMatrix, file: File) -> FileMatrix:
     """Give the empty cells of truth the meaning that `blank` says."""
     values = matrix.values
-    is_dense = isinstance(values, np.ndarray)
-    cells = values if is_dense else values.data
-    if cells.dtype.kind != "f" or not (is_table or file.blank is not None):
-        return mark_absent(matrix)
-    blank = np.isnan(cells)
-    if file.blank is None or not blank.any():
-        return mark_absent(matrix.changed(has_blanks=bool(blank.any())))
-    if is_dense:
-        known = narrow(np.where(blank, 0, values))
-        unknown = blank
+    if values.dtype.kind != "f" or not (blank := np.isnan(stored(values))).any():
+        return matrix
+    if file.blank is None:
+        return matrix.changed(has_blanks=True)
+    if isinstance(values, np.ndarray):
+        known, unknown = narrow(np.where(blank, 0, values)), blank
     else:
         known, unknown = select_entries(values, ~blank), select_entries(values, blank).astype(bool)
     meaning = "unknown" if file.blank_is_unknown else "0"
     matrix = matrix.changed(
         values=known, unknown=unknown if file.blank_is_unknown else matrix.unknown
     )
-    return mark_absent(matrix.with_note(f"took {counted(blank.sum(), 'empty cell')} as {meaning}."))
+    return matrix.with_note(f"took {counted(blank.sum(), 'empty cell')} as {meaning}.")

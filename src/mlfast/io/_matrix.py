@@ -17,6 +17,7 @@ from scipy import sparse
 from mlfast._inputs.containers import LabelMatrix
 from mlfast._messages import Message
 from mlfast.io._errors import BadFile, check_shape, show_some
+from mlfast.io._options import PREDICTED, File
 
 is_id = re.compile("0|[1-9][0-9]{0,17}").fullmatch
 
@@ -82,6 +83,11 @@ class FileMatrix(LabelMatrix):
     has_blanks = False  # cells are empty, and nothing says what that means
 
     @property
+    def is_prediction(self) -> bool:
+        """Whether it holds scores or hard predictions."""
+        return self.role in PREDICTED
+
+    @property
     def counted_rows(self) -> bool:
         """Whether the ids only number the rows."""
         return self.key is not None and self.key.counts_rows
@@ -103,8 +109,11 @@ class FileMatrix(LabelMatrix):
         key = f"key {self.key.title}" if self.key else "no key"
         in_key = (self.key.title, *self.key.title.split(" and ")) if self.key else ()
         unused = [title for title in self.unused if title not in in_key]
-        shown = [*unused[:8], f"and {len(unused) - 8:,} more"] if len(unused) > 8 else unused
-        parts = [shape, key, *self.details, names, *[f"unused {', '.join(shown)}"] * bool(shown)]
+        if len(unused) > 8:
+            unused[8:] = [f"and {len(unused) - 8:,} more"]
+        parts = [shape, key, *self.details, names]
+        if unused:
+            parts.append(f"unused {', '.join(unused)}")
         return f"{self.path}: {'; '.join(parts)}"
 
     def changed(self, **attributes: Any) -> Self:
@@ -135,15 +144,35 @@ def rows_of(values: Any, indices: Any, indptr: Any, n_labels: int) -> Any:
     return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, n_labels))
 
 
-def sets_of(indices: Any, indptr: Any, n_labels: int, *, scores: bool, ranked: bool) -> Any:
-    """Return a sparse matrix that holds 1 for each listed label, or a score for its rank."""
-    if scores and ranked:
+def listed_matrix(
+    indices: Any, indptr: Any, n_labels: int, values: NDArray[Any] | None, file: File
+) -> FileMatrix:
+    """Build the matrix of rows that list labels. Without values, each gets 1 or a rank's score."""
+    if values is not None:
+        values = values if file.scores else narrow(values)
+        return FileMatrix(rows_of(values, indices, indptr, n_labels))
+    if file.scores and file.ranked:
         ranks = np.arange(1, len(indices) + 1) - np.repeat(indptr[:-1], np.diff(indptr))
         # All stay above the default threshold, as listed labels do without ranks.
-        return highest_of_repeats(rows_of(0.5 + 0.5 / ranks, indices, indptr, n_labels))
-    matrix = rows_of(np.ones(len(indices), dtype=bool), indices, indptr, n_labels)
-    matrix.sum_duplicates()
-    return matrix.astype(np.float64 if scores else np.int8)
+        cells = highest_of_repeats(rows_of(0.5 + 0.5 / ranks, indices, indptr, n_labels))
+        return FileMatrix(cells).with_note(
+            "each listed label was given the score 0.5 + 0.5 / rank."
+        )
+    cells = rows_of(np.ones(len(indices), dtype=bool), indices, indptr, n_labels)
+    cells.sum_duplicates()
+    matrix = FileMatrix(cells.astype(np.float64 if file.scores else np.int8))
+    return matrix.changed(lacks_scores=file.scores)
+
+
+def stored(values: Any) -> Any:
+    """Return the cells of a dense matrix, or those that a sparse one stores."""
+    return values if isinstance(values, np.ndarray) else values.data
+
+
+def spread_rows(matrix: Any, present: NDArray[np.bool_]) -> Any:
+    """Return a sparse matrix with its rows in the places that are `present`, and others empty."""
+    indptr = matrix.indptr[np.append(0, present.cumsum())]
+    return rows_of(matrix.data, matrix.indices, indptr, matrix.shape[1])
 
 
 def highest_of_repeats(matrix: Any) -> Any:
@@ -229,17 +258,12 @@ def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
             whole = np.full((len(rows), part.shape[1]), -1 if (part == -1).any() else 0, part.dtype)
             whole[present] = part
             return whole
-        part = with_every_cell(part) if isinstance(part, np.ndarray) else part
-        return rows_of(
-            part.data, part.indices, part.indptr[np.append(0, present.cumsum())], part.shape[1]
-        )
+        return spread_rows(with_every_cell(part) if isinstance(part, np.ndarray) else part, present)
 
     def items(column: Any, filler: Any = "") -> Any:
         return None if column is None else [column[row] if row >= 0 else filler for row in rows]
 
-    keys = {
-        id(key): replace(key, cells=items(key.cells)) for key in (*matrix.keys, matrix.key) if key
-    }
+    keys = {key: replace(key, cells=items(key.cells)) for key in (*matrix.keys, matrix.key) if key}
     return matrix.changed(
         values=cells(matrix.values),
         unknown=cells(matrix.unknown),
@@ -247,8 +271,8 @@ def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
         partial_rows=None if matrix.partial_rows is None else matrix.partial_rows[rows] & present,
         lines=items(matrix.lines, 0),
         row_ids=items(matrix.row_ids),
-        key=keys.get(id(matrix.key)),
-        keys=tuple(keys[id(key)] for key in matrix.keys),
+        key=matrix.key and keys[matrix.key],
+        keys=tuple(keys[key] for key in matrix.keys),
         extra_columns={name: items(column) for name, column in matrix.extra_columns.items()},
     )
 

@@ -17,6 +17,7 @@ from mlfast.io._vocabulary import Vocabulary, as_vocabulary
 LabelsArgument: TypeAlias = "int | PathLike | Iterable[Any] | Vocabulary | None"
 
 ROLES = ("truth", "scores", "pred", "train")
+PREDICTED = ("scores", "pred")
 FORMATS = (
     *("npy", "npz", "parquet", "feather", "mat", "hdf5", "csv", "tsv", "xlsx", "long"),
     *("json", "jsonl", "arff", "libsvm", "xmc", "fasttext"),
@@ -98,6 +99,16 @@ class File:
     def name(self) -> str:
         """The path as text."""
         return os.fsdecode(self.path)
+
+    @property
+    def is_truth(self) -> bool:
+        """Whether the file holds the relevant labels, of the rows to evaluate or of others."""
+        return self.role in ("truth", "train")
+
+    @property
+    def is_prediction(self) -> bool:
+        """Whether the file holds scores or hard predictions."""
+        return self.role in PREDICTED
 
     @property
     def scores(self) -> bool:

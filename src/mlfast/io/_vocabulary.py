@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from xml.parsers import expat
 
 from mlfast._inputs.containers import as_count, as_names
 from mlfast._messages import option
-from mlfast.io._errors import MAX_LABELS, MAX_NESTING, BadFile, naming, show, show_some
+from mlfast.io._errors import MAX_LABELS, MAX_NESTING, BadFile, naming, repeated, show, show_some
 from mlfast.io._text.source import OpenFile, open_file
 
 
@@ -44,8 +43,8 @@ class Vocabulary:
 
 def check_distinct(names: Iterable[str]) -> None:
     """Refuse labels that share a name."""
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise BadFile(f"more than one label is named {show_some(repeated)}. Name each once.")
+    if shared := repeated(names):
+        raise BadFile(f"more than one label is named {show_some(shared)}. Name each once.")
 
 
 def as_vocabulary(labels: Any) -> Vocabulary | None:

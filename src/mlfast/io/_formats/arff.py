@@ -16,14 +16,14 @@ import numpy as np
 from mlfast._messages import option
 from mlfast.io._errors import BadFile, check_shape, show, show_some
 from mlfast.io._formats.numbers import as_number
+from mlfast.io._formats.structures import QUOTED
 from mlfast.io._matrix import FileMatrix, narrow, rows_of
 from mlfast.io._options import File
 from mlfast.io._text.source import OpenFile, split_name
 from mlfast.io._vocabulary import check_distinct, read_vocabulary
 
-_QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 # To Weka only ASCII is white space: a no-break space is part of a word.
-_tokens = re.compile(rf"""(?a){_QUOTED}|%.*|[{{}},]|[^\s{{}},%'"][^\s{{}},%]*+|['"]""").findall
+_tokens = re.compile(rf"""(?a){QUOTED}|%.*|[{{}},]|[^\s{{}},%'"][^\s{{}},%]*+|['"]""").findall
 _needs_tokens = re.compile(r"""(?a)['"%{}\s]""").search
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|.)")
 _SPLIT_SUFFIX = re.compile(r"(?i)[-_.](train|test|tra|tst|val|valid|dev)[-_.]?[0-9]*$")

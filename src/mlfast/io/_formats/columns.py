@@ -15,6 +15,7 @@ from mlfast.io._errors import BadFile, show, show_some
 from mlfast.io._formats.numbers import (
     TRUTH_LETTERS,
     TRUTH_VALUES,
+    are_numeric,
     is_missing,
     is_numeric,
     numbers_in,
@@ -86,7 +87,7 @@ class Column:
             return cls(name, Kind.NUMBERS, sample)
         if any(" " in cell and _is_alternating(cell) for cell in sample[:3]):
             return cls(name, Kind.LISTS, sample)
-        if all(map(is_numeric, distinct)):
+        if are_numeric(distinct):
             return cls(name, Kind.NUMBERS, sample)
         filled = [cell for cell in sample if not is_missing(cell)]
         n_letters = sum(cell in TRUTH_LETTERS for cell in filled)
@@ -95,6 +96,16 @@ class Column:
             return cls(name, Kind.NUMBERS, [TRUTH_LETTERS.get(cell, cell) for cell in sample])
         numeric = 2 * sum(map(is_numeric, filled)) >= len(filled)
         return cls(name, Kind.NUMBERS if numeric else Kind.TEXT, sample)
+
+    @property
+    def heading(self) -> str:
+        """The name, or nothing if the table has no header."""
+        return self.name or ""
+
+    @property
+    def is_bare_index(self) -> bool:
+        """Whether the header leaves it unnamed, as it does a data frame's index."""
+        return self.name is not None and bool(is_unnamed(self.name))
 
     @cached_property
     def numbers(self) -> frozenset[float]:
@@ -139,12 +150,12 @@ class Column:
         """Tell whether the name says that this column identifies rows."""
         if self.name is None or self.kind in (Kind.BLANK, Kind.LISTS) or is_list_name(self.name):
             return False
-        if first and is_unnamed(self.name):
+        if first and self.is_bare_index:
             return True
         if first and self.name.lower() == "id":
             is_label = len(self.numbers) > 1 and min(self.numbers) >= -1 and max(self.numbers) <= 1
             return not (is_label and self.holds_values())
-        if is_unnamed(self.name) or is_id_name(self.name):
+        if self.is_bare_index or is_id_name(self.name):
             return not self.holds_values()
         return first and bool(is_key_name(self.name)) and self.is_key()
 

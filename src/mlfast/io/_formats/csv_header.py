@@ -47,7 +47,7 @@ def is_header(columns: list[Column], file: File) -> bool | None:
         place = locate([None] * len(columns), column, "column")
         verdict = _heads_lists(columns, columns[place], file)
         return _heads_keys(columns[0]) if verdict is None and place else verdict
-    numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
+    numeric = _numeric(columns)
     if not numeric:
         if first == list(map(str, range(len(first)))) and columns[0].sample[0].startswith("{"):
             return True  # a data frame's default names
@@ -61,20 +61,26 @@ def is_header(columns: list[Column], file: File) -> bool | None:
         return True
     if len(numeric) == 1 and not file.scores and numeric[0].lists_ids():
         return _heads_lists(columns, numeric[0], file)
-    cells = {cell for column in numeric for cell in column.sample}
     names = _names(numeric)
+    if not any(is_numeric(name) or name in TRUTH_LETTERS or _is_mistyped(name) for name in names):
+        return True  # whatever stands below, which in a wide table is slow to examine
+    cells = {cell for column in numeric for cell in column.sample}
     if all(name in TRUTH_LETTERS or is_missing(name) for name in names) and cells <= {"", "0", "1"}:
         return False
     return _heads_numbers(names, cells, file)
 
 
 def _names(columns: Iterable[Column]) -> list[str]:
-    return [column.name or "" for column in columns]
+    return [column.heading for column in columns]
+
+
+def _numeric(columns: Iterable[Column]) -> list[Column]:
+    return [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
 
 
 def _differs_in_kind(column: Column) -> bool:
     """Tell whether a word stands above cells that all hold digits, as ids do, or brackets."""
-    name, cells = column.name or "", list(filter(None, column.sample))
+    name, cells = column.heading, list(filter(None, column.sample))
     if not name[:1].isalpha() or len(cells) < 2 or is_missing(name):
         return False
     has_digits = column.is_distinct and all(map(has_digit, cells)) and not has_digit(name)
@@ -83,7 +89,7 @@ def _differs_in_kind(column: Column) -> bool:
 
 def _heads_keys(keys: Column) -> bool | None:
     """Judge by the first column, where the labels leave it open."""
-    name = keys.name or ""
+    name = keys.heading
     if name in keys.sample:
         return False
     if " " in name or not all(map(has_digit, keys.sample)):
@@ -92,7 +98,7 @@ def _heads_keys(keys: Column) -> bool | None:
 
 
 def _heads_lists(columns: list[Column], lists: Column, file: File) -> bool | None:
-    name = lists.name or ""
+    name = lists.heading
     seen = {word for cell in (*lists.sample, *(file.label_names or ())) for word in _words(cell)}
     if not seen.isdisjoint(_words(name)):
         return None if is_list_name(name) else False
@@ -102,7 +108,7 @@ def _heads_lists(columns: list[Column], lists: Column, file: File) -> bool | Non
         return True
     if file.label_names or all(map(is_id_list, lists.sample)):
         return None if name[0].isdigit() else True
-    numeric = [column for column in columns if column.kind is Kind.NUMBERS and any(column.sample)]
+    numeric = _numeric(columns)
     return not all(map(is_numeric, _names(numeric))) if numeric else None
 
 

@@ -12,7 +12,7 @@ from mlfast._messages import option
 from mlfast.io._errors import BadFile, check_line_cells, show
 from mlfast.io._formats.columns import SAMPLE_ROWS, Column, Kind, is_list_name
 from mlfast.io._formats.csv_header import is_header
-from mlfast.io._formats.csv_records import Record, Splitter
+from mlfast.io._formats.csv_records import RAGGED_SEPARATOR, Record, Splitter
 from mlfast.io._formats.numbers import as_number, is_numeric
 from mlfast.io._options import File
 from mlfast.io._text.source import HEAD_LINES
@@ -22,6 +22,7 @@ SAMPLE_CELLS = 5_000
 FEWEST_ROWS = 12
 DELIMITERS = "\t;,| "
 
+_ends_in_number = re.compile(rb"(^|[,\t])[-0-9.e]+$").search
 _has_other_comma = re.compile(rb"(?<![0-9]),|,(?![0-9])|,[0-9]+,").search
 
 
@@ -47,75 +48,107 @@ def find_layout(head: bytes, file: File) -> TextLayout:
         for _ in Splitter(iter(()), delimiter).records(head):
             pass  # raises the fault that left the sample empty, if there is one
         raise BadFile("it holds no rows.")
-    width = _usual_width(records)
-    filled = [record for record in records if any(record[1])]
+    top = _TopRecords(head, records, delimiter, file)
+    start = top.n_titles()
+    return top.with_header(start) or top.without_header(start, is_declared=bool(declared))
 
-    def body(first: int) -> list[list[str]]:
-        rows = [_fit(cells, width) for _, cells in filled[first:]]
-        return [cells for cells in rows if len(cells) == width]
 
-    def is_wide_comment(at: int) -> bool:
+class _TopRecords:
+    """The first records that are not empty: titles or comments, perhaps a header, and rows."""
+
+    def __init__(self, head: bytes, records: list[Record], delimiter: str, file: File) -> None:
+        self._head = head
+        self._delimiter = delimiter
+        self._file = file
+        self._width = _usual_width(records)
+        self._first_line = next(line for line, cells in records if cells)
+        self._records = [record for record in records if any(record[1])]
+
+    def _rows(self, start: int) -> list[list[str]]:
+        rows = [_fit(cells, self._width) for _, cells in self._records[start:]]
+        return [cells for cells in rows if len(cells) == self._width]
+
+    def n_titles(self) -> int:
+        """Count the records that stand above the table. The last one never does."""
+        for at, (line, cells) in enumerate(self._records[:-1]):
+            if not (_is_title(cells, self._width) or self._is_wide_comment(at)):
+                return at
+            if len(cells) == self._width and self._is_quoted_header(line, cells):
+                return at
+        return len(self._records) - 1
+
+    def _is_wide_comment(self, at: int) -> bool:
         """Tell a comment that happens to be as wide as the table from a header behind a #."""
-        below = _fit(filled[at + 1][1], width)
-        if not (filled[at][1][0].startswith("# ") and _is_comment(filled[at][1])):
+        cells, below = self._records[at][1], _fit(self._records[at + 1][1], self._width)
+        if not (cells[0].startswith("# ") and _is_comment(cells)):
             return False
-        if below[0].startswith("# ") or len(below) != width:
+        if below[0].startswith("# ") or len(below) != self._width:
             return _is_comment(below)
-        return (
-            is_header(
-                _columns(below, body(at + 2)),
-                replace(file, header=None, column=None, id_column=None, extra_columns=()),
+        file = replace(self._file, header=None, column=None, id_column=None, extra_columns=())
+        return is_header(_columns(below, self._rows(at + 2)), file) is True
+
+    def _is_quoted_header(self, line: int, cells: list[str]) -> bool:
+        """Tell names in quotes above numbers without, as writers that quote all text leave them."""
+        top, below = (*self._head.split(b"\n", line + 1)[line - 1 : line + 1], b"")[:2]
+        all_quoted = top.count(b'"') >= 2 * len(cells) and top.endswith(b'"')
+        return self._file.header is None and all_quoted and bool(_ends_in_number(below))
+
+    def with_header(self, start: int) -> TextLayout | None:
+        """Return the layout if the table, which starts at this record, has a header."""
+        file, (line, cells) = self._file, self._records[start]
+        if start and file.header is not False:
+            above, rows = self._records[start - 1][1], self._rows(start)
+            if _lacks_index_name(above, rows):
+                return TextLayout(self._delimiter, line - 1, _columns(["", *above], rows))
+        names = _fit(cells, self._width)
+        if len(names) != self._width:
+            return None
+        columns = _columns(names, self._rows(start + 1))
+        is_quoted = self._is_quoted_header(line, names)
+        verdict = is_quoted or is_header(columns, file)
+        if verdict is None:
+            raise BadFile(
+                f"{show(' '.join(names), 60)} could be a header or a row. Say which with "
+                f"{option('header', True)} or {option('header', False)}.",
+                line,
             )
-            is True
-        )
-
-    def is_above_table(at: int) -> bool:
-        line, cells = filled[at]
-        is_skipped = _is_title(cells, width) or is_wide_comment(at)
-        return is_skipped and not (
-            len(cells) == width and _is_quoted_header(head, line, cells, file)
-        )
-
-    start = 0
-    while start < len(filled) - 1 and is_above_table(start):
-        start += 1
-
-    line, first = filled[start][0], _fit(filled[start][1], width)
-    is_quoted = _is_quoted_header(head, line, first, file)
-    if file.header is not False and start and _lacks_index_name(filled[start - 1][1], body(start)):
-        return TextLayout(delimiter, line - 1, _columns(["", *filled[start - 1][1]], body(start)))
-    if len(first) == width and (is_quoted or _is_header(first, body(start + 1), file, line)):
+        if not verdict:
+            return None
         if not is_quoted:
-            first[0] = re.sub(r"^#\s+", "", first[0])  # as numpy.savetxt writes it
-        skip = line + sum(cell.count("\n") for cell in filled[start][1][: file.ragged_from])
-        first[-1] = first[-1] if file.ragged_from is None else first[-1].partition("\n")[0]
-        return TextLayout(delimiter, skip, _columns(first, body(start + 1)))
+            names[0] = re.sub(r"^#\s+", "", names[0])  # as numpy.savetxt writes it
+        if file.ragged_from is not None:
+            names[-1] = names[-1].partition(RAGGED_SEPARATOR)[0]
+        if names != [column.name for column in columns]:
+            columns = _columns(names, self._rows(start + 1))
+        skip = line + sum(cell.count("\n") for cell in cells[: file.ragged_from])
+        return TextLayout(self._delimiter, skip, columns)
 
-    above = filled[start - 1][1] if start else [""]
-    names = " ".join(above).removeprefix("#").replace(",", " ").split()
-    comment_names = tuple(names) if above[0].startswith("#") and len(names) == width else None
-
-    # Without a header, a line is a title only where it cannot be a row.
-    if start and _columns(None, body(start))[0].kind is not Kind.NUMBERS:
-        while start and _could_be_row(filled[start - 1], width, filled[start][0]):
-            start -= 1
-    elif start and len(_fit(above, 1)) > 1 and not _is_comment(above):
-        raise BadFile(
-            f"this line has {len(above)} cells where the rows have {width}. If it is a header, "
-            "give it a name for each column; if it is a title, start it with #.",
-            filled[start - 1][0],
-        )
-    elif start and (delimiter, width) == (",", 2) and len(above[0].split()) == 1:
-        raise BadFile(
-            "this could be a title above two columns, or the header of one column with decimal "
-            "commas. Remove the title, or use decimal points.",
-            filled[start - 1][0],
-        )
-    # Empty cells in a row of their own are a row, unless they only set off a title.
-    skip = filled[start][0] - 1 if start else next(at for at, cells in records if cells) - 1
-    if width == 1 and not start and not declared:
-        skip = 0
-    return TextLayout(delimiter, skip, _columns(None, body(start)), comment_names)
+    def without_header(self, start: int, is_declared: bool) -> TextLayout:
+        """Return the layout of bare rows, above which a line is a title only if it is no row."""
+        records, width = self._records, self._width
+        above = records[start - 1][1] if start else [""]
+        names = " ".join(above).removeprefix("#").replace(",", " ").split()
+        comment_names = tuple(names) if above[0].startswith("#") and len(names) == width else None
+        if start and _columns(None, self._rows(start))[0].kind is not Kind.NUMBERS:
+            while start and _could_be_row(records[start - 1], width, records[start][0]):
+                start -= 1
+        elif start and len(_fit(above, 1)) > 1 and not _is_comment(above):
+            raise BadFile(
+                f"this line has {len(above)} cells where the rows have {width}. If it is a header, "
+                "give it a name for each column; if it is a title, start it with #.",
+                records[start - 1][0],
+            )
+        elif start and (self._delimiter, width) == (",", 2) and len(above[0].split()) == 1:
+            raise BadFile(
+                "this could be a title above two columns, or the header of one column with decimal "
+                "commas. Remove the title, or use decimal points.",
+                records[start - 1][0],
+            )
+        # Empty cells in a row of their own are a row, unless they only set off a title.
+        skip = (records[start][0] if start else self._first_line) - 1
+        if width == 1 and not start and not is_declared:
+            skip = 0
+        return TextLayout(self._delimiter, skip, _columns(None, self._rows(start)), comment_names)
 
 
 def _sample(
@@ -228,21 +261,3 @@ def _lacks_index_name(header: list[str], rows: list[list[str]]) -> bool:
 def _columns(names: list[str] | None, rows: list[list[str]]) -> list[Column]:
     samples = list(zip(*rows, strict=True)) or [()] * len(names or [None])
     return [Column.of_text(names[at] if names else None, cells) for at, cells in enumerate(samples)]
-
-
-def _is_quoted_header(head: bytes, line: int, first: list[str], file: File) -> bool:
-    """Tell names in quotes above numbers without, as writers that quote all text leave them."""
-    top, below = (*head.split(b"\n", line + 1)[line - 1 : line + 1], b"")[:2]
-    all_quoted = top.count(b'"') >= 2 * len(first) and top.endswith(b'"')
-    return file.header is None and all_quoted and bool(re.search(rb"(^|[,\t])[-0-9.e]+$", below))
-
-
-def _is_header(first: list[str], rows: list[list[str]], file: File, line: int) -> bool:
-    verdict = is_header(_columns(first, rows), file)
-    if verdict is None:
-        raise BadFile(
-            f"{show(' '.join(first), 60)} could be a header or a row. Say which with "
-            f"{option('header', True)} or {option('header', False)}.",
-            line,
-        )
-    return verdict

@@ -27,7 +27,7 @@ def resembles(head: bytes, *, is_table: bool) -> bool:
 def read(source: OpenFile, file: File) -> FileMatrix:
     """Read the labels of each line, and their probabilities if nothing else stands beside them."""
     labels: list[list[str]] = []
-    scored: list[RowLabels] | None = [] if file.role in ("scores", "pred") else None
+    scored: list[RowLabels] | None = [] if file.is_prediction else None
     n_filled = 0
     for number, line in source.lines(b" \t"):
         words = line.split()

@@ -13,12 +13,7 @@ import numpy as np
 
 from mlfast._messages import option
 from mlfast.io._errors import MAX_NESTING, BadFile, check_line_cells, show, show_some
-from mlfast.io._formats.columns import (
-    SAMPLE_ROWS,
-    fault_at,
-    is_id_name,
-    is_list_name,
-)
+from mlfast.io._formats.columns import SAMPLE_ROWS, fault_at, has_digit, is_id_name, is_list_name
 from mlfast.io._formats.records import RecordTable, describe_column
 from mlfast.io._formats.structures import is_pair, maps_labels
 from mlfast.io._options import File
@@ -30,9 +25,8 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 def holds_one_value(head: bytes) -> bool:
     """Tell a document from JSON Lines, whose first line is whole and has others below it."""
-    lines = (line.strip() for line in head.split(b"\n", 1000))
-    first, second, *_ = *islice((x for x in lines if x and not x.startswith(b"#")), 2), b"", b""
-    return not second or _depths(first.decode())[-1] > 0
+    lines = [line for line in head.split(b"\n", 1000) if line.lstrip()[:1] not in (b"", b"#")]
+    return len(lines) < 2 or _depths(lines[0].decode())[-1] > 0
 
 
 def read_lines(source: OpenFile, file: File) -> RecordTable:
@@ -120,8 +114,8 @@ class _JsonTable(RecordTable):
 
     def check_filled(self, places: Iterable[int]) -> None:
         """Refuse an absent member where labels are expected, unless `blank` says what it means."""
-        for place in places if self._file.blank is None else ():
-            if len(cells := self._members[place]) < self._n_rows:
+        for place in places:
+            if len(cells := self._members[place]) < self._n_rows and self._file.blank is None:
                 raise fault_at(
                     f"{show(self.columns[place].name)} is missing here, though other rows have "
                     f"it. Say what that means with {option('blank')}, or choose with "
@@ -150,9 +144,10 @@ def _inner_members(name: str, cells: dict[int, Any]) -> dict[str, dict[int, Any]
         return {}
     inner: dict[str, dict[int, Any]] = defaultdict(dict)
     for row, cell in cells.items():
-        for member, value in cell.items() if isinstance(cell, dict) else ():
-            if not isinstance(value, list | dict):
-                inner[f"{name}.{member}"][row] = value
+        if isinstance(cell, dict):
+            for member, value in cell.items():
+                if not isinstance(value, list | dict):
+                    inner[f"{name}.{member}"][row] = value
     return inner
 
 
@@ -247,7 +242,7 @@ def _has_more_cells_than_members(document: dict[str, Any]) -> bool:
 
 def _has_digits(keys: Iterable[str]) -> bool:
     """Tell whether keys look like ids."""
-    return all(any(map(str.isdigit, key)) for key in islice(keys, 20))
+    return all(map(has_digit, islice(keys, 20)))
 
 
 def _from_columns(document: dict[str, Any]) -> dict[str, dict[int, Any]]:

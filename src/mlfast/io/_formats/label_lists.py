@@ -14,10 +14,8 @@ from mlfast.io._context import Context
 from mlfast.io._errors import MAX_LABELS, BadFile, show
 from mlfast.io._formats.columns import fault_at
 from mlfast.io._formats.numbers import as_value, as_values
-from mlfast.io._formats.structures import (
-    RowLabels,
-)
-from mlfast.io._matrix import FileMatrix, ids_are_names, is_id, narrow, rows_of, sets_of
+from mlfast.io._formats.structures import RowLabels
+from mlfast.io._matrix import FileMatrix, ids_are_names, is_id, listed_matrix
 from mlfast.io._options import File
 
 _is_whole = re.compile(r"(0|[1-9][0-9]*)\.0").fullmatch
@@ -60,10 +58,11 @@ def from_rows(
             f"Check {option('column')}, which counts from 0, or give {option('labels')}."
         )
 
+    known = frozenset(file.label_names or ())
+
     def is_name(name: str) -> bool:
         return are_quoted or name in known or context.declares(name)
 
-    known = frozenset(file.label_names or ())
     # A data frame writes a column of single ids with gaps as 3.0, 1.0, ...
     ids = {name: name[:-2] if _is_whole(name) and not is_name(name) else name for name in distinct}
     ids = _without_prefix(ids, context)
@@ -86,17 +85,12 @@ def from_rows(
 
     indices = np.fromiter(map(place.__getitem__, listed), np.int64, len(listed))
     n_labels = max(place.values(), default=-1) + 1
-    if values is None:
-        cells = sets_of(indices, indptr, n_labels, scores=file.scores, ranked=file.ranked)
-    else:
-        cells = rows_of(values if file.scores else narrow(values), indices, indptr, n_labels)
-    matrix = FileMatrix(cells, label_names=names).changed(lists_labels=True, lines=lines)
-    if values is not None and (values == 0).any():
-        matrix.omits_keys = len(values) < len(rows) * len(distinct)
-    matrix.lacks_scores = values is None and file.scores and not file.ranked
-    if values is None and file.scores and file.ranked:
-        return matrix.with_note("each listed label was given the score 0.5 + 0.5 / rank.")
-    return matrix
+    return listed_matrix(indices, indptr, n_labels, values, file).changed(
+        label_names=None if names is None else tuple(names),
+        lists_labels=True,
+        lines=lines,
+        omits_keys=values is not None and 0 in values and len(values) < len(rows) * len(distinct),
+    )
 
 
 def _without_prefix(ids: dict[str, str], context: Context) -> dict[str, str]:

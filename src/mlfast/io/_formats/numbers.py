@@ -72,6 +72,14 @@ def is_numeric(cell: str) -> bool:
     return bool(_resembles_number(cell)) or as_number(cell) is not None
 
 
+def are_numeric(cells: Collection[str]) -> bool:
+    """Tell whether `is_numeric` holds for each. Plain numbers, the usual case, take one pass."""
+    with suppress(ValueError):
+        if list(map(float, cells)) and "_" not in "".join(cells):
+            return True
+    return all(map(is_numeric, cells))
+
+
 def are_marks(values: NDArray[Any]) -> bool:
     """Tell whether each value could mark a label as relevant, irrelevant or unknown."""
     return bool((np.isin(values, list(TRUTH_VALUES)) | np.isnan(values)).all())

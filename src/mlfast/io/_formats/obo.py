@@ -59,7 +59,7 @@ def read_obo(source: OpenFile, namespace: str | None) -> Hierarchy:
     meant = {alias: name for alias, name in claims if uses[alias] == 1 and alias not in live}
     parents = {name: term.parents for name, term in live.items() if name in own}
     strays = set(chain.from_iterable(parents.values())) - own
-    for name, listed in parents.items() if strays else ():
+    for name, listed in parents.items():
         if not strays.isdisjoint(listed):
             parents[name] = tuple(own.intersection(map(meant.get, listed, listed)))
     if undefined := strays - terms.keys() - meant.keys():
@@ -78,7 +78,7 @@ def read_obo(source: OpenFile, namespace: str | None) -> Hierarchy:
 def _read_terms(text: str) -> dict[str, _Term]:
     """Stanzas with the same id describe one term, and a stanza's tags may come in any order."""
     if "\\\n" in text:  # a line goes on after a backslash that is not itself escaped
-        text = re.sub(r"\\(\\|\n)", lambda found: found[0] * (found[1] != "\n"), text)
+        text = re.sub(r"\\(\\|\n)", lambda found: "" if found[1] == "\n" else found[0], text)
     stanzas: list[_Term] = []
     term, default = _Term(), ""
     for tag, value, target, rest in _clauses.findall(text):
@@ -95,7 +95,8 @@ def _read_terms(text: str) -> dict[str, _Term]:
             term.namespace = value
         elif tag[0] == "[":
             term = _Term()  # which other kinds of stanza fill to no effect
-            stanzas += [term] * (tag == "[Term]")
+            if tag == "[Term]":
+                stanzas.append(term)
         elif tag == "alt_id:":
             term.alt_ids += (value,)
         elif tag == "is_obsolete:":

@@ -30,7 +30,7 @@ class PandasIndex:
     def key(self, table: Any, columns: Sequence[Column]) -> list[str]:
         """Return the levels that tell the rows apart, unless a column has a better claim."""
         ids = [
-            str(column.name).lower()
+            column.heading.lower()
             for place, column in enumerate(columns)
             if column.name not in self.levels and column.is_id(first=place == 0)
         ]

@@ -10,7 +10,7 @@ from mlfast._kernels import sparse_text
 from mlfast._messages import option
 from mlfast.io._errors import MAX_LABELS, BadFile, check_shape, show
 from mlfast.io._formats.numbers import are_marks
-from mlfast.io._matrix import FileMatrix, narrow, rows_of, sets_of
+from mlfast.io._matrix import FileMatrix, listed_matrix
 from mlfast.io._options import File
 from mlfast.io._text.source import OpenFile
 
@@ -19,7 +19,7 @@ _HEADER = re.compile(rb"\s*+([0-9]{1,30})[ \t]+([0-9]{1,30})(?:[ \t]+([0-9]{1,30
 _PAIRS = re.compile(rb"(?:[-+0-9., \t]*[ \t])?(?:[0-9]+|qid):[^\s:,;]+(?:[ \t]+[0-9]+:|\s*$|\s+#)")
 _ID_LISTS = re.compile(rb"(?:[ \t]*+(?:[0-9]++(?:, *+[0-9]++)*+)?[ \t]*+\n)*+")
 _COUNTS = re.compile(rb"(?:^|\n)[^0-9\n]*([0-9]{1,18})[^0-9\n]+([0-9]{1,18})[^0-9\n]*\n\Z")
-_LABELLED = re.compile(rb"^[ \t]*[0-9]+[\s,]", re.MULTILINE)
+_LABELLED = re.compile(rb"\n[ \t]*+[0-9]++[\s,]")
 
 
 def resembles(head: bytes) -> bool:
@@ -42,11 +42,10 @@ def read_libsvm(source: OpenFile, file: File) -> FileMatrix:
     start = _skip_comments(source.head)
     if _HEADER.match(source.head, start):
         return read_xmc(source, file)
-    pairs = not _LABELLED.search(source.head, start) and (
-        file.scores or b":" in source.head[start:]
-    )
+    body = b"\n" + source.head[start:]
+    pairs = not _LABELLED.search(body) and (file.scores or b":" in body)
     rows = _LabelRows(source, source.head.count(b"\n", 0, start), pairs, MAX_LABELS, "the limit")
-    if file.role in ("truth", "train") and rows.values is not None and not are_marks(rows.values):
+    if file.is_truth and rows.values is not None and not are_marks(rows.values):
         raise BadFile(
             "no row has a label before its features, and the pairs have values other than 0 and "
             "1. Write each row's labels first, or each label as label:1."
@@ -131,11 +130,7 @@ class _LabelRows:
         """Return the first `n_rows` rows."""
         indptr = np.zeros(n_rows + 1, dtype=np.int32 if len(self.indices) < 2**31 else np.int64)
         np.cumsum(self.lengths[:n_rows], out=indptr[1:])
-        if self.values is None:
-            cells = sets_of(self.indices, indptr, n_labels, scores=file.scores, ranked=file.ranked)
-            return FileMatrix(cells).changed(lacks_scores=file.scores and not file.ranked)
-        values = self.values if file.scores else narrow(self.values)
-        return FileMatrix(rows_of(values, self.indices, indptr, n_labels))
+        return listed_matrix(self.indices, indptr, n_labels, self.values, file)
 
 
 def _explain(block: bytes, start: int, pairs: bool, n_labels: int, bound: str) -> str:

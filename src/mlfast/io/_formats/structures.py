@@ -16,11 +16,11 @@ from mlfast.io._formats.numbers import as_value
 
 RowLabels: TypeAlias = "list[Any] | dict[Any, Any]"
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _is_flat_literal = re.compile(
-    rf"""[\[({{]\s*+(?=['"]|(?<={{)[^'"]*,")(?:{_QUOTED}|[^'"\[\](){{}}:])*+[\])}}]""", re.DOTALL
+    rf"""[\[({{]\s*+(?=['"]|(?<={{)[^'"]*,")(?:{QUOTED}|[^'"\[\](){{}}:])*+[\])}}]""", re.DOTALL
 ).fullmatch
-_flat_items = re.compile(rf"{_QUOTED}|[^\s,]+").findall
+_flat_items = re.compile(rf"{QUOTED}|[^\s,]+").findall
 _is_nested = re.compile(
     r"""(?sx)(?: [\w.]*(?:array|tensor|set)\(.  # a call
         | [\[(]\s*[\[({] | \[[\w.]+\(  # a list of structures or calls

@@ -12,7 +12,7 @@ from mlfast._inputs.probabilities import are_class_pairs
 from mlfast._messages import option
 from mlfast.io._errors import MAX_CELLS, BadFile, check_shape, show
 from mlfast.io._formats.numbers import are_marks
-from mlfast.io._matrix import as_matrix
+from mlfast.io._matrix import as_matrix, stored
 from mlfast.io._options import File
 
 
@@ -48,7 +48,7 @@ def choose_variable(
     for name in set(names).intersection(matrices):
         check_shape(*shapes[name], dense=False)
     if len(names) > 1 and not file.scores:
-        names = [name for name in names if _is_binary(load(name))]
+        names = [name for name in names if _could_be_truth(load(name))]
     if len(names) == 1:
         return as_variable(load(names[0]), file)
     if not shapes:
@@ -62,9 +62,6 @@ def choose_variable(
     raise BadFile(f"{cause}. Choose with {option('variable')} from {listed}.")
 
 
-def _is_binary(array: Any) -> bool:
-    cells = array if isinstance(array, np.ndarray) else array.data
-    if cells.dtype.kind not in "biuf":
-        return False
-    # Truth with unknown cells must stay a candidate, or its predictions would be taken for it.
-    return are_marks(cells)
+def _could_be_truth(array: Any) -> bool:
+    """Truth with unknown cells must stay a candidate, or its predictions would be taken for it."""
+    return array.dtype.kind in "biuf" and are_marks(stored(array))

@@ -16,7 +16,8 @@ from mlfast.io._context import caseless_form
 from mlfast.io._errors import show, show_some
 from mlfast.io._formats.numbers import is_missing
 from mlfast.io._matching.labels import case_advice, move_to, used_labels
-from mlfast.io._matrix import FileMatrix, places_of
+from mlfast.io._matching.rows import transpose_advice
+from mlfast.io._matrix import FileMatrix, places_of, stored
 from mlfast.io._options import File
 from mlfast.io._roles.choice import LONG_ADVICE
 
@@ -35,7 +36,7 @@ def check_fit(matrices: Sequence[FileMatrix], files: Sequence[File]) -> list[Fil
     for matrix in matrices[1:]:
         _check_shape(truth, matrix)
         matrix = _check_names(model, matrix)
-        if matrix.role in ("scores", "pred") and truth.role == "truth":
+        if matrix.is_prediction and truth.role == "truth":
             matrix = _check_values(truth, matrix)
         checked.append(matrix)
     return [_check_alone(matrix, file) for matrix, file in zip(checked, files, strict=True)]
@@ -60,12 +61,11 @@ def _size(matrix: FileMatrix) -> str:
 
 
 def _check_shape(truth: FileMatrix, matrix: FileMatrix) -> None:
-    same_rows = matrix.role in ("scores", "pred")
+    same_rows = matrix.is_prediction
     if matrix.shape[1] == truth.shape[1] and (matrix.shape[0] == truth.shape[0] or not same_rows):
         return
     if same_rows and matrix.shape == truth.shape[::-1]:
-        flags = " or ".join(option("transpose", True, side.role) for side in (truth, matrix))
-        advice = f"Say which one has a row per label, with {flags} alone."
+        advice = f"{transpose_advice(truth, matrix)} alone."
     elif matrix.shape[1] != truth.shape[1]:
         advice = _other_labels(truth, matrix)
     else:
@@ -92,7 +92,7 @@ def _check_names(model: FileMatrix, matrix: FileMatrix) -> FileMatrix:
     if not (ours and theirs) or ours == theirs:
         return matrix
     if set(ours) == set(theirs):
-        return matrix if matrix.role in ("scores", "pred") else move_to(matrix, ours)
+        return matrix if matrix.is_prediction else move_to(matrix, ours)
     is_alike = list(map(caseless_form, ours)) == list(map(caseless_form, theirs))
     if not set(ours).isdisjoint(theirs) or (case_advice(theirs, ours) and not is_alike):
         advice = case_advice(theirs, ours) or _other_labels(model, matrix)
@@ -103,7 +103,7 @@ def _check_names(model: FileMatrix, matrix: FileMatrix) -> FileMatrix:
     cause = f"it shares no label name with {model.path}, so columns were matched by position."
     if advice := _encoding_advice([model, matrix]):
         return matrix.with_warnings(f"{cause} {advice}")
-    return matrix if matrix.role in ("scores", "pred") else matrix.with_warnings(cause)
+    return matrix if matrix.is_prediction else matrix.with_warnings(cause)
 
 
 def _encoding_advice(matrices: Sequence[FileMatrix]) -> str:
@@ -183,16 +183,16 @@ def _places(ours: Any, theirs: Any, chosen: Any) -> Any:
 def _cells(values: Any, rows: Any, columns: Any, empty: float = 0) -> Any:
     if isinstance(values, np.ndarray):
         return values[np.ix_(rows, columns)]
-    stored = values[rows][:, columns].tocoo()
-    cells = np.full(stored.shape, empty, np.float64)
-    cells[stored.row, stored.col] = stored.data
+    entries = values[rows][:, columns].tocoo()
+    cells = np.full(entries.shape, empty, np.float64)
+    cells[entries.row, entries.col] = entries.data
     return cells
 
 
 def _check_values(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
     """Warn of predictions that are the truth, or that are unrelated to it."""
     n_rows = truth.shape[0]
-    step = max(1, min(n_rows // SAMPLE_ROWS, n_rows))
+    step = max(1, n_rows // SAMPLE_ROWS)
     rows = np.arange(0, n_rows, step)[: max(CHANCE_ROWS, 2_000_000 // _row_size(truth))]
     support = np.asarray((truth.values[rows] == 1).sum(axis=0)).ravel()
     columns = np.flatnonzero(support)
@@ -224,7 +224,7 @@ def _row_size(matrix: FileMatrix) -> int:
 
 def _is_copy(truth: FileMatrix, other: FileMatrix) -> bool:
     """Tell whether a matrix holds only marks, and in just the truth's cells."""
-    cells = other.values if isinstance(other.values, np.ndarray) else other.values.data
+    cells = stored(other.values)
     if ((cells != 1) & (cells != 0) & (cells != -1) & (cells == cells)).any():
         return False
     rows = _places(truth.row_ids, other.row_ids, np.arange(truth.shape[0]))

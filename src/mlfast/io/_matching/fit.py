@@ -54,25 +54,27 @@ def fit_labels(
     matrices = list(map(dropping.from_lists, matrices))
     is_undeclared = all(m.lists_labels for m in matrices) and not any(f.vocabulary for f in files)
     default = as_vocabulary(fallback) if is_undeclared else None
-    if hierarchy and is_undeclared and not default:  # it tells what listed numbers mean
+    only_listed = is_undeclared and not default
+    if hierarchy and only_listed:  # it tells what listed numbers mean
         matrices = [m if m.label_names else move_to(m, used_labels(m)[1]) for m in matrices]
     truth, labels = matrices[0], files[0].vocabulary or default
+    widening = None if labels else hierarchy  # whose labels are known too
 
     kept: dict[str, None] = {}
     fitted: list[FileMatrix] = []
     for matrix, file in zip(matrices, files, strict=True):
         unknown = unknown_labels(matrix, truth, file.vocabulary or labels)
         unknown = [name for name in unknown if not dropping.covers(name)]
-        related = list(filter(hierarchy._knows, unknown)) if hierarchy and not labels else []
+        related = list(filter(widening._knows, unknown)) if widening else []
         unknown = list(filterfalse(set(related).__contains__, unknown))
         if unknown and rule == "error":
             raise refuse_unknown(matrix, unknown, truth)
         if unknown and rule == "drop":
-            why = "that the hierarchy lacks" if hierarchy and not labels else "that the truth lacks"
+            why = "that the hierarchy lacks" if widening else "that the truth lacks"
             matrix = leave_out(matrix, unknown, why)
-        elif unknown and rule is None and is_undeclared and not default and not hierarchy:
+        elif unknown and rule is None and only_listed and not hierarchy:
             matrix = warn_of_unknown(matrix, unknown, truth)
-        if added := related + unknown * (rule == "keep"):
+        if added := related + (unknown if rule == "keep" else []):
             kept |= dict.fromkeys(added)
         elif vocabulary := file.vocabulary or default:
             with naming(matrix.path, matrix.role):
@@ -80,20 +82,16 @@ def fit_labels(
         fitted.append(matrix)
     if kept:
         fitted = keep_unknown(fitted, list(kept), labels)
-    if is_undeclared and not default and not hierarchy:
+    if only_listed and not hierarchy:
         fitted[0] = fitted[0].with_warnings(*undeclared_warnings(fitted))
     fitted = dropping.from_columns(share_labels(fitted))
-    return [
-        matrix.changed(
-            is_in_column_order=not is_undeclared or bool(default) or not truth.label_names
-        )
-        for matrix in fitted
-    ]
+    is_alphabetic = only_listed and bool(truth.label_names)
+    return [matrix.changed(is_in_column_order=not is_alphabetic) for matrix in fitted]
 
 
 def fit_rows(matrices: list[FileMatrix], by_position: bool, missing_rows: str) -> list[FileMatrix]:
     """Tie the rows of scores and predictions to those of the truth."""
-    places = [at for at, matrix in enumerate(matrices) if at and matrix.role in ("scores", "pred")]
+    places = [at for at, matrix in enumerate(matrices) if at and matrix.is_prediction]
     if not places:
         return matrices
     group = [matrices[place] for place in (0, *places)]
@@ -128,11 +126,8 @@ def _with_plain_keys(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:
             return replace(key, cells=[cell[:-2] for cell in key.cells])
         if all(cell.endswith(" 00:00:00") for cell in key.cells):
             return replace(key, cells=[cell[:-9] for cell in key.cells])
-        if (
-            key is not matrix.key
-            or matrix is truth
-            or not any(map("".join(key.cells).count, "'\\"))
-        ):
+        could_be_escaped = key is matrix.key and matrix is not truth
+        if not (could_be_escaped and any(mark in "".join(key.cells) for mark in "'\\")):
             return key
         originals = [cell for candidate in truth.keys for cell in candidate.cells]
         back = {exact_form(cell): cell for cell in originals} | {cell: cell for cell in originals}

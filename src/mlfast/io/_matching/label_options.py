@@ -9,7 +9,15 @@ from mlfast._messages import option
 from mlfast._reporting.notes import counted
 from mlfast.io._context import stems
 from mlfast.io._errors import naming, show, show_some
-from mlfast.io._matching.labels import case_advice, used_labels, widened, with_labels, without
+from mlfast.io._matching.labels import (
+    DROP_OR_KEEP,
+    case_advice,
+    lists_columns,
+    used_labels,
+    widened,
+    with_labels,
+    without,
+)
 from mlfast.io._matrix import FileMatrix, ids_are_names, is_id
 from mlfast.io._vocabulary import Vocabulary
 
@@ -87,17 +95,15 @@ class DroppedLabels:
 
 def unknown_labels(matrix: FileMatrix, truth: FileMatrix, labels: Vocabulary | None) -> list[str]:
     """Return the labels of a prediction that are outside `labels`, or else outside the truth's."""
-    if matrix.role not in ("scores", "pred") or not (labels or truth.role == "truth"):
+    if not matrix.is_prediction or not (labels or truth.role == "truth"):
         return []
     if not (matrix.lists_labels or matrix.label_names):
         return []
     listed = used_labels(matrix)[1]
     names = labels.names if labels else truth.label_names
-    by_id = matrix.label_names is None and not ids_are_names(names)
-    if by_id and (labels or not truth.lists_labels):
-        return [
-            name for name in listed if int(name) >= (labels.count if labels else truth.shape[1])
-        ]
+    if lists_columns(matrix, names) and (labels or not truth.lists_labels):
+        count = labels.count if labels else truth.shape[1]
+        return [name for name in listed if int(name) >= count]
     if names is None and truth.lists_labels and not labels:
         names = tuple(used_labels(truth)[1])
     known = set(names or ())
@@ -109,9 +115,8 @@ def refuse_unknown(matrix: FileMatrix, unknown: list[str], truth: FileMatrix) ->
     """Return the error of ``unknown_labels="error"``."""
     return ValueError(
         matrix.message(
-            f"it has {counted(len(unknown), 'unknown label')}: {show_some(unknown)}. Set "
-            f"{option('unknown_labels', 'drop')} or {option('unknown_labels', 'keep')}. "
-            f"{case_advice(unknown, truth.label_names or ())}".rstrip()
+            f"it has {counted(len(unknown), 'unknown label')}: {show_some(unknown)}. "
+            f"Set {DROP_OR_KEEP}. {case_advice(unknown, truth.label_names or ())}".rstrip()
         )
     )
 
@@ -121,8 +126,7 @@ def warn_of_unknown(matrix: FileMatrix, unknown: list[str], truth: FileMatrix) -
     return matrix.with_warnings(
         f"it lists {counted(len(unknown), 'label')} that {truth.path} never does "
         f"({show_some(unknown, 5)}), which widen the label set and so lower Hamming loss. Set "
-        f"{option('unknown_labels', 'drop')} or {option('unknown_labels', 'keep')}, or declare the "
-        f"labels with {option('labels')}."
+        f"{DROP_OR_KEEP}, or declare the labels with {option('labels')}."
     )
 
 
@@ -141,11 +145,9 @@ def keep_unknown(
     for matrix in matrices:
         own = matrix.label_names
         if matrix.lists_labels:
+            wanted = None if lists_columns(matrix, names) else all_names
             with naming(matrix.path, matrix.role):
-                by_id = own is None and not ids_are_names(names)
-                matrix = with_labels(
-                    matrix, count + len(unknown), None if by_id else all_names, truth.path
-                )
+                matrix = with_labels(matrix, count + len(unknown), wanted, truth.path)
         elif own and not set(own).isdisjoint(names or ()):
             lacking = sorted(set(unknown) - set(own))
             matrix = widened(matrix, len(own) + len(lacking), (*own, *lacking))

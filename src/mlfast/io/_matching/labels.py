@@ -20,8 +20,16 @@ from mlfast.io._matrix import (
     places_of,
     rows_of,
     select_entries,
+    spread_rows,
 )
 from mlfast.io._vocabulary import Vocabulary, check_distinct
+
+DROP_OR_KEEP = f"{option('unknown_labels', 'drop')} or {option('unknown_labels', 'keep')}"
+
+
+def lists_columns(matrix: FileMatrix, names: Sequence[str] | None) -> bool:
+    """Tell whether a file's listed numbers are columns among these labels, and not their names."""
+    return matrix.label_names is None and not ids_are_names(names)
 
 
 def used_labels(matrix: FileMatrix) -> tuple[NDArray[Any], Sequence[str]]:
@@ -51,11 +59,8 @@ def relabel(
             return wider
         kept = select_entries(cells, np.isin(cells.indices, old))
         moved = rows_of(kept.data, new[np.searchsorted(old, kept.indices)], kept.indptr, count)
-        return (
-            moved.sorted_indices()
-            if len(set(new.tolist())) == len(new)
-            else highest_of_repeats(moved)
-        )
+        columns_meet = len(np.unique(new)) < len(new)
+        return highest_of_repeats(moved) if columns_meet else moved.sorted_indices()
 
     is_padded = len(new) < count and isinstance(matrix.values, np.ndarray)
     empty = 0.0 if matrix.role == "scores" else False
@@ -107,9 +112,7 @@ def mark_absent(matrix: FileMatrix) -> FileMatrix:
     listed = matrix.values[rows]
     absent = np.ones(listed.shape, bool)
     absent[np.repeat(np.arange(len(rows)), np.diff(listed.indptr)), listed.indices] = False
-    cells = sparse.csr_array(absent)
-    indptr = cells.indptr[np.append(0, matrix.partial_rows.cumsum())]
-    return matrix.changed(unknown=rows_of(cells.data, cells.indices, indptr, matrix.shape[1]))
+    return matrix.changed(unknown=spread_rows(sparse.csr_array(absent), matrix.partial_rows))
 
 
 def with_labels(
@@ -117,7 +120,7 @@ def with_labels(
 ) -> FileMatrix:
     """Move a file of lists into the label space that `origin` declares."""
     indices = matrix.values.indices
-    if matrix.label_names is not None or ids_are_names(names):
+    if not lists_columns(matrix, names):
         if names is None:
             raise BadFile(
                 f"it lists labels by name, and {origin} does not say which column each is. "
@@ -136,9 +139,7 @@ def with_labels(
 
 
 def _unknown_advice(matrix: FileMatrix) -> str:
-    if matrix.role not in ("scores", "pred"):
-        return ""
-    return f", or set {option('unknown_labels', 'drop')} or {option('unknown_labels', 'keep')}"
+    return f", or set {DROP_OR_KEEP}" if matrix.is_prediction else ""
 
 
 def _not_covered(
@@ -211,14 +212,12 @@ def respell(
     """Spell names of one `form` alike: as they are `declared`, or as the first file has them."""
     spellings = {form(name): name for name in reversed(declared)}
     settled = set(declared)
-    merges = form is caseless_form
     result = []
     for matrix in matrices:
         names = matrix.label_names or ()
         if not settled.issuperset(names):
-            by_use = _by_use(matrix) if merges and matrix.lists_labels else names
-            if merges:
-                for name in by_use:
+            if form is caseless_form:
+                for name in _by_use(matrix) if matrix.lists_labels else names:
                     spellings.setdefault(form(name), name.strip())
             spelled = [
                 name if name in settled else spellings.get(form(name), name) for name in names
@@ -258,8 +257,8 @@ def share_labels(matrices: Sequence[FileMatrix]) -> list[FileMatrix]:
     shared = []
     for matrix in matrices:
         if matrix.lists_labels:
-            by_position = matrix.label_names is None and not ids_are_names(names)
-            if declared and by_position and matrix.values.nnz and matrix.values.indices.min():
+            ids = matrix.values.indices
+            if declared and lists_columns(matrix, names) and ids.size and ids.min() > 0:
                 matrix = matrix.with_warnings(
                     "it never lists label 0, yet its ids were taken to count from 0. Set "
                     f"{option('labels')} to {count} if they do, or to '1..{count}' if not."

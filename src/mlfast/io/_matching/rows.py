@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mlfast._messages import Message, option
 from mlfast._reporting.notes import counted
-from mlfast.io._errors import show_some
+from mlfast.io._errors import repeated, show_some
 from mlfast.io._matrix import FileMatrix, RowKey, is_count, places_of, take_rows
 
 BY_POSITION = option("by_position", True)
@@ -124,7 +124,7 @@ def _joined_pair(truth: FileMatrix, other: FileMatrix) -> list[KeyPair]:
         for keys in zip(*shared, strict=True)
     )
     is_key = ours.is_unique and ours.distinct == theirs.distinct
-    return [KeyPair(ours, theirs, is_whole=True, is_own=False)] * is_key
+    return [KeyPair(ours, theirs, is_whole=True, is_own=False)] if is_key else []
 
 
 def other_with_ids(matrix: FileMatrix, others: Sequence[FileMatrix]) -> FileMatrix | None:
@@ -178,23 +178,20 @@ def _check_positions(truth: FileMatrix, other: FileMatrix) -> FileMatrix:
         if ours.is_unique:
             advice = f"Choose it as the key {_in_both(truth, other)}, or set {BY_POSITION}."
         elif 2 * len(ours.distinct) > len(ours.cells):
-            repeated = show_some(cell for cell, n in Counter(ours.cells).items() if n > 1)
             raise ValueError(
                 other.message(
-                    f"{cause}, but repeats {repeated}, so it cannot match the rows. Make each "
-                    f"unique. {advice}"
+                    f"{cause}, but repeats {show_some(repeated(ours.cells))}, so it cannot match "
+                    f"the rows. Make each unique. {advice}"
                 )
             )
         return other.with_warnings(f"{cause}, yet rows are matched by position. {advice}")
     for keyed, bare in ((truth, other), (other, truth)):
         if keyed.key is not None and not keyed.key.counts_rows:
-            choice = f"name its key with {option('id_column', role=bare.role)}, or " * bool(
-                bare.unused
-            )
+            naming = f"name its key with {option('id_column', role=bare.role)}, or "
             return other.with_warnings(
                 f"only {keyed.path} has row keys ({keyed.key.title}), so rows are matched by "
-                f"position. If {bare.path} is in another order, {choice}sort it; if not, "
-                f"{BY_POSITION} says so."
+                f"position. If {bare.path} is in another order, {naming if bare.unused else ''}"
+                f"sort it; if not, {BY_POSITION} says so."
             )
     for ours, theirs in product(_candidates(truth), _candidates(other)):
         is_alike = _share_name(ours, theirs) or _is_respelled(ours, theirs)
@@ -258,10 +255,10 @@ def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64]
     ours, theirs = set(truth.row_ids), set(other.row_ids)
     for matrix, distinct in ((truth, ours), (other, theirs)):
         if len(distinct) < matrix.shape[0]:
-            repeated = show_some((id for id, n in Counter(matrix.row_ids).items() if n > 1), 3)
+            ids = show_some(repeated(matrix.row_ids or ()), 3)
             raise ValueError(
                 matrix.message(
-                    f"it repeats the row id {repeated}. Make each one unique, choose the key with "
+                    f"it repeats the row id {ids}. Make each one unique, choose the key with "
                     f"{option('id_column')}, or set {BY_POSITION} if the files are in one order."
                 )
             )
@@ -271,23 +268,32 @@ def _order(truth: FileMatrix, other: FileMatrix, rule: str) -> NDArray[np.int64]
         return None  # they cannot tell which rows are missing
     if rule != "error" and not ours.isdisjoint(theirs):
         return places_of(truth.row_ids, other.row_ids)
-    sides = ((truth, theirs), (other, ours))
-    extra = [
-        (m.path, show_some((id for id in m.row_ids or () if id not in ids), 3)) for m, ids in sides
-    ]
-    faults = " and ".join(f"only {path} has {ids}" for path, ids in extra if ids)
-    advice = (
-        f"Set {option('missing_rows', 'empty')} to count a row without a prediction as one with "
-        f"no label, or {option('missing_rows', 'drop')} to leave it out."
+    raise _mismatch(truth, other, ours, theirs)
+
+
+def _mismatch(truth: FileMatrix, other: FileMatrix, ours: set[str], theirs: set[str]) -> ValueError:
+    """Return the refusal of two files whose row ids differ."""
+    faults = " and ".join(
+        f"only {matrix.path} has {show_some(extra, 3)}"
+        for matrix, known in ((truth, theirs), (other, ours))
+        if (extra := [id for id in matrix.row_ids or () if id not in known])
     )
-    if ours.isdisjoint(theirs):
+    if ours == set(other.label_names or ()) or theirs == set(truth.label_names or ()):
+        advice = f"{transpose_advice(truth, other)}."
+    elif ours.isdisjoint(theirs):
         advice = (
             f"Choose the key {_in_both(truth, other)}, or set {BY_POSITION} if the files are in "
             "one order."
         )
-    if any(
-        ids == set(matrix.label_names or ()) for ids, matrix in ((ours, other), (theirs, truth))
-    ):
-        flags = " or ".join(option("transpose", True, side.role) for side in (truth, other))
-        advice = f"Say which one has a row per label, with {flags}."
-    raise ValueError(Message(f"The row ids do not match: {faults}. {advice}", other.role))
+    else:
+        advice = (
+            f"Set {option('missing_rows', 'empty')} to count a row without a prediction as one "
+            f"with no label, or {option('missing_rows', 'drop')} to leave it out."
+        )
+    return ValueError(Message(f"The row ids do not match: {faults}. {advice}", other.role))
+
+
+def transpose_advice(*matrices: FileMatrix) -> str:
+    """Begin the advice for files of which one is transposed."""
+    flags = " or ".join(option("transpose", True, matrix.role) for matrix in matrices)
+    return f"Say which one has a row per label, with {flags}"

@@ -90,7 +90,7 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
 
 def _named_ids(columns: list[Column], free: list[int], file: File, context: Context) -> list[int]:
     wanted = set(file.label_names or ())
-    has_lists = any(is_list_name(c.name or "") and c.kind is not Kind.NUMBERS for c in columns)
+    has_lists = any(is_list_name(c.heading) and c.kind is not Kind.NUMBERS for c in columns)
 
     def is_label(column: Column) -> bool:
         could_be = column.holds_values() or (column.could_be_truth() and not has_lists)
@@ -98,8 +98,9 @@ def _named_ids(columns: list[Column], free: list[int], file: File, context: Cont
 
     ids = [at for at in free if columns[at].is_id(first=at == 0) and not is_label(columns[at])]
     # "id" itself outranks "user_id", and both outrank an index.
-    names = {at: str(columns[at].name) for at in ids}
-    return sorted(ids, key=lambda at: (names[at].lower() != "id", bool(is_unnamed(names[at]))))
+    return sorted(
+        ids, key=lambda at: (columns[at].heading.lower() != "id", columns[at].is_bare_index)
+    )
 
 
 def _wanted_columns(columns: list[Column], file: File, context: Context) -> list[int]:
@@ -108,7 +109,7 @@ def _wanted_columns(columns: list[Column], file: File, context: Context) -> list
         return []
     exact = set(file.label_names)
     spelling = {context.form(name): name for name in file.label_names}
-    given = [column.name or "" for column in columns]
+    given = [column.heading for column in columns]
     names = [name if name in exact else spelling.get(context.form(name), name) for name in given]
     return [] if exact.isdisjoint(names) else file.vocabulary.find(names)
 
@@ -159,16 +160,16 @@ def _label_columns(
 def _own_half(columns: list[Column], numeric: list[int], file: File) -> list[int]:
     """Return this role's columns, if each label has two, such as cat and prob_cat."""
     marks = [at for at in numeric if columns[at].could_be_truth()]
-    truth = [at for at in marks if not names_predictions(columns[at].name or "")]
+    truth = [at for at in marks if not names_predictions(columns[at].heading)]
     predicted = [at for at in numeric if columns[at].has_fractions()]
     if file.role == "pred" or not predicted:
         predicted = sorted({*marks} - {*truth})
     if not 1 < len(truth) == len(predicted) or columns[numeric[0]].name is None:
         return []
-    ours, theirs = (stems([str(columns[at].name) for at in half]) for half in (truth, predicted))
+    ours, theirs = (stems([columns[at].heading for at in half]) for half in (truth, predicted))
     if set(ours) != set(theirs):
         return []
-    return predicted if file.role in ("scores", "pred") else truth
+    return predicted if file.is_prediction else truth
 
 
 def _add_keys(columns: list[Column], named: list[int], roles: Roles, context: Context) -> None:
@@ -180,11 +181,11 @@ def _add_keys(columns: list[Column], named: list[int], roles: Roles, context: Co
 
     roles.ids += named
     roles.n_named_ids = len(roles.ids)
-    if all(is_unnamed(columns[place].name or "") for place in roles.ids):
+    if all(is_unnamed(columns[place].heading) for place in roles.ids):
         roles.ids += [
             place
             for place in those(lambda column: _holds_single_words(column) and not column.is_index)
-            if place == 0 or columns[place].name is None or is_key_name(str(columns[place].name))
+            if place == 0 or columns[place].name is None or is_key_name(columns[place].heading)
         ]
     any_length = context.has_texts and not roles.ids
     for place in those(lambda column: column.kind in (Kind.TEXT, Kind.NUMBERS)):
@@ -207,7 +208,8 @@ def _holds_single_words(column: Column) -> bool:
 
 def _looks_long(columns: list[Column]) -> bool:
     """Tell whether keys repeat, each time beside another single label."""
-    columns = columns[bool(columns[0].name is not None and is_unnamed(columns[0].name)) :]
+    if columns[0].is_bare_index:
+        columns = columns[1:]
     if not 2 <= len(columns) <= 4 or Kind.LISTS in (columns[0].kind, columns[1].kind):
         return False
     keys, labels = columns[:2]
@@ -225,10 +227,10 @@ def _long_roles(
     columns: list[Column], free: list[int], roles: Roles, file: File, context: Context
 ) -> Roles:
     """Give the first columns, in order, the roles that neither options nor names give to others."""
-    free = [at for at in free if columns[at].name is None or not is_unnamed(str(columns[at].name))]
-    if roles.lists and file.scores and is_score_name(columns[roles.lists[0]].name or ""):
+    free = [at for at in free if not columns[at].is_bare_index]
+    if roles.lists and file.scores and is_score_name(columns[roles.lists[0]].heading):
         roles.scores, roles.lists = roles.lists[0], []
-    free.sort(key=lambda at: bool(is_score_name(columns[at].name or "")))
+    free.sort(key=lambda at: bool(is_score_name(columns[at].heading)))
     known = [
         at
         for at in free
@@ -237,11 +239,11 @@ def _long_roles(
     called = [
         at
         for at in free[:3]
-        if is_list_name(name := columns[at].name or "") and not is_score_name(name)
+        if is_list_name(name := columns[at].heading) and not is_score_name(name)
     ]
     if not roles.lists and (labels := known or called):
         roles.lists = [free.pop(free.index(labels[0]))]
-    if not roles.ids and (named := [at for at in free if str(columns[at].name).lower() == "id"]):
+    if not roles.ids and (named := [at for at in free if columns[at].heading.lower() == "id"]):
         roles.ids = [free.pop(free.index(named[0]))]
     for places in (roles.ids, roles.lists):
         if not (places or free):
@@ -251,7 +253,7 @@ def _long_roles(
             )
         places[:] = places or [free.pop(0)]
     numeric = [at for at in free if columns[at].kind is Kind.NUMBERS and columns[at].numbers]
-    if file.role in ("truth", "train"):
+    if file.is_truth:
         numeric = [at for at in numeric if columns[at].could_be_truth()]
     if roles.scores is None and numeric:
         roles.scores = max(numeric, key=lambda at: _fit_as_values(columns[at], file))
@@ -261,8 +263,8 @@ def _long_roles(
 
 def _fit_as_values(column: Column, file: File) -> tuple[bool, ...]:
     """Rank the numbers of a long table, which may also hold ranks, or truth beside predictions."""
-    name = column.name or ""
-    is_for_role = bool(names_predictions(name)) == (file.role in ("scores", "pred"))
+    name = column.heading
+    is_for_role = bool(names_predictions(name)) == file.is_prediction
     is_scores = bool(is_score_name(name)), column.has_fractions()
     ranks = (*is_scores, is_for_role) if file.scores else (is_for_role, *is_scores)
     return *ranks, len(column.numbers) > 1

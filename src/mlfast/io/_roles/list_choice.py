@@ -56,7 +56,7 @@ class ListFinder:
 
     def _hold_one_label_each(self, places: list[int]) -> bool:
         are_last = places == list(range(places[0], len(self._columns)))
-        n_predicted = len(self._those(lambda c: names_predictions(c.name or ""), places))
+        n_predicted = len(self._those(lambda c: names_predictions(c.heading), places))
         return are_last and n_predicted in (0, len(places)) and not self._those(is_joined, places)
 
     def _refuse(self, places: list[int]) -> NoReturn:
@@ -101,7 +101,7 @@ class ListFinder:
                 )
             return self._matrix_beside(found, values)
         if not (file.scores or self._those(is_listing) or set(found).isdisjoint(confirmed)):
-            predicted = self._those(lambda column: names_predictions(column.name or ""))
+            predicted = self._those(lambda column: names_predictions(column.heading))
             found = [at for at in found if at in (*confirmed, *predicted)]
         return self._one_of(found or self._without_a_name(numeric, confirmed))
 
@@ -122,7 +122,7 @@ class ListFinder:
     def _without_a_name(self, numeric: list[int], confirmed: list[int]) -> list[int]:
         """Return the candidates of a table in which no column says that it lists labels."""
         texts = self._those(lambda column: column.kind is Kind.TEXT and not column.marks())
-        if hinted := self._those(lambda column: ends_in_list_name(column.name or ""), texts):
+        if hinted := self._those(lambda column: ends_in_list_name(column.heading), texts):
             return hinted
         listing = self._those(repeats_lists, texts)
         ids = self._those(Column.lists_ids, numeric)
@@ -166,17 +166,17 @@ class ListFinder:
     def _against_rivals(self, found: list[int]) -> list[int]:
         """Check a choice by name, since one file often holds both truth and predictions."""
         chosen = self._columns[found[0]]
-        is_truth = self._file.role not in ("scores", "pred")
+        is_truth = self._file.is_truth
         names_role = names_truth if is_truth else names_predictions
-        if names_role(chosen.name or "") or holds_scores(chosen):
+        if names_role(chosen.heading) or holds_scores(chosen):
             return found
         others = [at for at in self._those(could_list) if at not in found]
         if self._file.scores and (scored := self._those(holds_scores, others)):
             return self._one_of(scored)
         names = set(first_names(chosen))
         rivals = self._those(lambda c: mostly(first_names(c), names.__contains__), others)
-        named = self._those(lambda column: names_role(column.name or ""), others)
-        if is_truth and not names_predictions(chosen.name or ""):
+        named = self._those(lambda column: names_role(column.heading), others)
+        if is_truth and not names_predictions(chosen.heading):
             rivals = [at for at in rivals if at in named]
         elif set(named) & {*rivals, *self._those(holds_structures, others)}:
             self._refuse(sorted([*found, *named]))
@@ -186,7 +186,7 @@ class ListFinder:
 
     def _check_not_beside_truth(self, found: list[int], values: list[int]) -> None:
         """Refuse predictions in a column of lists beside the truth's own columns."""
-        if self._file.role not in ("scores", "pred") or not values:
+        if not self._file.is_prediction or not values:
             return
         if len(self._those(Column.could_be_truth, values)) < len(values):
             return
@@ -196,7 +196,7 @@ class ListFinder:
                 and column.kind is not Kind.NUMBERS
                 and (
                     holds_scores(column)
-                    or (names_predictions(column.name or "") and self._lists_known_labels(column))
+                    or (names_predictions(column.heading) and self._lists_known_labels(column))
                 )
             )
         )
@@ -221,10 +221,10 @@ class ListFinder:
             return False
         label, score = self._columns[found[0]], self._columns[values[0]]
         is_single = label.kind is Kind.TEXT and not has_several(label)
-        return is_single and bool(is_score_name(score.name or "")) and 1 not in self._context.widths
+        return is_single and bool(is_score_name(score.heading)) and 1 not in self._context.widths
 
     def _names_labels(self, column: Column) -> bool:
-        name = column.name or ""
+        name = column.heading
         is_named = is_list_name(name) or ends_in_list_name(name) or names_predictions(name)
         is_known = holds_structures(column) or self._lists_known_labels(column)
         return could_list(column) and bool(is_named or is_known)
@@ -235,15 +235,15 @@ class ListFinder:
             return lists, None
         chosen = self._columns[lists[0]]
         others = [at for at in self._those(self._names_labels) if at not in lists]
-        is_scores = is_score_name(chosen.name or "") or holds_scores(chosen)
+        is_scores = is_score_name(chosen.heading) or holds_scores(chosen)
         labels = self._those(lambda column: is_scores and are_parallel(column, chosen), others)
-        labels = self._those(lambda column: names_predictions(column.name or ""), labels) or labels
+        labels = self._those(lambda column: names_predictions(column.heading), labels) or labels
         if len(labels) > 1:
-            labels = self._those(lambda column: is_list_name(column.name or ""), labels) or labels
+            labels = self._those(lambda column: is_list_name(column.heading), labels) or labels
         if len(labels) > 1:
             self._refuse(labels)
         if labels:
             return labels, lists[0]
-        others = [at for at in self._free if is_score_name(self._columns[at].name or "")]
+        others = [at for at in self._free if is_score_name(self._columns[at].heading)]
         scores = self._those(lambda column: are_parallel(chosen, column), others)
         return lists, next((at for at in scores if at not in lists), None)

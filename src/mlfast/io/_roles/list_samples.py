@@ -9,12 +9,7 @@ from itertools import chain
 from typing import Any
 
 from mlfast.io._errors import BadFile
-from mlfast.io._formats.columns import (
-    Column,
-    Kind,
-    is_id_name,
-    is_list_name,
-)
+from mlfast.io._formats.columns import Column, Kind, is_id_name, is_list_name
 from mlfast.io._formats.numbers import as_value
 from mlfast.io._formats.structures import (
     RowLabels,
@@ -81,7 +76,7 @@ def is_joined(column: Column) -> bool:
 
 def is_listing(column: Column) -> bool:
     """Tell whether a column is named like lists of labels, and could hold them."""
-    if not is_list_name(column.name or "") or column.kind is Kind.BLANK:
+    if not is_list_name(column.heading) or column.kind is Kind.BLANK:
         return False
     if column.kind is not Kind.NUMBERS or not any(column.sample):
         return True

@@ -178,7 +178,7 @@ def _as_pairs(rows: list[Any], file: File, context: Context) -> Callable[[Any], 
         return None
     if file.scores or all(is_id(pair[1]) or context.knows(pair[1]) for pair in fitting):
         are_marks = {as_number(pair[2]) for pair in fitting} <= TRUTH_VALUES
-        return _from_pair_texts if are_marks or file.role in ("scores", "pred") else None
+        return _from_pair_texts if are_marks or file.is_prediction else None
     return None
 
 
@@ -187,7 +187,7 @@ def _alternate(rows: list[Any], file: File) -> bool:
     items = list(chain.from_iterable(rows))
     labels, values = items[::2], items[1::2]
     numbers = list(map(as_value, values))
-    if file.role not in ("scores", "pred") or None in numbers:
+    if not file.is_prediction or None in numbers:
         return False
     if not any("." in str(value) for value in values):
         return False

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise
 
 from mlfast._messages import option
@@ -30,7 +31,7 @@ class ListTexts:
     names: Collection[str]
     given: str | None = None  # the separator, if the caller chose it
 
-    @property
+    @cached_property
     def own_mark(self) -> str | None:
         """The separator that the column shows by itself, unless that is only a space."""
         return self.given or next((m for m in MARKS if any(m in text for text in self.plain)), None)

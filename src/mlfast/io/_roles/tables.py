@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from mlfast._messages import option
-from mlfast._reporting.notes import counted
 from mlfast.io._context import Context
 from mlfast.io._errors import BadFile, show
 from mlfast.io._formats.columns import (
@@ -19,17 +16,16 @@ from mlfast.io._formats.columns import (
     fault_at,
     has_digit,
     is_id_list,
-    is_unnamed,
     title,
 )
 from mlfast.io._formats.csv_records import RAGGED_SEPARATOR
-from mlfast.io._formats.label_lists import from_rows
-from mlfast.io._formats.numbers import are_marks, as_value
+from mlfast.io._formats.numbers import are_marks
 from mlfast.io._formats.records import as_list, as_text, as_texts
 from mlfast.io._matrix import FileMatrix, RowKey, is_count
 from mlfast.io._options import File
 from mlfast.io._roles.choice import Roles
 from mlfast.io._roles.lists import ListColumn
+from mlfast.io._roles.long_tables import LongTable
 from mlfast.io._roles.separators import ListSplitter, ListTexts
 from mlfast.io._roles.vectors import as_vectors
 from mlfast.io._vocabulary import check_distinct
@@ -52,7 +48,6 @@ class LoadedTable:
         self._notes: list[str] = []
         self._check_one_header()
         self._drop_totals()
-        self._n_repeats = 0  # lines of a long table that score a cell anew
         self._vectors: FileMatrix | None = None
         self._lists: ListColumn | None = None
         self.texts = ListTexts([], [])
@@ -143,7 +138,7 @@ class LoadedTable:
             matrix = self._with_keys(matrix.changed(lines=self._lines))
         details = list(table.details)
         if roles.lists:
-            onwards = " and after" * (self.texts.given == RAGGED_SEPARATOR)
+            onwards = " and after" if self.texts.given == RAGGED_SEPARATOR else ""
             details.append(f"listed in {title(columns, roles.lists[0])}{onwards}")
         details += matrix.details
         if roles.scores is not None:
@@ -178,7 +173,7 @@ class LoadedTable:
     def _key(self, place: int) -> RowKey:
         table = self._table
         name, cells = table.columns[place].name, self._texts(place)
-        is_index = name is not None and bool(is_unnamed(name))
+        is_index = table.columns[place].is_bare_index
         counts = is_index and (table.own_key_counts if place == table.own_key else is_count(cells))
         is_given = self._file.id_column is not None
         return RowKey(title(table.columns, place), name, cells, is_given, is_index, counts)
@@ -189,67 +184,17 @@ class LoadedTable:
         # A column that calls itself an id stays one when it repeats, so that this is reported.
         unique = (key for key in own if key.is_unique)
         key = next(unique, own[0] if roles.n_named_ids else None)
-        extra = zip(self._file.extra_columns, map(self._texts, roles.extra), strict=True)
         keys = (*own, *map(self._key, roles.other_keys))
-        return matrix.changed(keys=keys, extra_columns=dict(extra)).keyed(key)
+        return matrix.changed(keys=keys, extra_columns=self._extra_columns()).keyed(key)
+
+    def _extra_columns(self) -> dict[str | int, list[str]]:
+        return dict(zip(self._file.extra_columns, map(self._texts, self._roles.extra), strict=True))
 
     def _long(self) -> FileMatrix:
-        """Gather the lines of each key into a row."""
-        roles, lines = self._roles, self._lines
-        entries: dict[str, list[int]] = defaultdict(list)
-        for entry, cell in enumerate(self._texts(roles.ids[0])):
-            entries[cell].append(entry)
-        if "" in entries:
-            raise fault_at("this line has no row key. Fill it in.", entries[""][0], lines)
-        labels = self._texts(roles.lists[0])
-        firsts = [listed[0] for listed in entries.values()]
-        rows: list[Any]
-        if roles.scores is not None:
-            values = self._texts(roles.scores)
-            numbers = {cell: as_value(cell.replace(",", ".")) for cell in set(values)}
-            rows = [self._long_row(row, labels, values, numbers) for row in entries.values()]
-        else:
-            rows = [[labels[at] for at in row if labels[at]] for row in entries.values()]
-        starts = None if lines is None else [lines[entry] for entry in firsts]
-        matrix = from_rows(rows, starts, self._file, self._context)
-        if self._n_repeats:
-            repeats = counted(self._n_repeats, "line")
-            matrix = matrix.with_note(
-                f"kept the highest score where a label has several ({repeats})."
-            )
-        if self._file.blank_is_unknown and roles.scores is not None:
-            matrix.partial_rows = np.ones(len(rows), bool)
-        columns = self._table.columns
-        key = RowKey(title(columns, roles.ids[0]), columns[roles.ids[0]].name, list(entries), True)
-        extra = {
-            name: [cells[entry] for entry in firsts]
-            for name, cells in zip(
-                self._file.extra_columns, map(self._texts, roles.extra), strict=True
-            )
-        }
-        return matrix.changed(keys=(key,), extra_columns=extra, details=("long",)).keyed(key)
-
-    def _long_row(
-        self,
-        entries: list[int],
-        labels: list[str],
-        values: list[str],
-        numbers: dict[str, float | None],
-    ) -> dict[str, float]:
-        row: dict[str, float] = {}
-        for entry in entries:
-            label, value = labels[entry], numbers[values[entry]]
-            if value is None:
-                raise fault_at(f"{show(values[entry])} is not a number.", entry, self._lines)
-            if not label and values[entry]:
-                raise fault_at("this line has a value and no label. Remove it.", entry, self._lines)
-            if label and row.setdefault(label, value) not in (value,):
-                if not (self._context.keeps_highest and self._file.scores):
-                    cause = f"{show(label)} has another value above. Keep one."
-                    raise fault_at(cause, entry, self._lines)
-                row[label] = float(np.maximum(row[label], value))
-                self._n_repeats += 1
-        return row
+        roles = self._roles
+        values = None if roles.scores is None else self._texts(roles.scores)
+        table = LongTable(self._key(roles.ids[0]), self._texts(roles.lists[0]), values, self._lines)
+        return table.matrix(self._extra_columns(), self._file, self._context)
 
 
 def _as_one_cell(cells: list[str]) -> str:

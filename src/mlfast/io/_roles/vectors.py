@@ -86,6 +86,6 @@ def _are_scores(values: NDArray[Any], column: Column, file: File, context: Conte
         return values.shape[1] in widths
     if values.min() < 0 or not could_list_ids(values):
         return True
-    name = column.name or ""
+    name = column.heading
     is_named = is_score_name(name) or _names_counts(name)
     return bool(is_named or (column.has_fixed_size and not _names_ids(name)))
