@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import mlfast
-from awkward import given, plain, problem, same_report, sparse, weights
+from awkward import EVERY_KEY, given, plain, probabilities, problem, same_report, sparse, weights
 from mlfast import Evaluator
 
 Y, S = problem(90, 8, unknown=True)
@@ -81,9 +82,40 @@ def test_a_checkpoint_goes_on_where_it_stopped(revive, auc):
     same_report(revive(evaluator).compute(), fed(**options).compute())
 
 
-@pytest.mark.parametrize("auc", ["exact", "bounded"])
-def test_state_of_format_1_is_readable(auc):
-    sample = json.loads(gzip.decompress((SAMPLES / f"evaluator-{auc}-1.json.gz").read_bytes()))
+@pytest.mark.parametrize("option", ["threshold", "inverse_propensity"])
+def test_a_checkpoint_still_refuses_an_option_that_is_in_another_order(option):
+    evaluator = Evaluator(**{option: pd.Series([0.1, 0.9], index=["b", "a"])})
+    y_true = pd.DataFrame([[1, 0], [0, 1]], columns=["a", "b"])
+    with pytest.raises(ValueError, match=f"{option} is indexed by 'b', 'a'"):
+        pickle.loads(pickle.dumps(evaluator)).update(y_true, y_true * 0.5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_the_state_of_many_labels_follows_those_that_occur(grouped, weighted):
+    y_true, y_score = (
+        csr_array((m.data, m.indices * 10_000, m.indptr), shape=(60, 100_000))
+        for m in map(sparse, probabilities(60, 9, unstored=True))
+    )
+    options = {"metrics": EVERY_KEY, "inverse_propensity": np.ones(100_000), "ignore": -100}
+    by_row = {"groups": np.arange(60) % 2} if grouped else {}
+    by_row |= {"sample_weight": weights(60)} if weighted else {}
+    evaluator = Evaluator(**options)
+    for rows in slice(0, 10), slice(10, 40), slice(40, 60):
+        evaluator.update(y_true[rows], y_score[rows], **{n: v[rows] for n, v in by_row.items()})
+        state = json.loads(json.dumps(evaluator.state_dict()))
+        assert len(json.dumps(state | {"options": None})) < 400_000  # half of one dense sum
+        evaluator = Evaluator.from_state_dict(state)
+    report, expected = evaluator.compute(), mlfast.evaluate(y_true, y_score, **options, **by_row)
+    same_report(report, expected)
+    assert list(report.groups) == list(expected.groups)
+    for group, own in expected.groups.items():
+        same_report(report.groups[group], own)
+
+
+@pytest.mark.parametrize("name", ["exact-1", "bounded-1", "entries-2"])
+def test_a_state_of_each_format_is_readable(name):
+    sample = json.loads(gzip.decompress((SAMPLES / f"evaluator-{name}.json.gz").read_bytes()))
     report = Evaluator.from_state_dict(sample["state"]).compute()
     assert dict(report) == pytest.approx(sample["metrics"], rel=1e-12)
 
@@ -91,7 +123,7 @@ def test_state_of_format_1_is_readable(auc):
 def test_damaged_or_newer_state_is_refused():
     state = fed().state_dict()
     with pytest.raises(ValueError, match="Upgrade"):
-        Evaluator.from_state_dict(state | {"format_version": 2})
+        Evaluator.from_state_dict(state | {"format_version": 3})
     for name in state:
         with pytest.raises(ValueError, match=r"damaged|format_version"):
             Evaluator.from_state_dict({key: part for key, part in state.items() if key != name})

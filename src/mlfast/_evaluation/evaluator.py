@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from mlfast import _files, _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._engine.statistics import COUNT
 from mlfast._evaluation import state as plain
+from mlfast._evaluation import stored_options
 from mlfast._evaluation.batches import Batches
 from mlfast._evaluation.layout import InputLayout
 from mlfast._evaluation.request import Request
 from mlfast._evaluation.results import Reporter
 from mlfast._evaluation.run import Run
 from mlfast._hierarchy.closure import Propagate, check_propagation
-from mlfast._hierarchy.graph import Hierarchy
 from mlfast._reporting.groups import read_group, spell_group
 from mlfast._reporting.report import Report
-from mlfast._thresholds.rule import rule_from_document
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds "entries". A state without them is written as version 1.
 
 
 @documented
@@ -171,28 +168,7 @@ class Evaluator:
         self._batches = batches
 
     def _options(self) -> dict[str, Any]:
-        request, chosen = self._request, self._request.settings
-        groups: Any = request.label_groups
-        if isinstance(groups, Mapping):  # as pairs, since JSON may reorder an object
-            groups = [[spell_group(name), list(labels)] for name, labels in groups.items()]
-        weights: Any = chosen.label_weights
-        if weights is not None:
-            weights = dict(weights) if isinstance(weights, dict) else weights.tolist()
-        return {
-            "auc": self._auc,
-            "threshold": request.spelled_threshold(),
-            "metrics": request.metrics and [metric.key for metric in request.metrics],
-            "k": list(request.ks),
-            "label_names": request.label_names and list(request.label_names),
-            "inverse_propensity": plain.pack(chosen.inverse_propensity),
-            "ties": chosen.ties,
-            "undefined": chosen.undefined,
-            "ignore": None if chosen.ignore is None else _files.spell_number(chosen.ignore),
-            **chosen.changed_options(),
-            **({"label_groups": groups} if groups else {}),
-            **({} if weights is None else {"label_weights": weights}),
-            **(chosen.propagation.document() if chosen.propagation else {}),
-        }
+        return {"auc": self._auc, **stored_options.pack_options(self._request)}
 
     def state_dict(self) -> dict[str, Any]:
         """Return the options and the state as versioned plain data, fit for strict JSON too."""
@@ -203,8 +179,9 @@ class Evaluator:
         return list(groups.numbers) if groups else []
 
     def _state(self, group_values: list[Any]) -> dict[str, Any]:
-        state = {"format_version": FORMAT_VERSION, "options": self._options()}
-        state |= plain.pack_batches(self._batches, group_values)
+        members = plain.pack_batches(self._batches, group_values)
+        state = {"format_version": 2 if "entries" in members else 1, "options": self._options()}
+        state |= stored_options.pack_indexes(self._request) | members
         return state | {"checksum": plain.checksum(state)}
 
     @classmethod
@@ -220,7 +197,8 @@ class Evaluator:
             members = {name: part for name, part in state.items() if name != "checksum"}
             if plain.checksum(members) != state["checksum"]:
                 raise ValueError("its checksum does not match")
-            self = cls(**_read_options(state["options"]))
+            self = cls(**stored_options.unpack_options(state["options"]))
+            stored_options.unpack_indexes(state, self._request)
             if state["layout"] is not None:
                 layout, grouped = plain.unpack_layout(state["layout"]), "groups" in state
                 self._request.pin(state["keys"], layout)
@@ -242,20 +220,3 @@ class Evaluator:
     def __repr__(self) -> str:
         rows = None if self._batches is None else self._batches.first.sums.arrays.get("rows")
         return f"<Evaluator: {0 if rows is None else int(rows[COUNT]):,} rows>"
-
-
-def _read_options(stored: Mapping[str, Any]) -> dict[str, Any]:
-    options = dict(stored)
-    if isinstance(stored["threshold"], Mapping):
-        options["threshold"] = rule_from_document(stored["threshold"], "Its rule")
-    else:
-        options["threshold"] = np.array(stored["threshold"], dtype=object).astype(float)
-    if isinstance(stored["ignore"], str):
-        options["ignore"] = float(stored["ignore"])
-    if stored["inverse_propensity"] is not None:
-        options["inverse_propensity"] = plain.unpack(stored["inverse_propensity"], "<f8")
-    if isinstance(groups := stored.get("label_groups"), list):
-        options["label_groups"] = {read_group(name): labels for name, labels in groups}
-    if "hierarchy" in stored:
-        options["hierarchy"] = Hierarchy(**stored["hierarchy"])
-    return options

@@ -21,6 +21,8 @@ from mlfast._inputs.source import Rows
 from mlfast._kernels import Array
 from mlfast._metrics.confusion import TRUE_NEGATIVES
 
+MOST_DENSE_LABELS = 1 << 16  # with more, sums that are still lists of entries are stored as such
+
 
 def checksum(data: Any, running: int = 0) -> int:
     """Return a CRC-32 of plain data that ignores key order, and how whole numbers are spelled."""
@@ -50,7 +52,7 @@ def unpack(packed: Mapping[str, Any], *dtypes: str) -> Array:
 
 
 def pack_batches(batches: Batches | None, group_values: list[Any]) -> dict[str, Any]:
-    """Return the members of a state that follow its options. "groups" is there only if used."""
+    """Return the members of a state that follow its options, "entries" and "groups" if used."""
     if batches is None:
         return {
             "layout": None,
@@ -61,14 +63,19 @@ def pack_batches(batches: Batches | None, group_values: list[Any]) -> dict[str, 
             "histograms": [],
         }
     (request, layout, plan), groups = batches.reporter, batches.first.groups
-    state = {
+    sums = batches.first.sums
+    entries = sums.entries if plan.labels.n_labels > MOST_DENSE_LABELS else {}
+    arrays = sums.arrays if entries else sums.on(plan.labels)
+    state: dict[str, Any] = {
         "layout": _pack_layout(layout),
         "keys": [metric.key for metric in request.metrics_for(layout)],
         "notes": list(batches.notes),
-        "sums": {name: pack(part) for name, part in batches.first.sums.on(plan.labels).items()},
+        "sums": {name: pack(part) for name, part in arrays.items()},
         "blocks": list(map(_pack_block, batches.blocks)),
         "histograms": list(map(_pack_sketch, batches.sketches.get(None, ()))),
     }
+    if entries:
+        state["entries"] = {n: _pack_scatter(Scatter.concatenate(p)) for n, p in entries.items()}
     if groups is not None:
         state["groups"] = {
             "values": group_values,
@@ -87,8 +94,11 @@ def unpack_batches(state: Mapping[str, Any], group_values: list[Any], batches: B
     first, n_labels = batches.first, batches.reporter.plan.labels.n_labels
     batches.notes = dict.fromkeys(state["notes"])
     first.sums.arrays = {name: unpack(part, "<f8") for name, part in state["sums"].items()}
-    for complement in (TRUE_NEGATIVES, UNSTORED_NEGATIVES):
-        complement.upgrade(first.sums.arrays)
+    for name, packed in state.get("entries", {}).items():
+        first.sums.add(name, _unpack_scatter(packed, 1))
+    if state["format_version"] == 1:
+        for complement in (TRUE_NEGATIVES, UNSTORED_NEGATIVES):
+            complement.upgrade(first.sums.arrays)
     batches.blocks = [_unpack_block(block, n_labels) for block in state["blocks"]]
     first.dense = any(block.scores.stored is None for block in batches.blocks)
     sketches = {None: state["histograms"]}
@@ -119,18 +129,22 @@ def _pack_scatter(part: Scatter) -> dict[str, Any]:
     return {"shape": list(part.shape), "places": pack(part.places), "amounts": amounts}
 
 
+def _unpack_scatter(packed: Mapping[str, Any], n_groups: int) -> Scatter:
+    amounts = tuple(part and unpack(part, "<f8") for part in packed["amounts"])
+    part = Scatter(tuple(packed["shape"]), unpack(packed["places"], "<i8"), amounts)
+    _expect(len(amounts) == 1 or len(amounts) * part.shape[-1] == part.size)
+    _expect(all(own is None or own.shape == part.places.shape for own in amounts))
+    _expect(_within(part.places, n_groups * part.size))
+    _expect(part.spans_components or _within(part.places % part.size, part.shape[-1]))
+    return part
+
+
 def _unpack_group_sums(stored: Mapping[str, Any], values: list[Any], sums: GroupSums) -> None:
     numbers = sums.number(values)
     for name, packed in stored["arrays"].items():
         sums.add(name, GroupArrays(numbers, unpack(packed, "<f8")))
     for name, packed in stored["entries"].items():
-        amounts = tuple(part and unpack(part, "<f8") for part in packed["amounts"])
-        part = Scatter(tuple(packed["shape"]), unpack(packed["places"], "<i8"), amounts)
-        _expect(len(amounts) == 1 or len(amounts) * part.shape[-1] == part.size)
-        _expect(all(own is None or own.shape == part.places.shape for own in amounts))
-        _expect(_within(part.places, len(values) * part.size))
-        _expect(part.spans_components or _within(part.places % part.size, part.shape[-1]))
-        sums.add(name, part)
+        sums.add(name, _unpack_scatter(packed, len(values)))
 
 
 def _pack_layout(layout: InputLayout) -> dict[str, Any]:
