@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from command import run
+from command import metrics, refusal, run
 
 NAMES = ["sci fi", "art house", "war", "noir"]
 WORDS = ["cat", "dog", "eel", "fox"]
@@ -160,6 +160,45 @@ def test_totals_below_lists(mark, flags, total):
         lines = [f"{id},{mark.join(row)}" for id, row in zip(IDS, listed(marks), strict=True)]
         Path(path).write_text("\n".join(["id,tags", *lines, f"Total,{total}"]))
     check(f"t.csv --pred p.csv {flags}")
+
+
+@pytest.mark.parametrize("files", ["t.csv s.csv", "t.csv --pred p.csv", "t.csv s.npy"])
+def test_a_column_of_totals(files):
+    np.save("s.npy", S)
+    for path, values in (("t.csv", Y), ("s.csv", S), ("p.csv", P)):
+        save_matrix(path, np.c_[values, values.sum(axis=1).round(2)], [*WORDS, "Total"])
+    check(files)
+
+
+def test_a_label_that_is_called_total():
+    save_matrix("t.csv", Y, [*WORDS[:3], "total"])
+    save_matrix("s.csv", S, [*WORDS[:3], "total"])
+    check("t.csv s.csv")
+
+
+@pytest.mark.parametrize("name", ["row", "Row No", "No.", "level_0"])
+def test_a_counter_of_two_rows(name):
+    Path("t.csv").write_text(f"{name},a,b\n0,1,0\n1,0,1\n")
+    Path("p.csv").write_text(f"{name},a,b\n0,1,1\n1,0,1\n")
+    assert metrics("evaluate t.csv --pred p.csv")["hamming_loss"] == 0.25
+
+
+def test_columns_of_pos_and_neg():
+    Path("t.csv").write_text("id,a,b,hiv\nx,1,0,pos\ny,0,1,neg\nz,1,1,pos\n")
+    assert "column 'hiv' holds 'neg', 'pos', and was left out" in run("describe t.csv").said
+    assert run("describe t.csv --labels a,b").said == ""
+    Path("t.csv").write_text("id,hiv,flu\nx,pos,neg\ny,neg,neg\nz,pos,pos\n")
+    assert "write its cells as 1 and 0" in refusal("describe t.csv")
+
+
+def test_a_cafa_submission():
+    Path("t.tsv").write_text("P1\tGO:1\nP1\tGO:2\nP2\tGO:1\n")
+    scores = "P1\tGO:1\t0.9\nP1\tGO:2\t0.4\nP2\tGO:1\t0.7\n"
+    Path("s.txt").write_text(f"AUTHOR team\nMODEL 1\nKEYWORDS homolog.\n{scores}END\n")
+    line = "evaluate t.tsv s.txt --input-format long"
+    assert "Remove its AUTHOR, MODEL, KEYWORDS, ACCURACY and END lines" in refusal(line)
+    Path("s.txt").write_text(scores)
+    assert metrics(line, "--scores-format", "long")["hamming_loss"] == 0.25
 
 
 def test_a_second_header_among_lists():

@@ -14,7 +14,7 @@ from mlfast._cli import parser as kinds
 from mlfast._cli.console import FORMS, form_for
 from mlfast._definitions.settings import DEFAULT_TIES, DEFAULT_UNDEFINED, MacroLabels
 from mlfast._definitions.table import AVERAGES, DEFINITIONS, FAMILY_TITLES
-from mlfast._evaluation.intervals import CiMethod
+from mlfast._evaluation.run import CiMethod
 from mlfast._kernels.ranks import TIES
 from mlfast._reporting.style import Style
 

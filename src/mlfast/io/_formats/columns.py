@@ -34,6 +34,7 @@ is_key_name = re.compile(
     r"(?i)(row|sample|instance|example|record|item|case|doc|document|image|img|file|f)"
     r"[ _.-]?(name|path|no|nr|number|id)?|name|path|key|no\.?|nr\.?"
 ).fullmatch
+_is_counter_name = re.compile(r"(?i)row([ _.-]?(no|nr|number))?|no\.|nr\.?|level_0").fullmatch
 _LIST_WORD = (
     r"(labels?|tags?|targets?|class(es)?|categor(y|ies)|topics?|genres?|codes?|scores?"
     r"|predictions?|probs?|probabilities|logits)([ _.-]?(ids?|names?))?"
@@ -51,7 +52,8 @@ _is_alternating = re.compile(
 ).match
 has_digit = re.compile("[0-9]").search
 _BITS = frozenset("01")
-_MARKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
+_TICKS = frozenset(["x", "y", "n", "t", "f", "-", "wahr", "falsch", "vrai", "faux", "\u2713"])
+_OPPOSITES = ({"pos", "neg"}, {"positive", "negative"}, {"present", "absent"})
 
 
 class Kind(Enum):
@@ -141,10 +143,18 @@ class Column:
         """Tell whether the cells are truth or scores, whatever the column's name suggests."""
         return not self.is_distinct if self.could_be_truth() else self.has_fractions()
 
-    def marks(self) -> set[str]:
-        """Return the cells, if they are only ticks and crosses, or true and false in short."""
-        marks = {cell.lower() for cell in self.sample} - {""} if self.kind is Kind.TEXT else set()
-        return marks if marks <= _MARKS else set()
+    @property
+    def words(self) -> set[str]:
+        """The distinct cells of a column of text, in lower case."""
+        return {cell.lower() for cell in self.sample} - {""} if self.kind is Kind.TEXT else set()
+
+    def holds_ticks(self) -> bool:
+        """Tell whether the cells are only ticks and crosses, or true and false in short."""
+        return bool(self.words) and self.words <= _TICKS
+
+    def holds_opposites(self) -> bool:
+        """Tell whether the cells are such as pos and neg: one label's marks, or a category."""
+        return bool(self.words) and any(self.words <= pair for pair in _OPPOSITES)
 
     def is_id(self, first: bool) -> bool:
         """Tell whether the name says that this column identifies rows."""
@@ -157,6 +167,8 @@ class Column:
             return not (is_label and self.holds_values())
         if self.is_bare_index or is_id_name(self.name):
             return not self.holds_values()
+        if first and _is_counter_name(self.name) and tuple(self.sample) == ("0", "1"):
+            return True  # the cells alone could be a label's
         return first and bool(is_key_name(self.name)) and self.is_key()
 
     def is_key(self) -> bool:

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable
 
+from mlfast._messages import option
 from mlfast.io._errors import BadFile
 from mlfast.io._formats import arff, arrow, fasttext, json, matlab, numpy, sparse_text, xlsx
 from mlfast.io._formats.columns import FileTable
@@ -70,6 +71,11 @@ def recognise(source: OpenFile, file: File) -> str:
     # The repository's tools also call their sparse text ".mat", and only version 4 is unsigned.
     if named in _SIGNATURES and (named != "mat" or b"\0" in source.start):
         return named
+    if re.match(rb"AUTHOR\s.*\nMODEL\s+[0-9]", source.head):
+        raise BadFile(
+            "it is a CAFA submission. Remove its AUTHOR, MODEL, KEYWORDS, ACCURACY and END lines, "
+            f"and set {option('format', 'long')}."
+        )
     if re.match(rb"(?i)(?:\s*+%[^\n]*+\n)*+\s*+@(relation|attribute)\s", source.head):
         return "arff"
     if named == "jsonl" and re.match(rb"\s*+\[ *\n", source.head):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from mlfast._messages import option
 from mlfast.io._context import Context, stems
-from mlfast.io._errors import BadFile, show
+from mlfast.io._errors import BadFile, show, show_some
 from mlfast.io._formats.columns import (
     Column,
     FileTable,
@@ -21,6 +21,7 @@ from mlfast.io._formats.columns import (
     is_unnamed,
     locate,
     names_predictions,
+    title,
 )
 from mlfast.io._formats.numbers import TRUTH_VALUES
 from mlfast.io._options import File
@@ -77,6 +78,14 @@ def choose_roles(table: FileTable, file: File, context: Context) -> Roles:
         roles.warnings += finder.warnings
     if not (roles.matrix or roles.lists):
         roles.matrix = _label_columns(columns, free, file, context)
+        if not file.scores:
+            roles.warnings += [
+                f"column {title(columns, at)} holds {show_some(sorted(columns[at].words))}, and "
+                "was left out. If it is a label, write it as 1 and 0; if not, name the labels "
+                f"with {option('labels')}."
+                for at in free
+                if columns[at].holds_opposites()
+            ]
     if file.id_column is None:
         _add_keys(columns, named_ids, roles, context)
     elif file.id_column is not False:
@@ -119,11 +128,11 @@ def _label_columns(
 ) -> list[int]:
     """Return the columns of numbers, less those that cannot be labels as the others are."""
     for place in free:
-        if marks := columns[place].marks():
+        if columns[place].holds_ticks():
             raise BadFile(
                 f"column {show(columns[place].name or place)} holds marks such as "
-                f"{show(min(marks))}. Write a label as 1 and 0, or leave the column out with "
-                f"{option('labels')}."
+                f"{show(min(columns[place].words))}. Write a label as 1 and 0, or leave the "
+                f"column out with {option('labels')}."
             )
     numeric = [place for place in free if columns[place].kind is Kind.NUMBERS]
     if not numeric:

@@ -61,7 +61,9 @@ class ListFinder:
 
     def _refuse(self, places: list[int]) -> NoReturn:
         advice = f"Choose with {option('column')}"
-        if self._hold_one_label_each(places):
+        if self._those(Column.holds_opposites, places) == places:
+            advice += "; or, if each column is one label, write its cells as 1 and 0"
+        elif self._hold_one_label_each(places):
             advice += f", or set {option('column', f'{places[0]}..')} if each holds one label"
         raise BadFile(f"any of {self._titles(places)} could list the labels. {advice}.")
 
@@ -121,7 +123,7 @@ class ListFinder:
 
     def _without_a_name(self, numeric: list[int], confirmed: list[int]) -> list[int]:
         """Return the candidates of a table in which no column says that it lists labels."""
-        texts = self._those(lambda column: column.kind is Kind.TEXT and not column.marks())
+        texts = self._those(lambda column: column.kind is Kind.TEXT and not column.holds_ticks())
         if hinted := self._those(lambda column: ends_in_list_name(column.heading), texts):
             return hinted
         listing = self._those(repeats_lists, texts)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlfast._messages import option
 from mlfast.io._context import Context
@@ -47,7 +49,8 @@ class LoadedTable:
         self._numbers, self._cells, self._lines = table.load(roles.matrix, sorted(others))
         self._notes: list[str] = []
         self._check_one_header()
-        self._drop_totals()
+        self._drop_total_column()
+        self._drop_total_row()
         self._vectors: FileMatrix | None = None
         self._lists: ListColumn | None = None
         self.texts = ListTexts([], [])
@@ -67,7 +70,20 @@ class LoadedTable:
             if all(self._cells[place][row] == names[place] for place in names):
                 raise fault_at("this line repeats the header. Remove it.", row, self._lines)
 
-    def _drop_totals(self) -> None:
+    def _drop_total_column(self) -> None:
+        """Leave out a spreadsheet's last column, if it says that it sums up the others and does."""
+        places = self._roles.matrix
+        if len(places) < 3 or len(self._numbers) < 3 or self._file.label_names:
+            return
+        word = self._table.columns[places[-1]].heading
+        # A column of marks may be a label, whatever it is called.
+        stands_out = _is_total(word) and not are_marks(self._numbers[:, -1])
+        if stands_out and _ends_in_sums(self._numbers.T, or_means=False):
+            places.pop()
+            self._numbers = self._numbers[:, :-1]
+            self._notes.append(f"1 column, {show(word)}, sums up the others and was left out.")
+
+    def _drop_total_row(self) -> None:
         """Leave out a spreadsheet's last line, if it says that it sums up the others and does."""
         roles = self._roles
         n_rows = len(self._numbers if roles.matrix else self._cells[roles.lists[0]])
@@ -75,7 +91,12 @@ class LoadedTable:
             return
         last = (as_text(self._cells[place][-1]) for place in (*roles.ids, *roles.other_keys))
         word = next(filter(_is_total, last), "")
-        if not (self._ends_in_sums(word) if roles.matrix else self._ends_in_counts(word)):
+        if roles.matrix:
+            stands_out = word or not (self._file.scores or are_marks(self._numbers[-1]))
+            is_total = stands_out and _ends_in_sums(self._numbers, or_means=bool(word))
+        else:
+            is_total = self._ends_in_counts(word)
+        if not is_total:
             return
         if not word:
             cause = "this row holds the sums of the others. Remove it."
@@ -84,16 +105,6 @@ class LoadedTable:
         self._cells = {place: cells[:-1] for place, cells in self._cells.items()}
         self._lines = None if self._lines is None else self._lines[:-1]
         self._notes.append(f"1 row, {show(word)}, sums up the others and was left out.")
-
-    def _ends_in_sums(self, word: str) -> bool:
-        rows, last = self._numbers[:-1], self._numbers[-1]
-        if not word and (self._file.scores or are_marks(last)):
-            return False
-        with np.errstate(all="ignore"):
-            sums = np.nansum(rows, axis=0, dtype=np.float64)
-            means = sums / np.maximum((rows == rows).sum(axis=0), 1)
-            fits = [np.allclose(last, row, rtol=0.01, atol=0.006) for row in (sums, means)]
-        return bool(fits[0] or (word and fits[1]))
 
     def _ends_in_counts(self, word: str) -> bool:
         """Tell whether a row called Total has no list, or only numbers below lists of names."""
@@ -195,6 +206,16 @@ class LoadedTable:
         values = None if roles.scores is None else self._texts(roles.scores)
         table = LongTable(self._key(roles.ids[0]), self._texts(roles.lists[0]), values, self._lines)
         return table.matrix(self._extra_columns(), self._file, self._context)
+
+
+def _ends_in_sums(numbers: NDArray[Any], *, or_means: bool) -> bool:
+    """Tell whether the last row holds the sums of the others, as a spreadsheet rounds them."""
+    rows, last = numbers[:-1], numbers[-1]
+    with np.errstate(all="ignore"):
+        totals = [np.nansum(rows, axis=0, dtype=np.float64)]
+        if or_means:
+            totals.append(totals[0] / np.maximum((rows == rows).sum(axis=0), 1))
+        return any(np.allclose(last, row, rtol=0.01, atol=0.006) for row in totals)
 
 
 def _as_one_cell(cells: list[str]) -> str:
