@@ -111,6 +111,17 @@ def test_macro_means_of_rare_labels_are_covered(signal):
     assert any("were widened" in note for note in reports[0].notes)
 
 
+def test_the_f1_of_macro_means_is_never_resampled():
+    """With rare labels, its percentile interval covered 85% where the jackknife's covered 95%."""
+    options = {"metrics": ["f1_macro_of_means", "f1_micro"], "ci": 0.9, "n_resamples": 40}
+    drawn, folded = (
+        mlfast.evaluate(Y, S, ci_method=method, **options).intervals
+        for method in ("bootstrap", "jackknife")
+    )
+    assert drawn["f1_macro_of_means"] == folded["f1_macro_of_means"]
+    assert drawn["f1_micro"] != folded["f1_micro"]
+
+
 def test_rows_that_all_agree_leave_room_for_others():
     report = mlfast.evaluate(Y, y_pred=1 - Y, metrics=["subset_accuracy"], ci=0.95)
     close(report.intervals["subset_accuracy"], stats.binomtest(0, 400).proportion_ci(), 1e-9)

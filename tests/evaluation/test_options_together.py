@@ -26,7 +26,7 @@ def test_compare_averages_all_models_over_the_same_labels(key):
     assert any("only the labels that the truth holds" in note for note in result.notes)
 
 
-def test_mcc_over_the_relevant_labels_does_not_reward_silence():
+def test_mcc_over_the_relevant_labels_does_not_reward_predicting_nothing():
     three = sum(np.corrcoef(Y[:, label], S[:, label] > 0.5)[0, 1] for label in range(3))
     close(mlfast.mcc(Y, SILENT > 0.5, average="macro"), three / 3)
     close(mlfast.mcc(Y, SILENT > 0.5, average="macro", macro_labels="relevant"), three / 4)

@@ -19,7 +19,6 @@ from mlfast._engine.progress import bar
 from mlfast._engine.replicates import Replicates, replicate
 from mlfast._engine.statistics import COUNT
 from mlfast._engine.totals import Totals
-from mlfast._evaluation.run import CiMethod as CiMethod
 from mlfast._evaluation.run import Run
 from mlfast._inputs.block import Blocks
 from mlfast._kernels import Array, Floats

@@ -168,6 +168,9 @@ class Sets(Family):
         }
         return {"support": counts.tp + counts.fn, **counts._asdict(), **shares}
 
+    def resamples_poorly(self, metric: Metric) -> bool:
+        return metric.name == "f1_macro_of_means"  # resamples shift the precision of rare labels
+
     def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
         values = totals.by_label[metric].values
         if metric.name == "specificity":
