@@ -100,12 +100,18 @@ def test_groups_show_in_every_format():
         ("--groups g.csv --group-column site", "x\n", "not allowed with"),
         ("--group-column city", "", "no column 'city'. Give --group-column a number"),
         ("--label-groups g.csv", "cat,x\nfox,y\n", "line 2: 'fox' is not one of the labels"),
+        ("--label-groups g.csv", "cat,x\nDog,y\n", "If 'Dog' is 'dog', spell it so"),
         ("--label-groups g.csv", "cat,x\ndog,\n", "line 2: the group is empty"),
     ],
 )
 def test_mistakes(flags, text, message):
     write(g_csv=text)
     assert message in refusal(f"{LINE} {flags}")
+
+
+def test_a_group_that_is_spelled_in_two_ways():
+    write(g_csv="north\nsouth\nNorth\nsouth\nnorth\n")
+    assert "'north' and 'North' count as two groups" in run(f"{LINE} --groups g.csv").said
 
 
 def test_an_empty_cell_in_the_group_column():

@@ -143,6 +143,7 @@ def test_depth_10_000(saved):
         ("a,\nb,\nc,a|b\n", None, r"line 3: 'a\|b' lists several parents"),
         ("x,y,parent\na,b,c\n", None, "does not tell which columns"),
         ("cat,Mammal\nmammal,animal\n", None, "'Mammal' is nearly the label 'mammal'"),
+        ("cat,pet\ndog,Pet\n", None, "'pet' is nearly the label 'Pet'"),
         ("cat\ndog\n", None, "no line has a parent"),
         ("\n", None, "no rows"),
     ],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -20,6 +20,14 @@ def exact_form(name: str) -> str:
 def caseless_form(name: str) -> str:
     """Return what names have in common whatever their case, outer space and Unicode form."""
     return exact_form(unicodedata.normalize("NFKC", name).strip()).casefold()
+
+
+def respellings(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the pairs of names that differ only as `caseless_form` allows, or by a final period."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(caseless_form(name.rstrip(".")), name)) != name:
+            yield other, name
 
 
 def stems(names: Sequence[str]) -> list[str]:

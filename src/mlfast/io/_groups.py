@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlfast._engine.totals import warn
 from mlfast._files import PathLike
+from mlfast.io._context import respellings
 from mlfast.io._errors import BadFile, decoding, naming, show, show_some
 from mlfast.io._formats.columns import Kind, fault_at
 from mlfast.io._formats.csv import DelimitedTable
@@ -48,10 +50,12 @@ class TextColumns(NamedTuple):
 
 
 def check_groups(groups: Sequence[str], lines: Sequence[int] | None) -> Sequence[str]:
-    """Refuse an empty group, by its line."""
+    """Refuse an empty group, by its line, and warn of one that is spelled in two ways."""
     if "" in groups:
         cause = "the group is empty. Give it a name, such as 'unknown'."
         raise fault_at(cause, groups.index(""), lines)
+    if pair := next(respellings(dict.fromkeys(groups)), None):
+        warn(f"{pair[0]!a} and {pair[1]!a} count as two groups. If they are one, spell them alike.")
     return groups
 
 
@@ -128,7 +132,9 @@ def _groups_of_table(
     named = check_groups(table.group_column(others, advice), table.lines)
     for row, (label, group) in enumerate(zip(table.columns[place], named, strict=True)):
         if not is_label(label):
-            raise fault_at(f"{show(label)} is not one of the labels. Remove it.", row, table.lines)
+            twins = [name for name, last in respellings([*sorted(names), label]) if last == label]
+            fix = f"If {label!a} is {twins[0]!a}, spell it so." if twins else "Remove it."
+            raise fault_at(f"{show(label)} is not one of the labels. {fix}", row, table.lines)
         groups[group].append(label)
     return dict(groups)
 

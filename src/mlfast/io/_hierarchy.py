@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from mlfast._files import PathLike
 from mlfast._hierarchy.graph import Hierarchy
 from mlfast._messages import option
-from mlfast.io._context import caseless_form
+from mlfast.io._context import respellings
 from mlfast.io._errors import BadFile, naming, show
 from mlfast.io._formats.csv_records import Record, Splitter
 from mlfast.io._formats.numbers import as_number, is_missing, is_numeric
@@ -127,9 +127,8 @@ def _parent(cell: str, children: Collection[str], line: int) -> str | None:
 
 
 def _refuse_misspelled(roots: Collection[str], children: Collection[str]) -> None:
-    spellings = {caseless_form(child): child for child in children}
-    for root in sorted(roots):
-        if twin := spellings.get(caseless_form(root.rstrip("."))):
+    for twin, root in respellings([*sorted(children), *sorted(roots)]):
+        if root in roots:
             raise BadFile(
                 f"the parent {root!a} is nearly the label {twin!a}. Spell them alike or, if it is "
                 "another root, give it a line of its own."
