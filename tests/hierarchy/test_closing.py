@@ -4,6 +4,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 
@@ -218,6 +219,24 @@ def test_depth_10_000_in_blocks_of_bounded_size():
     y_score = TopK([[0]] * 300, [[0.9]] * 300, n_labels=5001)
     report = mlfast.evaluate(y_true, y_score, hierarchy=chain, metrics=["precision_micro", "smin"])
     close(list(report.values()), [5001 / 10_001, 5000])
+
+
+@pytest.mark.parametrize("blank", [None, np.nan, pd.NA, "", [None]])
+def test_a_blank_parent_is_no_label(blank):
+    assert Hierarchy({"cat": "pet", "pet": blank, "car": blank}).roots == ("car", "pet")
+
+
+def test_numbered_parents_that_a_blank_turned_into_floats():
+    table = pd.DataFrame({"child": [0, 1, 2], "parent": [None, 0, 3]})
+    hierarchy = Hierarchy(dict(zip(table.child, table.parent, strict=True)))
+    assert hierarchy == Hierarchy({1: 0, 2: 3})
+    assert dict(Hierarchy({1.1: 1.0})) == {"1.0": (), "1.1": ("1.0",)}
+
+
+def test_label_names_hold_the_training_columns_to_their_order():
+    y_train = pd.DataFrame([[1, 0]], columns=["dog", "cat"])
+    with pytest.raises(ValueError, match="another order"):
+        mlfast.information_accretion(y_train, PETS, label_names=["cat", "dog"])
 
 
 def test_a_cycle_is_shown():

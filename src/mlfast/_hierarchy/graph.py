@@ -12,8 +12,10 @@ import numpy as np
 
 from mlfast._inputs.align import some
 from mlfast._inputs.cells import ListCells
+from mlfast._inputs.groups import _is_missing as is_missing
 from mlfast._kernels import Ints, ancestors, lists
 
+_FLOATS = float, np.floating
 _SHOWN = 12  # labels of a cycle
 
 
@@ -26,7 +28,8 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
     ----------
     parents : mapping
         For each label, its parent, a collection of parents, or None. Labels are names, or column
-        numbers from 0. A label that occurs only as a parent is a root.
+        numbers from 0. NaN and "" mean no parent too, as in a table with blanks. A label that
+        occurs only as a parent is a root.
     aliases : mapping, optional
         Other names that data may use, each with the label that it stands for.
     obsolete, outside : collection, optional
@@ -66,7 +69,9 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
         if not parents:
             raise ValueError("The hierarchy has no label. Map each label to its parents.")
         children, listed = list(map(str, parents)), list(map(_as_labels, parents.values()))
-        above = list(map(str, chain.from_iterable(listed)))
+        # A blank turns a table's column of parents into floats, and leaves the children whole.
+        spell = str if any(isinstance(child, _FLOATS) for child in parents) else _spell_whole
+        above = list(map(spell, chain.from_iterable(listed)))
         # Labels are numbered in sorted order, so that equal hierarchies are held alike.
         self._labels = labels = sorted(dict.fromkeys(chain(children, above)))
         self._numbers = dict(zip(labels, range(len(labels)), strict=True))
@@ -162,9 +167,14 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
 
 
 def _as_labels(labels: Any) -> Sequence[Any]:
-    if labels is None:
-        return ()
-    return [labels] if isinstance(labels, str) or not hasattr(labels, "__iter__") else list(labels)
+    if isinstance(labels, str | bytes):
+        return [labels] if labels else []
+    several = labels if hasattr(labels, "__iter__") else [labels]
+    return [label for label in several if isinstance(label, str) or not is_missing(label)]
+
+
+def _spell_whole(label: Any) -> str:
+    return str(int(label) if isinstance(label, _FLOATS) and label.is_integer() else label)
 
 
 def _refuse_cycle(parents: Mapping[str, tuple[str, ...]]) -> None:
