@@ -142,6 +142,12 @@ def test_too_many_pairs_are_refused(monkeypatch):
         mlfast.diagnose(np.eye(20), np.ones((20, 20)))
 
 
+def test_one_row_with_too_many_pairs_is_refused_before_they_are_counted():
+    y_true = mlfast.LabelSets([range(200_000)], 200_000)  # whose pairs would take a terabyte
+    with pytest.raises(ValueError, match="relevant or unknown labels form more than"):
+        mlfast.diagnose(y_true, y_pred=y_true)
+
+
 def test_row_ids_and_rules():
     y_true, y_score = awkward.plain(30, 3)
     ids = np.array([f"doc {row}" for row in range(30)])

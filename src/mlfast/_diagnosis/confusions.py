@@ -49,6 +49,8 @@ def _add_pairs(sums: PairSums, truth: ListCells, cells: Cells, weights: Floats |
         sums.add_bits(truth.starts, truth.columns, cells.words, weights)
         return True
     listed = cells.as_lists()
+    if (truth.row_counts() * listed.row_counts()).max() > MOST_PAIRS:
+        return False  # before that one row fills the memory
     return sums.add(truth.starts, truth.columns, listed.starts, listed.columns, weights)
 
 

@@ -50,7 +50,8 @@ def diagnose(
     """Find which labels are taken for which, each label's worst mistakes, and the worst rows.
 
     The data is read once. Weights count in the confusions; they do not order mistakes or rows.
-    `ties` and `undefined` concern the rows' average precision alone.
+    `ties` and `undefined` concern the rows' average precision alone. Time grows with the square of
+    a row's relevant labels, and more than 40 million distinct pairs of labels are refused.
 
     Parameters
     ----------
@@ -117,8 +118,7 @@ def diagnose(
         _rows(errors, ids, layout.has_scores),
         notes=[*dataset.notes, *_notes(errors, layout, spelled == 0.5 and not logits)],
         settings=shared_settings(errors.totals)
-        | {"ties": chosen.ties, "threshold": spelled, "top": top, **chosen.later_options()}
-        | chosen.bulky_options(),
+        | {"ties": chosen.ties, "threshold": spelled, "top": top, **chosen.reported_options()},
     )
 
 
