@@ -30,7 +30,7 @@ def work(rank, meeting_point):
     # The sampler deals the rows out in turn, and repeats some to give every process as many.
     is_real = rank + PROCESSES * torch.arange(len(rows)) < len(labels)
 
-    evaluator = mlfast.Evaluator(metrics=METRICS, threshold=0)
+    evaluator = mlfast.Evaluator(metrics=METRICS, logits=True)
     for batch, weight in DataLoader(list(zip(rows, is_real, strict=True)), batch_size=128):
         evaluator.update(labels[batch], logits[batch], sample_weight=weight)
 
@@ -42,7 +42,7 @@ def work(rank, meeting_point):
             evaluator.merge(other)
         report = evaluator.compute()
         print(report)
-        at_once = mlfast.evaluate(labels, logits, metrics=METRICS, threshold=0)
+        at_once = mlfast.evaluate(labels, logits, metrics=METRICS, logits=True)
         same = all(math.isclose(report[key], at_once[key], rel_tol=1e-12) for key in METRICS)
         print(f"\n{report.settings['n_samples']} rows; the same as in one process: {same}")
 

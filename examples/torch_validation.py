@@ -13,8 +13,7 @@ validation = DataLoader(TensorDataset(features[2000:], labels[2000:]), batch_siz
 
 model = torch.nn.Linear(16, 10)
 optimizer = torch.optim.Adam(model.parameters(), lr=0.03)
-# The model gives logits, so a label is predicted above 0.
-evaluator = mlfast.Evaluator(metrics=["f1_macro", "pr_auc_macro", "ndcg@3"], threshold=0)
+evaluator = mlfast.Evaluator(metrics=["f1_macro", "pr_auc_macro", "ndcg@3"], logits=True)
 
 for epoch in range(3):
     for x, y in train:

@@ -3,6 +3,8 @@
 import copy
 import io
 import re
+import sys
+from datetime import timedelta
 
 import pytest
 
@@ -22,7 +24,7 @@ KEYS = ["pr_auc_macro", "f1_micro", "ndcg@2"]
 def check(values, rows=slice(None)):
     expected = mlfast.evaluate(Y[rows], S[rows], metrics=KEYS).flat()
     assert list(values) == list(expected)
-    close([value.item() for value in values.values()], list(expected.values()))
+    close(list(map(float, values.values())), list(expected.values()))
 
 
 def test_calling_it_gives_the_batch_and_adds_it():
@@ -47,21 +49,30 @@ def test_it_agrees_with_its_neighbours_in_a_collection():
     close(values["other"].item(), mlfast.f_score(Y, S > 0.3, average="macro"))
 
 
-@pytest.mark.filterwarnings("ignore:The ``compute`` method")
-@pytest.mark.parametrize("own", [0, 25])
-def test_processes_merge_exactly_even_if_one_saw_no_rows(own):
-    other, idle = Metrics(KEYS), Metrics(KEYS)
-    other.update(S[own:], Y[own:])
-    metrics = Metrics(
-        KEYS,
-        dist_sync_fn=lambda state, group: [state, other._packed(), idle._packed()],
-        distributed_available_fn=lambda: True,
-        compute_with_cache=False,
-    )
-    if own:
-        metrics.update(S[:own], Y[:own])
-    for _ in range(2):  # the first merge has left this process's rows as they were
-        check(metrics.compute())
+def one_of_two_processes(rank, meeting_point):
+    dist = torch.distributed
+    dist.init_process_group("gloo", meeting_point, timedelta(seconds=60), world_size=2, rank=rank)
+    metrics = Metrics(KEYS, compute_with_cache=False)
+    for split in (0, 60, 25):
+        rows, evaluator = slice(split, 60) if rank else slice(split), mlfast.Evaluator(metrics=KEYS)
+        metrics.reset()
+        if len(Y[rows]):
+            metrics.update(S[rows], Y[rows])
+            evaluator.update(Y[rows], S[rows])
+        for _ in range(2):  # the first merge has left this process's rows as they were
+            check(metrics.compute())
+        gathered = [None, None]
+        dist.all_gather_object(gathered, evaluator)
+        check(gathered[0].merge(gathered[1]).compute().flat())
+    dist.destroy_process_group()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks, to spare importing PyTorch again")
+@pytest.mark.filterwarnings("ignore:The ``compute`` method", "ignore:.*use of fork")
+def test_processes_merge_exactly_even_if_one_saw_no_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    arguments = ((tmp_path / "meeting").as_uri(),)
+    torch.multiprocessing.start_processes(one_of_two_processes, arguments, 2, start_method="fork")
 
 
 def test_it_survives_a_checkpoint():
