@@ -48,18 +48,15 @@ cdef void fill(
     double beta, bint zero_if_wrong, double *out,
 ) noexcept nogil:
     cdef int64_t i
-    cdef double errors, weighed
-    cdef double of_fp = 1 / (1 + beta * beta)
-    cdef double of_fn = 1 - of_fp if beta >= 1 else beta * beta * of_fp
+    cdef double errors
+    cdef FFactors factors = f_factors(beta)
     if rate == PRECISION or (rate == F and beta == 0):
         share(tp, fp, fn, zero_if_wrong, n, out)
     elif rate == RECALL or (rate == F and beta == INFINITY):
         share(tp, fn, fp, zero_if_wrong, n, out)
     elif rate == F:
         for i in range(n):
-            # Without a hit, any error makes F 0, even one whose factor has underflowed.
-            errors, weighed = fp[i] + fn[i], of_fp * fp[i] + of_fn * fn[i]
-            out[i] = tp[i] / (tp[i] + (errors if tp[i] == 0 else weighed))
+            out[i] = f_score(tp[i], fp[i], fn[i], factors)
     elif rate == JACCARD:
         for i in range(n):
             out[i] = tp[i] / (tp[i] + fp[i] + fn[i])

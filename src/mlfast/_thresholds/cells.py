@@ -58,10 +58,8 @@ def ranked_rows(block: Block) -> tuple[ScoredCells, Ints]:
     """Return by row the cells that can be predicted, with signed weights, and their labels."""
     cells = block.scores.above(np.array(-np.inf)).as_lists()
     cells = cells if block.scores.stored is None else cells.tidy()
-    scores, weights = (
-        block.scores.take(cells),
-        np.where(cells.flag(block.truth.as_lists()), 1.0, -1.0),
-    )
+    scores = block.scores.take(cells)
+    weights = np.where(cells.flag(block.truth.as_lists()), 1.0, -1.0)
     if block.weights is not None:
         weights *= cells.spread(block.weights)
     order = _descending_order(cells.starts, scores)
@@ -76,7 +74,7 @@ def add_by_label(sums: Floats, cells: Cells, weights: Floats | None) -> None:
 
 
 class ScoresByLabel(NamedTuple):
-    """Some scores of each label, unsorted. They may be most of the input, so they take no more."""
+    """Some scores of each label, unsorted. They may be most of the input, so no row is kept."""
 
     starts: Ints
     scores: Reals

@@ -135,7 +135,7 @@ def calibrate(
     if y_score is None:
         raise TypeError("calibrate needs y_score, a matrix of scores, not None.")
     workers = _parallel.check_workers(workers)
-    chosen = settings(undefined=undefined, ignore=ignore)._replace(beta=options.beta)
+    chosen = settings(undefined=undefined, ignore=ignore, beta=options.beta)
     dataset = open_dataset(
         check_propagation(hierarchy, propagate, drop_roots),
         y_true,

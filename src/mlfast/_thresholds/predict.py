@@ -11,6 +11,7 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._hierarchy.dataset import ClosedDataset, open_dataset
 from mlfast._inputs import align
+from mlfast._inputs.block import Block
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.scores import Scores
@@ -98,25 +99,22 @@ def apply(
     if blocks.dense:
         out: Array = np.empty(shape, dtype)
 
-        def fill(index: int) -> None:
-            block = blocks.read(index)
+        def fill(block: Block) -> None:
             out[block.rows.numbers] = compute(predictor, block.scores)
 
-        _parallel.run(len(blocks.sizes), fill, None, workers)
+        blocks.each(fill, None, workers)
         return out
 
     from scipy.sparse import csr_array
 
-    def stored_values(index: int) -> tuple[Array, Ints, Ints]:
-        scores = blocks.read(index).scores
-        values, cells = compute(predictor, scores), scores.stored
+    def stored_values(block: Block) -> tuple[Array, Ints, Ints]:
+        values, cells = compute(predictor, block.scores), block.scores.stored
         assert cells is not None
         if dtype is bool:
             values, cells = values[values], cells.select(values)
         return values, cells.columns, np.diff(cells.starts)
 
-    parts: list[tuple[Array, Ints, Ints]] = []
-    _parallel.run(len(blocks.sizes), stored_values, parts.append, workers)
+    parts = blocks.collect(stored_values, workers)
     values, columns, sizes = map(np.concatenate, zip(*parts, strict=True))
     starts = np.append(0, np.cumsum(sizes))
     index = np.int32 if max(len(columns), *shape) < 2**31 else np.int64  # as SciPy chooses

@@ -102,9 +102,9 @@ def from_document(document: Any, what: str) -> RuleParameters:
             return fitted._replace(cuts=np.broadcast_to(cuts, n_labels))
         if options.method == "top_k":
             return fitted._replace(k=as_count(document["k"], "k"))
-        return fitted._replace(
-            linear=_linear(document, n_labels) if options.method == "linear" else None
-        )
+        if options.method == "linear":
+            return fitted._replace(linear=_linear(document, n_labels))
+        return fitted
 
 
 def _list(items: Any, name: str, count: int | None = None) -> list[Any]:
@@ -137,10 +137,8 @@ def _labels(document: Any, name: str, n_labels: int) -> tuple[int, ...]:
 
 
 def _closure(stored: Any, fitted: RuleParameters) -> Closure:
-    hierarchy, n_columns = (
-        Hierarchy(**stored["hierarchy"]),
-        as_count(stored["n_columns"], "n_columns"),
-    )
+    hierarchy = Hierarchy(**stored["hierarchy"])
+    n_columns = as_count(stored["n_columns"], "n_columns")
     options = check_propagation(hierarchy, stored["propagate"], stored["drop_roots"])
     assert options is not None
     closure = options.fit(n_columns, _names(stored, "column_names", n_columns))

@@ -1,4 +1,4 @@
-"""What every plot needs of Matplotlib: axes, and text that is drawn as it is spelled."""
+"""What every plot needs: checked arguments, axes, and text that is drawn as it is spelled."""
 
 from __future__ import annotations
 
@@ -27,6 +27,13 @@ def given_or_new(ax: Axes | None, height: float | None = None) -> Axes:
     if not isinstance(ax, matplotlib("axes").Axes):
         raise TypeError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
     return ax
+
+
+def check_result(result: object, kind: type, function: str, source: str) -> None:
+    """Refuse to draw anything but the `kind` of result that the function `source` returns."""
+    if not isinstance(result, kind):
+        found = type(result).__name__
+        raise TypeError(f"{function} takes a {kind.__name__}, not {found}. Call {source}.")
 
 
 def literal(name: object, longest: int = _LONGEST) -> str:

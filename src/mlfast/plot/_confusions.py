@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlfast._definitions.docstrings import documented
 from mlfast._diagnosis.result import Diagnosis
 from mlfast._inputs.containers import as_count
-from mlfast.plot._axes import Axes, given_or_new, literal
+from mlfast.plot._axes import Axes, check_result, given_or_new, literal
 
 
 @documented
@@ -36,9 +36,7 @@ def confusions(diagnosis: Diagnosis, *, top: int = 15, ax: Axes | None = None) -
     >>> [text.get_text() for text in ax.get_yticklabels()], ax.containers[0].datavalues
     (['wolf → dog'], array([2]))
     """
-    if not isinstance(diagnosis, Diagnosis):
-        kind = type(diagnosis).__name__
-        raise TypeError(f"confusions takes a Diagnosis, not {kind}. Call diagnose.")
+    check_result(diagnosis, Diagnosis, "confusions", "diagnose")
     shown = (diagnosis.confusions["lift"] > 1).nonzero()[0][: as_count(top, "top")]
     relevant, predicted, count, _, lift = (part[shown] for part in diagnosis.confusions.values())
     places = range(len(shown))

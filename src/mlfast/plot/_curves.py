@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -255,7 +255,14 @@ def threshold_curve(
     steps = even_thresholds(data) if thresholds is None else as_vector(thresholds, "thresholds")
     if steps.ndim != 1 or not steps.size or not np.isfinite(steps).all():
         raise ValueError("thresholds must be a list of one or more finite numbers.")
-    return _draw_sweep(data, keys, np.unique(steps), ax)
+    steps = np.unique(steps)
+    lines = sweep(data, keys, steps)
+    ax = given_or_new(ax)
+    for key, values in lines.items():
+        ax.plot(steps, values, label=literal(key), marker="o" if len(steps) == 1 else "")
+    ax.set(xlabel="threshold", ylabel=literal(keys[0]) if len(keys) == 1 else "value")
+    ax.legend(loc="best")
+    return ax
 
 
 def even_thresholds(data: PlotData) -> Floats:
@@ -271,14 +278,3 @@ def even_thresholds(data: PlotData) -> Floats:
             low, high = data.in_range(np.array((first - margin, last + margin)))
     # Dividing last gives 0.14 and not 0.14000000000000001, which a score of 0.14 would notice.
     return low + (high - low) * np.arange(_N_THRESHOLDS) / (_N_THRESHOLDS - 1)
-
-
-def _draw_sweep(data: PlotData, keys: Sequence[str], steps: Floats, ax: Axes | None) -> Axes:
-    """Draw a line for each key."""
-    lines = sweep(data, keys, steps)
-    ax = given_or_new(ax)
-    for key, values in lines.items():
-        ax.plot(steps, values, label=literal(key), marker="o" if len(steps) == 1 else "")
-    ax.set(xlabel="threshold", ylabel=literal(keys[0]) if len(keys) == 1 else "value")
-    ax.legend(loc="best")
-    return ax

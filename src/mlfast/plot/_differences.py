@@ -11,7 +11,7 @@ from mlfast._definitions.docstrings import documented
 from mlfast._inputs.align import some
 from mlfast._reporting.comparison import Comparison
 from mlfast._reporting.report import higher_is_better, in_groups
-from mlfast.plot._axes import Axes, given_or_new, literal
+from mlfast.plot._axes import Axes, check_result, given_or_new, literal
 
 
 @documented
@@ -53,9 +53,7 @@ def differences(
     >>> [text.get_text() for text in plot.differences(result).get_yticklabels()]
     ['f1_macro', 'one_error (lower is better)']
     """
-    if not isinstance(comparison, Comparison):
-        kind = type(comparison).__name__
-        raise TypeError(f"differences takes a Comparison, not {kind}. Call compare.")
+    check_result(comparison, Comparison, "differences", "compare")
     chosen = _pairs(comparison, pairs)
     keys = _keys(list(comparison.differences[chosen[0]]), metrics)
     ci = next(iter(comparison.reports.values())).settings["ci"]

@@ -12,18 +12,12 @@ from mlfast._inputs.containers import as_count
 from mlfast._kernels import Array
 from mlfast._reporting.notes import counted
 from mlfast._reporting.report import Report
-from mlfast.plot._axes import UNIT, Axes, given_or_new, literal, matplotlib
+from mlfast.plot._axes import UNIT, Axes, check_result, given_or_new, literal, matplotlib
 from mlfast.plot._data import PlotData
 
 _MOST_BARS = 30
 _MOST_MARKERS = 2000  # beyond which a vector file holds them as one image
 _MOST_PAIRED = 1000
-
-
-def check_report(report: object, function: str) -> None:
-    """Refuse anything but a report."""
-    if not isinstance(report, Report):
-        raise TypeError(f"{function} takes a Report, not {type(report).__name__}. Call evaluate.")
 
 
 @documented
@@ -52,23 +46,12 @@ def f1_against_support(report: Report, *, annotate: int = 3, ax: Axes | None = N
     >>> plot.f1_against_support(report).lines[0].get_xydata().tolist()
     [[2.0, 1.0], [1.0, 0.0]]
     """
-    check_report(report, "f1_against_support")
+    check_result(report, Report, "f1_against_support", "evaluate")
     if "f1" not in report.per_label:
         raise ValueError("This report has no F1 per label. Add f1_macro to its metrics.")
     count = 0 if annotate == 0 else as_count(annotate, "annotate")
     names, support, f1 = (report.per_label[column] for column in ("label", "support", "f1"))
     ax = given_or_new(ax)
-    _draw_f1(support, f1, ax)
-    lost = np.nan_to_num(support * (1 - f1))
-    for label in np.argsort(-lost, kind="stable")[: min(count, np.count_nonzero(lost))]:
-        point = (support[label], f1[label])
-        place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
-        ax.annotate(literal(names[label]), point, fontsize="small", **place)
-    return ax
-
-
-def _draw_f1(support: Array, f1: Array, ax: Axes) -> None:
-    """Draw a marker for each label that occurs, smaller if they are many."""
     used = support > 0
     are_many = used.sum() > _MOST_MARKERS
     size, alpha = (2.5, 0.4) if are_many else (5, 0.8)
@@ -77,6 +60,13 @@ def _draw_f1(support: Array, f1: Array, ax: Axes) -> None:
     if support.any():
         ax.set_xscale("log")
         _plain_numbers(ax.xaxis)
+
+    lost = np.nan_to_num(support * (1 - f1))
+    for label in np.argsort(-lost, kind="stable")[: min(count, np.count_nonzero(lost))]:
+        point = (support[label], f1[label])
+        place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
+        ax.annotate(literal(names[label]), point, fontsize="small", **place)
+    return ax
 
 
 def _without_unused(title: str, support: Array) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from mlfast._definitions.docstrings import documented
 from mlfast._reporting.style import Style
 from mlfast._studies.study import Study
-from mlfast.plot._axes import Axes, given_or_new, literal
+from mlfast.plot._axes import Axes, check_result, given_or_new, literal
 
 _BAR = 0.4  # the room for a bar, where a name has 1
 
@@ -45,9 +45,7 @@ def critical_difference(
     >>> [text.get_text() for text in ax.texts]
     ['CD = 0.80', 'new (1.00)', 'old (2.00)']
     """
-    if not isinstance(study, Study):
-        kind = type(study).__name__
-        raise TypeError(f"critical_difference takes a Study, not {kind}. Call summarize.")
+    check_result(study, Study, "critical_difference", "summarize")
     test = study.test(key, alpha)
     models = sorted(test.ranks, key=test.ranks.__getitem__)
     ranks, n = [test.ranks[model] for model in models], len(models)

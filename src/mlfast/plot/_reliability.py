@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlfast._definitions.docstrings import documented
-from mlfast._definitions.settings import check_logits
 from mlfast._engine.totals import ratio, warn
 from mlfast._inputs.block import Block
 from mlfast._inputs.subsets import LabelSubset
@@ -31,15 +30,13 @@ class Reliability(NamedTuple):
     ece: Floats  # shape (n_curves,)
 
 
-def reliability_bins(
-    data: PlotData, columns: Sequence[int] | None = None, logits: bool = False
-) -> Reliability:
+def reliability_bins(data: PlotData, columns: Sequence[int] | None = None) -> Reliability:
     """Return the bins of all cells pooled, or of each of some distinct columns."""
     data.require_scores("A reliability diagram")
     assert data.dataset.scores is not None
     data.dataset.scores.require_floats("A reliability diagram")
     subset = None if columns is None else LabelSubset(np.sort(columns), data.n_labels)
-    n_curves = 1 if subset is None else subset.width
+    n_curves, logits = 1 if subset is None else subset.width, data.settings.logits
 
     def work(block: Block) -> Floats:
         if not logits:
@@ -121,24 +118,20 @@ def reliability(
         y_true,
         y_score,
         label_names=label_names,
+        logits=logits,
         ignore=ignore,
         sample_weight=sample_weight,
         workers=workers,
     )
     columns = None if labels is None else data.columns(labels)
-    bins = reliability_bins(data, columns, check_logits(logits))
-    names = list(curve_names(data, labels, name).values())
-    return draw_reliability(bins, names, given_or_new(ax))
-
-
-def draw_reliability(bins: Reliability, names: Sequence[str], ax: Axes) -> Axes:
-    """Draw a line for each curve, and the diagonal."""
-    for name, weights, probabilities, frequencies, ece in zip(names, *bins, strict=True):
+    bins = reliability_bins(data, columns)
+    names, ax = curve_names(data, labels, name).values(), given_or_new(ax)
+    for curve, weights, probabilities, frequencies, ece in zip(names, *bins, strict=True):
         if not (filled := weights > 0).any():
-            warn(f"There is no curve for {name}: no cell is known and has any weight.")
+            warn(f"There is no curve for {curve}: no cell is known and has any weight.")
             continue
         points = probabilities[filled], frequencies[filled]
-        (line,) = ax.plot(*points, label=f"{ece:.3f}  {name}")
+        (line,) = ax.plot(*points, label=f"{ece:.3f}  {curve}")
         areas = np.interp(weights[filled] / weights.sum(), (0, 1), _AREAS)
         ax.scatter(*points, s=areas, color=line.get_color(), clip_on=False)
     ax.axline((0, 0), slope=1, color="0.6", linestyle=":", linewidth=1, zorder=1)

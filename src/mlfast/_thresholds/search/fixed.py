@@ -119,12 +119,12 @@ def _match_frequency(data: ValidationData, pooled: bool) -> Reals:
     low = np.where(upper > points.starts[:-1], just_below(points.thresholds[upper - 1]), -np.inf)
     low = np.where(wanted > 0, low, high)
     shape = () if pooled else low.shape
-    between, _ = data.scores_between(low.reshape(shape), high.reshape(shape))
-    between = between.pooled() if pooled else between
-    chunks = chunks_of(between.starts)
+    scores, _ = data.scores_between(low.reshape(shape), high.reshape(shape))
+    scores = scores.pooled() if pooled else scores
+    chunks = chunks_of(scores.starts)
 
     def refine(task: int) -> None:
-        cells = between.descending(chunks[task])
+        cells = scores.descending(chunks[task])
         target = cells.spread(wanted[chunks[task]])
         error = np.abs(cells.cumsum(cells.weights) - target)
         last = cells.best_prefix(np.where(error < target, -error, np.nan))

@@ -21,7 +21,7 @@ from mlfast._inputs.dense import Dense
 from mlfast._inputs.frames import columns_of, holds_lists
 from mlfast._inputs.source import Rows, Source
 from mlfast._kernels import Floats
-from mlfast.compat.sklearn._complaints import refuse
+from mlfast.compat.sklearn._errors import refuse
 
 P = ParamSpec("P")
 R = TypeVar("R")

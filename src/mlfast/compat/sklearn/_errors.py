@@ -1,4 +1,4 @@
-"""Errors and warnings of scikit-learn's classes, in our words."""
+"""Errors and warnings of scikit-learn's classes, with messages of our own."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mlfast._definitions.table import Metric
 from mlfast._engine.totals import Totals, warn
+from mlfast._reporting.notes import counted
 
 R = TypeVar("R")
 
@@ -40,8 +41,7 @@ def warn_undefined(message: str) -> None:
 def found_undefined(metric: Metric, totals: Totals, value: Any) -> str | None:
     """Say where a metric was undefined, if anywhere, given its value with such cases skipped."""
     if metric in totals.n_undefined:
-        count, kind = totals.n_undefined[metric]
-        where = f"{count} {kind}{'s' * (count > 1)}"
+        where = counted(*totals.n_undefined[metric])
     elif np.isnan(value).any():
         where = "the data as a whole"
     else:

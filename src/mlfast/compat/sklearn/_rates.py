@@ -20,8 +20,8 @@ from mlfast.compat.sklearn._arguments import (
     or_scikit_learn,
     with_predictions,
 )
-from mlfast.compat.sklearn._complaints import found_undefined, refuse, warn_undefined
 from mlfast.compat.sklearn._docs import documented
+from mlfast.compat.sklearn._errors import found_undefined, refuse, warn_undefined
 
 # scikit-learn's names for the rates, and ours.
 _NAMES = {"precision": "precision", "recall": "recall", "f-score": "f1", "jaccard": "jaccard"}
@@ -51,7 +51,7 @@ class _Rates:
         self.zero_division = zero_division
         self.is_weighted = weights is not None
         # Under any number, and so here under NaN too, precision without predictions is undefined.
-        chosen = settings(undefined=0)._replace(beta=float(beta))
+        chosen = settings(undefined=0, beta=float(beta))
         self.family = Sets(list(self.metrics.values()), chosen)
         self.totals = measure(self.family, y_true, None, y_pred, weights, None)
 

@@ -22,8 +22,8 @@ from mlfast.compat.sklearn._arguments import (
     or_scikit_learn,
     with_scores,
 )
-from mlfast.compat.sklearn._complaints import found_undefined, refuse, warn_undefined
 from mlfast.compat.sklearn._docs import documented
+from mlfast.compat.sklearn._errors import found_undefined, refuse, warn_undefined
 
 
 @documented

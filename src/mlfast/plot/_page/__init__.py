@@ -14,8 +14,8 @@ from mlfast._evaluation.request import Request
 from mlfast._hierarchy.closure import Propagation, check_propagation
 from mlfast._reporting.comparison import Comparison
 from mlfast._reporting.report import Report
+from mlfast.plot._axes import check_result
 from mlfast.plot._data import PlotData
-from mlfast.plot._labels import check_report
 from mlfast.plot._page.comparison import comparison_page
 from mlfast.plot._page.document import describe_settings, document
 from mlfast.plot._page.labels import check_sizes
@@ -83,7 +83,7 @@ def write_html(
         page = comparison_page(report)
         _files.write_text(path, document(str(title), describe_settings(shared), *page))
         return
-    check_report(report, "write_html")
+    check_result(report, Report, "write_html", "evaluate")
     if y_true is None:
         raise TypeError("The page of a report needs the y_true that made it.")
     options: Any = {"ignore": ignore, "sample_weight": sample_weight, "workers": workers}

@@ -13,6 +13,7 @@ from mlfast._reporting.report import higher_is_better
 from mlfast._reporting.tables import Table, escape_html, printable
 from mlfast.plot._page.document import (
     MOST_LISTED,
+    SUPPORT,
     LabelColumn,
     Section,
     brief,
@@ -140,7 +141,7 @@ def _pair_table(
             heading, f"{heading} of {a} minus that of {b}, and its interval.", "difference"
         )
         for key, heading in _HEADINGS.items()
-    } | {"support": LabelColumn("support", "Relevant rows, or their weight.")}
+    } | {"support": SUPPORT}
     key = next(key for key in _HEADINGS if key in values)
     rules = (
         f"The interval of {_HEADINGS[key]} {where} 0."

@@ -12,7 +12,7 @@ from mlfast._diagnosis.diagnose import scores_as_given
 from mlfast._diagnosis.errors import Errors
 from mlfast._diagnosis.mistakes import Mistakes, places_in_runs
 from mlfast._diagnosis.row_ids import RowIds
-from mlfast._kernels import Floats, Ints
+from mlfast._kernels import Flags, Floats, Ints
 from mlfast._reporting.tables import printable
 from mlfast.plot._data import PlotData
 from mlfast.plot._page.document import as_cells, as_json
@@ -89,7 +89,7 @@ class LabelDetails:
             is_first = places_in_runs(own.labels) < self.top
             yield own.take(np.flatnonzero(is_first & self._is_detailed(self.places[own.labels])))
 
-    def _is_detailed(self, places: Ints) -> Any:
+    def _is_detailed(self, places: Ints) -> Flags:
         return (places >= 0) & (places < len(self.labels))
 
     def _add(self, key: str, places: Ints, *columns: list[Any]) -> None:

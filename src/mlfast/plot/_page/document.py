@@ -21,7 +21,7 @@ MOST_LISTED = 100_000
 _STYLES = ("vendor/uPlot.min.css", "page.css")
 _SCRIPTS = ("vendor/uPlot.iife.min.js", "common.js", "charts.js", "table.js", "label.js", "page.js")
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_HEADLINE = "f1_micro f1_macro pr_auc_macro roc_auc_macro average_precision".split()  # noqa: SIM905
+_HEADLINE = ("f1_micro", "f1_macro", "pr_auc_macro", "roc_auc_macro", "average_precision")
 _ROWS_WITHOUT_SCRIPT = 100
 
 
@@ -41,6 +41,9 @@ class LabelColumn(NamedTuple):
     kind: str = "number"
 
 
+SUPPORT = LabelColumn("support", "Relevant rows, or their weight.")
+
+
 def _read(names: Iterable[str]) -> str:
     folder = resources.files(__package__)
     return "\n".join(folder.joinpath(name).read_text(encoding="utf-8") for name in names)
@@ -50,8 +53,8 @@ def document(
     title: str, subtitle: str, sections: Sequence[Section], data: Mapping[str, Any]
 ) -> str:
     """Return the page. Its scripts draw the charts and the table of labels from `data`."""
-    script = f"/*\n{_read(['vendor/uPlot.LICENSE'])}*/\n{_read(_SCRIPTS)}"
-    script = f'"use strict";\n{script}'
+    licence = _read(["vendor/uPlot.LICENSE"])
+    script = f'"use strict";\n/*\n{licence}*/\n{_read(_SCRIPTS)}'
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     sections = [section for section in sections if section.html]
     links = "".join(f'<a href="#{anchor}">{heading}</a>' for anchor, heading, _ in sections[1:])

@@ -15,6 +15,7 @@ from mlfast._evaluation.results import per_label_table
 from mlfast._kernels import Array, Ints
 from mlfast._reporting.report import Report
 from mlfast._reporting.tables import printable
+from mlfast._thresholds.cuts import just_below
 from mlfast._thresholds.rule import rule_from_document
 from mlfast.plot._data import PlotData
 from mlfast.plot._page.verdicts import (
@@ -75,16 +76,14 @@ def analyse(report: Report, data: PlotData, threshold: Any) -> LabelAnalysis:
         plan = data.set_plan(["f1_macro"], _unspelled(threshold))
         errors, notes = _find_errors(data, plan.decide, TOP)
         if "f1" not in own:
-            own = (
-                per_label_table(plan, errors.totals.with_sums(errors.totals.sums, plan.labels))
-                | own
-            )
+            totals = errors.totals.with_sums(errors.totals.sums, plan.labels)
+            own = per_label_table(plan, totals) | own
     columns = _columns(own, data, exact_areas=not report.bounds)
     if errors and not all(
         _agree(columns[name], getattr(errors.counts, name)) for name in ("tp", "fp")
     ):
         if has_pred:
-            refuse("the labels' counts differ")
+            _refuse("the labels' counts differ")
         errors = None
     if "f1" in columns and errors is None:
         notes.append("Confusions and mistakes are left out: they need the report's predictions.")
@@ -105,7 +104,7 @@ def _agree(ours: Array, theirs: Array) -> bool:
 def _columns(own: dict[str, Array], data: PlotData, exact_areas: bool) -> dict[str, Array]:
     weight, count = data.truth_totals.sums["support"][[WEIGHT, COUNT]]
     if "support" in own and not _agree(own["support"], weight):
-        refuse("the labels' support differs")
+        _refuse("the labels' support differs")
     names = own["label"] if own else np.array(data.names, dtype=object)
     columns = own | {"label": names, "support": weight, "rows": count}
     if "f1" in columns:
@@ -114,7 +113,7 @@ def _columns(own: dict[str, Array], data: PlotData, exact_areas: bool) -> dict[s
         roc_auc, pr_auc, _ = data.validation.curves(pooled=False).areas()
         used = weight > 0
         if exact_areas and not np.allclose(own.get("pr_auc", pr_auc)[used], pr_auc[used], 0, 1e-6):
-            refuse("the labels' PR AUC differs")
+            _refuse("the labels' PR AUC differs")
         columns |= {"roc_auc": roc_auc, "pr_auc": pr_auc, "best_f1": data.best_f1}
     return columns
 
@@ -131,8 +130,7 @@ def _partners(data: PlotData, columns: dict[str, Array], errors: Errors | None) 
     """Look at the best thresholds, where a confusion shows even if the one in use hides it."""
     if at_best := data.has_scores and data.dataset.pred is None:
         lowest = np.where(may_be_confused(columns), data.best_points.thresholds, np.nan)
-        with np.errstate(all="ignore"):
-            cuts = np.where(lowest == lowest, np.nextafter(lowest, -np.inf, dtype=float), np.inf)
+        cuts = just_below(lowest)
         errors = _find_errors(data, lambda scores: scores.above(cuts), 1)[0]
     return errors and find_partners(errors, MOST_PAIRS, at_best)
 
@@ -148,10 +146,10 @@ def check_sizes(report: Report, data: PlotData) -> None:
     }
     for name, size in sizes.items():
         if not np.isclose(stated := report.settings.get(name, size), size, rtol=1e-9, atol=0):
-            refuse(f"its {name} is {stated:.12g}, and theirs is {size:.12g}")
+            _refuse(f"its {name} is {stated:.12g}, and theirs is {size:.12g}")
 
 
-def refuse(cause: str) -> NoReturn:
+def _refuse(cause: str) -> NoReturn:
     """Refuse to show one evaluation's figures beside another's charts."""
     raise ValueError(
         f"The report was not made from these inputs: {cause}. "

@@ -59,7 +59,7 @@ def reliability_charts(data: PlotData, report: Report) -> Iterator[dict[str, Any
     """Yield the reliability diagram, if the report takes the scores for probabilities."""
     metrics = filter(None, map(lookup, report))
     if data.has_scores and any(metric.name in _OF_PROBABILITIES for metric in metrics):
-        bins = reliability_bins(data, logits=data.settings.logits)
+        bins = reliability_bins(data)
         filled = bins.weights[0] > 0
         x, y = bins.probabilities[0, filled], bins.frequencies[0, filled]
         title, axes = f"Reliability, ECE {bins.ece[0]:.3f}", ("mean probability", "share relevant")

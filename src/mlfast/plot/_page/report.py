@@ -20,6 +20,7 @@ from mlfast.plot._data import PlotData
 from mlfast.plot._page.details import MOST_DETAILED, LabelDetails
 from mlfast.plot._page.document import (
     MOST_LISTED,
+    SUPPORT,
     LabelColumn,
     Section,
     as_json,
@@ -37,7 +38,7 @@ from mlfast.plot._page.labels import MOST_PAIRS, TOP, LabelAnalysis, analyse
 from mlfast.plot._page.overview import cooccurrence_table, reliability_charts, score_charts
 
 _COLUMNS = {
-    "support": LabelColumn("support", "Relevant rows, or their weight."),
+    "support": SUPPORT,
     "rows": LabelColumn("rows", "Relevant rows, whatever their weight."),
     "frequency": LabelColumn("frequency", "Support as a share of all rows."),
     "ir": LabelColumn("imbalance ratio", "The largest support over this label's."),
@@ -66,12 +67,10 @@ def report_page(
     report: Report, data: PlotData, threshold: Any, ids: RowIds
 ) -> tuple[list[Section], dict[str, Any]]:
     """Return the sections of the page, and the data for its scripts."""
-    tiles, last = (
-        _tiles(report),
-        [*_groups(report), Section("metrics", "Metrics", _metrics(report))],
-    )
+    tiles, groups, metrics = _tiles(report), _groups(report), _metrics(report)
     if not data.blocks.sizes:
-        return [Section("summary", "Summary", tiles + notes_list(report.notes)), *last], {}
+        summary = Section("summary", "Summary", tiles + notes_list(report.notes))
+        return [summary, groups, metrics], {}
     analysis = analyse(report, data, threshold)
     listed = analysis.by_cost()[:MOST_LISTED]
     names = [analysis.name(label) for label in listed.tolist()]
@@ -93,9 +92,9 @@ def report_page(
         Section("summary", "Summary", tiles + _costliest(analysis, listed) + notes),
         Section("labels", "Labels", f'{paragraph(about)}{table_html}<div id="label" hidden></div>'),
         Section("errors", "Errors", errors),
-        *last[:-1],
+        groups,
         Section("overview", "All labels together", charts),
-        last[-1],
+        metrics,
     ]
     return sections, {
         "names": names,
@@ -141,12 +140,10 @@ def _costliest(analysis: LabelAnalysis, listed: Ints) -> str:
 
 
 def _table(analysis: LabelAnalysis, names: list[str], listed: Ints) -> tuple[str, dict[str, Any]]:
-    values = {
-        key: column[
-            listed[:MOST_DETAILED] if key.endswith(("_low", "_high", "threshold")) else listed
-        ]
-        for key, column in analysis.columns.items()
-    }
+    values = {}
+    for key, column in analysis.columns.items():
+        is_detail = key.endswith(("_low", "_high", "threshold"))
+        values[key] = column[listed[:MOST_DETAILED] if is_detail else listed]
     if (values["rows"] == values["support"]).all():
         del values["rows"]
     return label_table(names, analysis.verdicts, analysis.judged[listed], _COLUMNS, values)
@@ -198,16 +195,16 @@ def _errors(
     return f'<div class="grid two">{"".join(figures)}</div>' if figures else ""
 
 
-def _groups(report: Report) -> Iterator[Section]:
+def _groups(report: Report) -> Section:
     tables = "".join(brief_table(table.header, table.rows) for table in report._tables()[1:])
-    yield Section("groups", "Groups", tables + paragraph(" ".join(on_summaries(report))))
+    return Section("groups", "Groups", tables + paragraph(" ".join(on_summaries(report))))
 
 
-def _metrics(report: Report) -> str:
+def _metrics(report: Report) -> Section:
     table = report._table()
     titled = zip(table.groups or (), table.rows, strict=True)
     tables = (
         wide(Table([title, *table.header[1:]], [row for _, row in members]).html())
         for title, members in groupby(titled, lambda pair: pair[0])
     )
-    return f'<div class="columns">{"".join(tables)}</div>'
+    return Section("metrics", "Metrics", f'<div class="columns">{"".join(tables)}</div>')

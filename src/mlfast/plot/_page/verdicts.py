@@ -113,7 +113,6 @@ def may_be_confused(columns: dict[str, Array]) -> Flags:
 
 def judge(columns: dict[str, Array], partners: Partners | None) -> tuple[list[Verdict], Ints]:
     """Return the verdicts that the columns allow, and the first of them that fits each label."""
-    rest = np.ones(len(columns["rows"]), bool)
     fits = {RARE: columns["rows"] < FEWEST_ROWS}
     if "f1" not in columns:
         return [RARE, ENOUGH], np.where(fits[RARE], 0, 1)
@@ -128,5 +127,5 @@ def judge(columns: dict[str, Array], partners: Partners | None) -> tuple[list[Ve
         fits[RANKED] = weak | near_chance
     else:
         fits[WEAK] = weak
-    fits |= {FAIR: _below(columns["f1"], GOOD_F1), FINE: rest}
+    fits |= {FAIR: _below(columns["f1"], GOOD_F1), FINE: np.ones_like(weak)}
     return list(fits), np.argmax(list(fits.values()), axis=0)
