@@ -83,12 +83,6 @@ class Settings(NamedTuple):
             recorded |= {"hierarchy": True, "hierarchy_checksum": checksum, **closing.flags}
         return recorded
 
-    def later_options(self) -> dict[str, Any]:
-        return self.changed_options()
-
-    def bulky_options(self) -> dict[str, Any]:
-        return self.reported_options()
-
     def for_labels(
         self, n_labels: int, names: Sequence[str] | None, closure: Closure | None
     ) -> Settings:

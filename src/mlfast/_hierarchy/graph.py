@@ -12,7 +12,7 @@ import numpy as np
 
 from mlfast._inputs.align import some
 from mlfast._inputs.cells import ListCells
-from mlfast._inputs.groups import _is_missing as is_missing
+from mlfast._inputs.groups import is_missing
 from mlfast._kernels import Ints, ancestors, lists
 
 _FLOATS = float, np.floating

@@ -33,7 +33,7 @@ def check_groups(groups: Any, n_rows: int, first_row: int = 0) -> RowGroups:
             "To group by several columns, make each value a tuple."
         )
     numbered = _number_array(items) if isinstance(items, np.ndarray) else _number_objects(items)
-    if missing := [code for code, value in enumerate(numbered.values) if _is_missing(value)]:
+    if missing := [code for code, value in enumerate(numbered.values) if is_missing(value)]:
         row = first_row + int(np.isin(numbered.codes, missing).argmax())
         raise ValueError(
             f"groups has no value at row {row}. Give such rows a group of their own, "
@@ -83,9 +83,9 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, tuple):
-        return any(map(_is_missing, value))
+        return any(map(is_missing, value))
     equal = value == value  # false for NaN and NaT, and neither true nor false for pandas' NA
     return value is None or not (isinstance(equal, bool | np.bool_) and equal)
 
@@ -103,7 +103,7 @@ def check_label_groups(label_groups: Any) -> LabelGroups | None:
         )
     checked = {}
     for name, labels in label_groups.items():
-        if _is_missing(name):
+        if is_missing(name):
             raise ValueError(f"A group of label_groups is named {name!r}. Name it, as in 'other'.")
         several = isinstance(labels, Iterable) and not isinstance(labels, str)
         listed = labels.tolist() if hasattr(labels, "shape") and several else labels

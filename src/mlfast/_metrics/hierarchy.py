@@ -93,7 +93,9 @@ def information_accretion(
     Returns
     -------
     ndarray
-        A value for each column, and then for each ancestor without one, in sorted order.
+        A value for each column of `y_train`, in its order, and then for each ancestor without one,
+        in sorted order. If `y_train` has names, pass those of the data to be evaluated as
+        `label_names`, and another order is refused.
 
     Examples
     --------

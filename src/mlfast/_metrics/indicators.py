@@ -299,6 +299,7 @@ def inverse_propensity(
     Returns
     -------
     ndarray of shape (n_labels,)
+        In the order of the columns of `y_train`, which the evaluated truth must have too.
 
     Examples
     --------
