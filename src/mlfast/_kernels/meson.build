@@ -68,13 +68,15 @@ has_from_chars = add_languages('cpp', native: false, required: false) and meson.
   args: ['-std=c++17', '-DMLF_PROBE'],
   name: 'std::from_chars for double',
 )
-py.extension_module(
-  'sparse_text',
-  ['sparse_text.pyx'] + (has_from_chars ? ['parse_double.cpp'] : []),
-  cython_args: ['--shared=mlfast._kernels._runtime'],
-  c_args: has_from_chars ? ['-DMLF_HAVE_FROM_CHARS'] : [],
-  cpp_args: ['-std=c++17'],
-  install: true,
-  subdir: 'mlfast/_kernels',
-)
-py.install_sources('sparse_text.pyi', subdir: 'mlfast/_kernels')
+foreach kernel : ['sparse_text', 'table_text']
+  py.extension_module(
+    kernel,
+    [kernel + '.pyx'] + (has_from_chars ? ['parse_double.cpp'] : []),
+    cython_args: ['--shared=mlfast._kernels._runtime'],
+    c_args: has_from_chars ? ['-DMLF_HAVE_FROM_CHARS'] : [],
+    cpp_args: ['-std=c++17'],
+    install: true,
+    subdir: 'mlfast/_kernels',
+  )
+  py.install_sources(kernel + '.pyi', subdir: 'mlfast/_kernels')
+endforeach

@@ -3,11 +3,6 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-SKIP: int
-NUMBER: int
-TEXT: int
-BLANK: int
-
 @final
 class SplitRows:
     @property
@@ -29,7 +24,4 @@ class SplitRows:
     @property
     def largest_feature(self) -> int: ...
 
-def split_table(
-    block: bytes, delimiter: int, roles: bytes
-) -> tuple[int, NDArray[np.float64], bytes] | None: ...
 def split_rows(block: bytes, pairs: bool, n_labels: int) -> SplitRows: ...

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mlfast._kernels import sparse_text
+from mlfast._kernels import table_text
 from mlfast._messages import option
 from mlfast.io._errors import BadFile, show
 from mlfast.io._formats.columns import FileTable, Kind, TableCells
@@ -67,11 +67,11 @@ class _RowReader:
         self._comma: tuple[str, int] | None = None
         self._comma_is_decimal = layout.delimiter == ";"
 
-        roles = bytearray([sparse_text.SKIP]) * self._width
+        roles = bytearray([table_text.SKIP]) * self._width
         for role, places in (
-            (sparse_text.BLANK, self._blank),
-            (sparse_text.NUMBER, numbers),
-            (sparse_text.TEXT, others),
+            (table_text.BLANK, self._blank),
+            (table_text.NUMBER, numbers),
+            (table_text.TEXT, others),
         ):
             for place in places:
                 roles[place] = role
@@ -157,7 +157,7 @@ class _RowReader:
         if swap and self._delimiter == ",":
             return None
         plain = block.translate(_SWAP_MARKS) if swap else block
-        found = sparse_text.split_table(plain, ord(self._delimiter), self._roles)
+        found = table_text.split_table(plain, ord(self._delimiter), self._roles)
         if found is None:
             return None
         n_rows, values, texts = found
