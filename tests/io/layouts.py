@@ -4,10 +4,10 @@ import csv
 import io
 import json
 import zipfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from io_tools import save
 
 N_ROWS = 14
 NAMES = {
@@ -210,6 +210,5 @@ def save_layout(folder, role, layout, values, names, key, rng):
         has_counter=rng.random() < 0.3 and "json" not in layout and "zip" not in layout,
     )
     content = (VALUES if role == "scores" else SETS)[layout](sheet)
-    path = Path(folder) / f"{role}-{layout}"
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    path = save(folder, f"{role}-{layout}", content)
     return path, OPTIONS.get(layout.partition(".")[0], {})

@@ -172,6 +172,8 @@ def test_counts_in_a_comment_keep_unused_rows_and_labels(tmp_path):
         ("s.csv", 'id,p\nx,"tensor([0.5, 0.25])"\ny,"array([0, 0.1], dtype=float32)"\n', {}),
         ("s.tsv", "r1\tb\t0,25\nr2\tb\t0,1\nr1\ta\t0,5\n", {"format": "long"}),
         ("s.jsonl", '[["b", 0.25], ["a", 0.5]]\n[["b", 0.1]]', {}),
+        ("s.csv", "id,out\nx,\"(['b', 'a'], [0.25, 0.5])\"\ny,\"(['b'], [0.1])\"\n", {}),
+        ("s.csv", "id,out\nx,\"[[('b', 0.25), ('a', 0.5)]]\"\ny,\"[[('b', 0.1)]]\"\n", {}),
     ],
 )
 def test_scores(tmp_path, name, text, options):
@@ -189,6 +191,19 @@ def test_what_pandas_writes_as_json(tmp_path, orient):
     assert cells(scores) == frame.to_numpy().tolist()
 
 
+@pytest.mark.parametrize("text", ['{"labels": ["a", "b"]}', '{"id": 7, "a": 1, "b": 1}'])
+def test_a_document_of_one_row(tmp_path, text):
+    truth = read_labels(save(tmp_path, "t.json", text))
+    assert (truth.label_names, cells(truth)) == (("a", "b"), [[1, 1]])
+
+
+def test_members_that_could_be_rows_or_columns(tmp_path):
+    path = save(tmp_path, "t.json", '{"a": [1, 0, 0], "b": [0, 1, 1]}')
+    with pytest.warns(UserWarning, match="each member was read as a label's column"):
+        assert read_labels(path).shape == (3, 2)
+    assert read_labels(path, transpose=False).row_ids == ["a", "b"]
+
+
 def test_a_nested_id(tmp_path):
     rows = [{"meta": {"id": row, "by": "x"}, "cats": {"a": 1, "b": row % 2}} for row in (7, 8)]
     truth = read_labels(save(tmp_path, "t.json", json.dumps(rows)))
@@ -202,6 +217,9 @@ def test_a_nested_id(tmp_path):
         ("s.tsv", "r1\ta\t.5\nTotal\t\t.5\n", {"format": "long"}, "line 2: .* no label"),
         ("s.txt", "__label__a 0.5\n__label__a 0.5 __label__b\n", {}, "line 2: .* probability"),
         ("s.csv", "id,tags\nx,\"['a', b']\"\n", {}, "line 2: .* neither JSON"),
+        ("s.csv", "id,out\nx,\"[('a', 0.5), ('a', 0.25)]\"\n", {}, "line 2: .* two scores"),
+        ("s.json", '{"columns": ["a"], "data": [[0.5, 0.25]]}', {}, "differ in length"),
+        ("s.csv", "version https://git-lfs.github.com/spec/v1\n", {}, "Git LFS pointer"),
         ("s.json", '[\n{"a": 1},\n{"a" 1}]', {}, "line 3: this is not valid JSON"),
         ("s.json", '{"dev": [{"a": 1}], "test": [{"a": 0}]}', {}, "'dev', 'test' each hold rows"),
         ("s.csv", "id,scores\nx,\"[__import__('os').x]\"\n", {}, "line 2: "),

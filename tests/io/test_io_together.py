@@ -97,6 +97,36 @@ def test_scores_at_chance(recwarn, n_rows, shift, is_shuffled, warns):
     assert ["chance" in str(warning.message) for warning in recwarn] == [True] * warns
 
 
+@pytest.mark.parametrize(
+    ("truth", "scores", "message"),
+    [
+        (TRUTH, SCORES + "a,.5,.5,.5\n", "o.csv: it repeats the row id 'a'"),
+        (
+            TRUTH,
+            "id,cat,dog,eel\nw,.1,.2,.9\nx,.1,.8,.4\n",
+            "'w', 'x'. Choose the key",
+        ),
+        (TRUTH, "id,a,b,c,d\ncat,.9,.1,.7,.1\ndog,.6,.8,.9,.2\neel,.1,.4,.1,.9\n", "row per label"),
+        (
+            "a,t\n1,p q\n0,r s\n1,p q\n0,t u\n",
+            "a,t\n.1,r s\n.9,p q\n.8,p q\n.2,t u\n",
+            "in another order, but repeats 'p q'",
+        ),
+    ],
+)
+def test_rows_that_cannot_be_matched(truth, scores, message):
+    with pytest.raises(ValueError, match=message):
+        read(truth, scores)
+
+
+def test_each_file_may_share_another_key_with_the_truth():
+    Path("t.csv").write_text("id,file,a,b\nx,p.png,1,0\ny,q.png,0,1\n")
+    Path("s.csv").write_text("id,a,b\ny,.1,.9\nx,.9,.1\n")
+    Path("z.csv").write_text("file,a,b\nq.png,.1,.9\np.png,.9,.1\n")
+    truth, *models = read_files("t.csv", "s.csv", "z.csv")
+    assert [counts(truth, scores) for scores in models] == [[2, 0, 0, 2]] * 2
+
+
 def test_messages_carry_their_options():
     with pytest.raises(ValueError, match=r"only t\.csv has 'd'") as caught:
         read(TRUTH, SCORES.replace("d,", "z,").replace("iz,", "id,"))
@@ -199,9 +229,11 @@ def test_ranks():
     np.save("top.npy", [[2, 0], [1, -1], [0, 2]])
     Path("top.csv").write_text("id,top1,top2\nx,2,0\ny,1,-1\nz,0,2\n")
     Path("top.jsonl").write_text("[2, 0, 2]\n[1]\n[0, 2]\n")
-    for path in ("top.npy", "top.csv", "top.jsonl"):
+    Path("top.svm").write_text("2,0\n1\n0,2\n")
+    for path in ("top.npy", "top.csv", "top.jsonl", "top.svm"):
         _, scores = read_files("t.npy", File(path, "scores", ranked=True), by_position=True)
         assert cells(scores) == [[0.75, 0, 1], [0, 1, 0], [1, 0, 0.75]]
+        assert "0.5 + 0.5 / rank" in scores.notes[0]
 
 
 def test_extra_columns_follow_the_truths_rows():
