@@ -16,7 +16,7 @@ from mlfast import plot
 
 METRICS = ["f1_macro", "ranking_loss"]
 MODELS = {
-    "logistic": LogisticRegression(solver="liblinear", random_state=0),
+    "logistic": LogisticRegression(max_iter=1000),
     "naive Bayes": MultinomialNB(),
     "k-NN": KNeighborsClassifier(),
 }

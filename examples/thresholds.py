@@ -37,7 +37,9 @@ def main():
     features, y_true = made_up_data(20_000, 30)
     train, valid, test = slice(2000), slice(2000, 5000), slice(5000, None)
     # So much regularisation leaves the model ranking well, yet shy of the rare labels.
-    model = OneVsRestClassifier(LogisticRegression(C=0.01)).fit(features[train], y_true[train])
+    # scikit-learn 1.10 replaces C by alpha = 1 / C.
+    penalty = {"alpha": 100} if hasattr(LogisticRegression(), "alpha") else {"C": 0.01}
+    model = OneVsRestClassifier(LogisticRegression(**penalty)).fit(features[train], y_true[train])
     y_score = model.predict_proba(features)
 
     def show(title, threshold):

@@ -175,7 +175,7 @@ def test_f1_against_support():
     y_true, y_score = awkward.plain(200, 6, density=np.array([0.5, 0.3, 0, 0.1, 0.2, 0.05]))
     report = mlfast.evaluate(y_true, y_score, metrics="f1_macro", label_names=list("abcdef"))
     ax = plot.f1_against_support(report, annotate=1, ax=axes())
-    *_, f1, support = sk.precision_recall_fscore_support(y_true, y_score > 0.5, zero_division=0)
+    f1, support = sk.f1_score(y_true, y_score > 0.5, average=None, zero_division=0), y_true.sum(0)
     close(ax.lines[0].get_data(), np.delete([support, f1], 2, axis=1))
     assert [text.get_text() for text in ax.texts] == ["abcdef"[np.argmax(support * (1 - f1))]]
     assert ax.get_xlabel() == "support (without 1 unused label)"

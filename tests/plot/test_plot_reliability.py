@@ -20,7 +20,9 @@ def ax():
 def test_the_points_are_scikit_learns(logits, ax):
     y_true, y_score = plain(300, 4)
     plot.reliability(y_true, logit(y_score) if logits else y_score, logits=logits, ax=ax)
-    frequencies, means = calibration_curve(y_true.ravel(), y_score.ravel(), n_bins=15)
+    frequencies, means = calibration_curve(
+        y_true.ravel(), y_score.ravel(), n_bins=15, strategy="uniform"
+    )
     close(ax.lines[0].get_xydata(), np.column_stack((means, frequencies)))
     assert (
         ax.lines[0].get_label() == f"{mlfast.ece(y_true, y_score, average='micro'):.3f}  all labels"
