@@ -160,6 +160,12 @@ def test_frames_are_matched_by_position(name, inputs):
     np.testing.assert_equal(call(ours, name, y_true, *others), call(ours, name, *inputs))
 
 
+def test_polars_frames_and_columns_of_lists(inputs):
+    polars, (y_true, _, y_score) = pytest.importorskip("polars"), inputs
+    expected = theirs.roc_auc_score(y_true, y_score)
+    close(ours.roc_auc_score(polars.DataFrame(y_true), polars.Series(y_score.tolist())), expected)
+
+
 @pytest.mark.parametrize("name", sorted(set(NAMES) - set(RANKINGS)))
 def test_only_one_column_goes_to_scikit_learn(name, inputs, monkeypatch):
     monkeypatch.setattr(theirs, name, lambda *args, **kwargs: "theirs")

@@ -164,6 +164,8 @@ def test_options_reach_the_metric():
         ("f1", {}, "nearest keys are f1_"),
         ("ps_ndcg@3", {}, "needs inverse_propensity"),
         ("coverage", {"ties": "random"}, "ties must be"),
+        ("hierarchy_violations", {}, "needs a hierarchy"),
+        ("log_loss", {"logits": True, "response_method": "predict_proba"}, "not logits"),
         ("coverage", {"workers": 0}, "workers"),
         ("coverage", {"threshold": 0.3}, "no threshold"),
         ("coverage", {"response_method": "transform"}, "response_method must be"),

@@ -58,4 +58,7 @@ def test_a_refused_batch_leaves_no_rows_for_the_next_evaluation():
     compute(SimpleNamespace(predictions=S, label_ids=Y), compute_result=False)
     with pytest.raises(ValueError, match="None of the model's outputs"):
         compute(SimpleNamespace(predictions=(S[:, :2], S.T), label_ids=Y))
-    assert compute(SimpleNamespace(predictions=Y - 0.5, label_ids=(Y,))) == {"hamming_loss": 0}
+    with pytest.raises(ValueError, match="2 sets of labels"):
+        compute(SimpleNamespace(predictions=S, label_ids=(Y, Y)))
+    outputs = {"loss": 0.3, "logits": Y - 0.5}
+    assert compute(SimpleNamespace(predictions=outputs, label_ids=(Y,))) == {"hamming_loss": 0}

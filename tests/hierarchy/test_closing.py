@@ -239,6 +239,13 @@ def test_label_names_hold_the_training_columns_to_their_order():
         mlfast.information_accretion(y_train, PETS, label_names=["cat", "dog"])
 
 
+def test_each_name_has_one_meaning():
+    with pytest.raises(ValueError, match="aliases stand for 'yak'"):
+        Hierarchy(PETS, aliases={"ox": "yak"})
+    with pytest.raises(ValueError, match="'cat' as a label, and also"):
+        Hierarchy(PETS, obsolete=["cat"])
+
+
 def test_a_cycle_is_shown():
     with pytest.raises(ValueError, match=r"'(a' -> 'b' -> 'c' -> 'a|b' -> 'c' -> 'a' -> 'b)'"):
         Hierarchy({"a": "b", "b": "c", "c": ["a", "root"]})

@@ -243,15 +243,19 @@ def test_what_is_left_out_is_said(write, monkeypatch):
     report = mlfast.evaluate(y_true, y_score)
     page = write(report, y_true, y_score, row_ids=[f"{row:010000}" for row in range(200)])
     data = data_of(page)
-    assert (len(data["names"]), len(data["details"]), len(data["details"][0]["misses"])) == (
-        4,
-        2,
-        2,
-    )
+    shown = data["names"], data["details"], data["details"][0]["misses"]
+    assert list(map(len, shown)) == [4, 2, 2]
     for words in "Only the 4 labels", "Beyond the 2 with", "shows 2 mistakes of each kind":
         assert words in page
     monkeypatch.setattr(confusions, "MOST_PAIRS", 3)
     assert "Confusions are left out: too many pairs" in write(report, y_true, y_score)
+
+
+def test_of_too_many_pairs_the_commonest_are_shown(write, monkeypatch):
+    monkeypatch.setattr(report_module, "MOST_PAIRS", 1)
+    y_true, y_pred = np.eye(4)[[0, 0, 0, 2, 2]], np.eye(4)[[1, 1, 1, 3, 3]]
+    page = write(mlfast.evaluate(y_true, y_pred=y_pred), y_true, y_pred=y_pred)
+    assert [len(record["predictedFor"]) for record in table(page)["details"]] == [0, 1, 0, 0]
 
 
 def test_f1_is_the_reports_or_else_that_of_the_threshold(write):

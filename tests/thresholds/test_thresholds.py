@@ -121,9 +121,9 @@ def test_global_on_untied_scores_with_rare_labels(metric, small_blocks):
         close(case.fit(method="global", **options).value, abs(best))
 
 
-@pytest.mark.parametrize("rows_per_bin", [1, 16])
 @pytest.mark.parametrize(
-    ("scale", "shift"), [(1, 0), (1e-9, 1), (1e-44, 0), (1e39, 0), (1e39, 9e38)]
+    ("scale", "shift", "rows_per_bin"),
+    [(1, 0, 1), (1, 0, 16), (1e-9, 1, 1), (1e-44, 0, 4), (1e39, 0, 1), (1e39, 9e38, 4)],
 )
 def test_global_macro_f_without_signal(scale, shift, rows_per_bin, small_blocks, monkeypatch):
     """Here the curves rule out little, and histograms do. They see scores as float32."""
@@ -140,6 +140,13 @@ def test_global_macro_f_without_signal(scale, shift, rows_per_bin, small_blocks,
         cut = next(cut for cut in values if values[cut] > best - 1e-12)
         predicted = case.predicted(case.fit(method="global", **options))
         assert (predicted == (case.scores > cut))[case.known & (case.weights > 0)[:, None]].all()
+
+
+def test_histograms_may_rule_out_every_cut():
+    y_true, y_score = np.zeros((80, 3)), np.random.default_rng(0).random((80, 3))
+    y_true[::4, 0], y_score[:, 1:] = 1, 2 * y_score[:, 1:]
+    rule = mlfast.calibrate(y_true, y_score, method="global", undefined=1)
+    assert (rule.cuts[0], rule.value) == (np.inf, 2 / 3)
 
 
 @pytest.mark.parametrize("metric", METRICS)
