@@ -44,6 +44,6 @@ def test_rank(benchmark, relevant):
 
 def test_locate(benchmark):
     block = block_of(100, 5)
-    ladders, _ = exact.build_index([exact.keep_positives(block)], 100, True, 1)
-    slots = benchmark(ladders.locate, block.scores.values, None)
-    assert (slots >> 1 == ladders.thresholds[:-1].searchsorted(block.scores.values)).all()
+    index, _ = exact.build_index([exact.keep_positives(block)], 100, True, 1)
+    bins = benchmark(index.locate, block.scores.values, None)
+    assert (bins >> 1 == index.thresholds[:-1].searchsorted(block.scores.values)).all()

@@ -93,18 +93,35 @@ def test_every_way_of_counting_fills_the_same_bins(
     y_true = rng.choice([0, 1, UNKNOWN], shape, p=[0.88, 0.02, 0.1])
     y_score, w = DRAWS[draw](rng, shape).astype(dtype), rng.random(shape[0]) if weighted else None
     blocks = dataset.Dataset(y_true, y_score, sample_weight=w, ignore=UNKNOWN).blocks()
-    index, _ = exact.build_index(blocks.collect(exact.keep_positives, 1), shape[1], pooled, 1)
+    parts = blocks.collect(exact.keep_positives, 1)
+    index, positives = exact.build_index(parts, shape[1], pooled, 3)
 
-    expected = []
+    expected, at_thresholds = [], []
     cell_weights = np.broadcast_to(w[:, None] if weighted else 1, shape)
     for columns in [slice(None)] if pooled else range(shape[1]):
         truth, scores, own = (a[:, columns] for a in (y_true, y_score, cell_weights))
         thresholds, negatives = np.unique(scores[truth == 1]), scores[truth == 0]
         bins = thresholds.searchsorted(negatives) + thresholds.searchsorted(negatives, "right")
         expected += [*np.bincount(bins, own[truth == 0], 2 * len(thresholds) + 2)]
+        places = thresholds.searchsorted(scores[truth == 1])
+        at_thresholds += [*np.bincount(places, own[truth == 1], len(thresholds) + 1)]
+    np.testing.assert_array_equal(positives, at_thresholds)
     serial = exact.count_negatives(index, blocks, pooled, 1)
-    np.testing.assert_allclose(serial, expected, rtol=1e-12)
+    np.testing.assert_allclose(serial.T.ravel(), expected, rtol=1e-12)
     np.testing.assert_array_equal(exact.count_negatives(index, blocks, pooled, 3), serial)
+
+
+@pytest.mark.parametrize("average", ["macro", "micro"])
+@pytest.mark.parametrize("group", [10, 10**6])
+def test_counts_too_large_for_32_bits_are_held_as_floats(monkeypatch, average, group):
+    y_true, y_score = plain(300, 6)
+    expected = average_precision_score(y_true, y_score, average=average)
+    monkeypatch.setattr(dense, "MOST_COUNT", 50)
+    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", group)
+    blocks, pooled = dataset.Dataset(y_true, y_score).blocks(), average == "micro"
+    index, positives = exact.build_index(blocks.collect(exact.keep_positives, 1), 6, pooled, 1)
+    assert positives.dtype == exact.count_negatives(index, blocks, pooled, 1).dtype == np.float64
+    close(mlfast.pr_auc(y_true, y_score, average=average), expected)
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "pr_auc"])

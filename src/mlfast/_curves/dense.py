@@ -17,23 +17,34 @@ import numpy as np
 from mlfast import _parallel
 from mlfast._inputs.block import Block, Blocks
 from mlfast._kernels import Array, Bits, Flags, Floats, Ints, Reals, lists, regroup
-from mlfast._kernels.curves import Counts, ThresholdIndex
-from mlfast._kernels.sums import add_at
+from mlfast._kernels.curves import ThresholdIndex
 
 BATCH_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
 GROUP_THRESHOLDS = 1 << 15  # whose index and counts fit the second-level cache
+MOST_COUNT = 2**32 - 1
 
 
-def count_negatives(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
-    """Return the weight of the negatives in each bin, of one curve or of one for each label."""
-    if len(index.starts) > 2:
-        return _count_by_label(index, blocks, workers)
-    if len(index.thresholds) <= 4 * GROUP_THRESHOLDS:
-        return _count_in_order(index, blocks, workers)
-    if index.thresholds.dtype == np.float32 and not blocks.weighted:
-        return _count_by_prefix(index, blocks, workers)
-    return _count_by_range(index, blocks, workers)
+def count_negatives(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
+    """Return what `exact.count_negatives` does, of one curve or of one for each label."""
+    by_label = len(index.starts) > 2
+    if sum(blocks.sizes) * (1 if by_label else blocks.n_labels) > MOST_COUNT:
+        blocks = blocks._replace(weighted=True)  # whose sums have more digits
+    if by_label:
+        count = _count_by_label
+    elif len(index.thresholds) <= 4 * GROUP_THRESHOLDS:
+        count = _count_in_order
+    elif index.thresholds.dtype == np.float32 and not blocks.weighted:
+        count = _count_by_prefix
+    else:
+        count = _count_by_range
+    counts = count(index, blocks, workers)
+    counts[1, index.starts[1:] - 1] = 0  # NaN, which stands for the other cells
+    return counts
+
+
+def _no_counts(index: ThresholdIndex, blocks: Blocks) -> Array:
+    return np.zeros((2, len(index.thresholds)), np.float64 if blocks.weighted else np.uint32)
 
 
 def _batches(blocks: Blocks, most_cells: int) -> list[range]:
@@ -52,13 +63,14 @@ def _scores_and_truth(block: Block, index: ThresholdIndex) -> tuple[Reals, Bits]
     return scores, block.truth.as_bits().words
 
 
-def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
-    counts, batches = Counts(index.starts), _batches(blocks, BATCH_CELLS)
+def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
+    counts, batches = _no_counts(index, blocks), _batches(blocks, BATCH_CELLS)
     offsets = list(accumulate(blocks.sizes, initial=0))
     longest = max(offsets[batch.stop] - offsets[batch.start] for batch in batches)
     # An odd number of cache lines per column keeps the columns out of each other's cache sets.
     padded = longest if longest < 256 else (longest | 31) + 17
     columns = np.empty((blocks.n_labels, padded), index.thresholds.dtype)
+    streams = padded > longest and columns.size > 2 * TASK_CELLS
 
     def count_batch(batch: range) -> None:
         first, n_rows = offsets[batch.start], offsets[batch.stop] - offsets[batch.start]
@@ -67,7 +79,7 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
         def transpose(task: int) -> None:
             block = blocks.read(batch[task])
             rows = slice(offsets[batch[task]] - first, offsets[batch[task] + 1] - first)
-            regroup.transpose_negatives(*_scores_and_truth(block, index), columns[:, rows])
+            regroup.transpose_negatives(*_scores_and_truth(block, index), columns[:, rows], streams)
             if weights is not None and block.weights is not None:
                 weights[rows] = block.weights
 
@@ -82,20 +94,20 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
 
     for batch in batches:
         count_batch(batch)
-    return counts.close()
+    return counts
 
 
-def _count_in_order(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+def _count_in_order(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
     """Count in one curve that fits the cache, and so needs no regrouping."""
-    batches, sums = _batches(blocks, 4 * TASK_CELLS), np.zeros(2 * len(index.thresholds))
+    batches, sums = _batches(blocks, 4 * TASK_CELLS), _no_counts(index, blocks)
 
-    def count(task: int) -> Floats:
-        counts = Counts(index.starts)
+    def count(task: int) -> Array:
+        counts = _no_counts(index, blocks)
         for block in map(blocks.read, batches[task]):
             scores = regroup.copy_negatives(*_scores_and_truth(block, index))
-            weights = None if block.weights is None else block.weights.repeat(block.n_labels)
+            weights = block.row_weights().repeat(block.n_labels) if blocks.weighted else None
             index.count(scores.reshape(1, -1), weights, 0, 1, counts)
-        return counts.close()
+        return counts
 
     _parallel.run(len(batches), count, sums.__iadd__, workers)
     return sums
@@ -155,10 +167,10 @@ def _prefix_spans(thresholds: Reals) -> tuple[Ints, Flags]:
     return np.stack((ends - sizes, ends)), prefixes & 0x7FFF <= 0x7F80
 
 
-def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
     """Count in one curve, through ranges of scores that each meet a part of its index."""
     (starts, _), is_number = _prefix_spans(index.thresholds)
-    size, counts = max(GROUP_THRESHOLDS, len(index.thresholds) >> 12), Counts(index.starts)
+    size, counts = max(GROUP_THRESHOLDS, len(index.thresholds) >> 12), _no_counts(index, blocks)
     firsts = np.unique(starts)
     firsts = firsts[np.diff(firsts // size, prepend=-1) > 0]  # each group's first threshold
     edges = np.append(firsts, len(index.thresholds) - 1)
@@ -175,24 +187,24 @@ def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
         # Neighbouring groups share the bin between them, so they take turns.
         for some in (range(1, len(kept), 2), range(2, len(kept), 2)):
             _parallel.run(len(some), partial(count, paged, some), None, workers)
-    return counts.close()
+    return counts
 
 
-def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Floats:
+def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
     """Count float32 scores in one curve without a search, by a histogram for each prefix."""
     spans, is_number = _prefix_spans(index.thresholds)
     kept = spans[0] < spans[1]
     tasks = np.array_split(np.flatnonzero(kept), min(64, len(index.thresholds) // GROUP_THRESHOLDS))
-    bins, above = np.zeros(2 * len(index.thresholds)), np.zeros(len(kept), np.int64)
+    counts, above = _no_counts(index, blocks), np.zeros(len(kept), np.int64)
 
     def count(paged: PagedScores, task: int) -> None:
         pages = (paged.items, paged.sizes, paged.pages, paged.starts)
-        regroup.count_suffixes(*pages, tasks[task], index.thresholds, spans, bins, above)
+        regroup.count_suffixes(*pages, tasks[task], index.thresholds, spans, counts, above)
 
     # Each batch goes through all the thresholds, so it must outnumber them. Places have 32 bits.
     batch_cells = min(2 * BATCH_CELLS + 4 * len(index.thresholds), 2**31 - 1)
     for paged in _paged_batches(index, blocks, None, kept, batch_cells, workers):
         _parallel.run(len(tasks), partial(count, paged), None, workers)
         above += paged.dropped
-    add_at(bins, 2 * spans[1, is_number], above[is_number].astype(np.float64))
-    return bins
+    np.add.at(counts[0], spans[1, is_number], above[is_number].astype(counts.dtype))
+    return counts

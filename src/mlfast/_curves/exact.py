@@ -7,7 +7,7 @@ at one. There is one curve per label, or one for all cells pooled.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.cells import ListCells
 from mlfast._kernels import Array, Flags, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
+from mlfast._kernels.bits import SLACK
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.sums import add_at
 
@@ -47,11 +48,18 @@ class Curves(NamedTuple):
     negatives: Floats  # by bin: 2 * i for those just below threshold i, + 1 for those at it
     unstored: Floats  # (2, n_curves): the positives and the negatives below every score
 
+    @classmethod
+    def of(
+        cls, index: ThresholdIndex, positives: Array, negatives: Array, unstored: Floats
+    ) -> Curves:
+        """Take the weights as `build_index` and `count_negatives` return them."""
+        by_bin = np.stack(tuple(negatives), axis=-1, dtype=np.float64).ravel()
+        return cls(index, positives.astype(np.float64, copy=False), by_bin, unstored)
+
     def areas(self) -> Floats:
         """Return each curve's ROC area, PR area and support, as three lines."""
-        return kernel.areas(
-            self.threshold_index.starts, self.positives, self.negatives, self.unstored
-        )
+        negatives = self.negatives.reshape(-1, 2).T
+        return kernel.areas(self.threshold_index.starts, self.positives, negatives, self.unstored)
 
 
 def positives_of(block: Block) -> tuple[ListCells, Reals]:
@@ -67,7 +75,7 @@ def positives_of(block: Block) -> tuple[ListCells, Reals]:
 def keep_positives(block: Block) -> Positives:
     cells, scores = positives_of(block)
     weights = None if block.weights is None else cells.spread(block.weights)
-    labels = cells.columns.astype(np.min_scalar_type(block.n_labels))
+    labels = cells.columns.astype(np.min_scalar_type(-block.n_labels))
     return Positives(labels, scores, weights)
 
 
@@ -98,46 +106,86 @@ def unstored_by_label(totals: Totals) -> Floats:
 
 def build_index(
     parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
-) -> tuple[ThresholdIndex, Floats]:
+) -> tuple[ThresholdIndex, Array]:
     """Return the thresholds of the curves, and the weight of the positives at each."""
     dtype = np.result_type(*{part.scores.dtype for part in parts})
     pooled |= n_labels == 1
     if pooled:
-        scores = np.concatenate([part.scores for part in parts], dtype=dtype)
-        starts = np.array([0, len(scores)])
+        spare = np.zeros(1 + SLACK, dtype)
+        scores = np.concatenate([*(part.scores for part in parts), spare], dtype=dtype)
+        starts = np.array([0, len(scores) - SLACK])
     else:
-        scores, starts = _by_label(parts, n_labels, dtype)
+        labels = [part.labels for part in parts]
+        starts = _group_starts(labels, n_labels)
+        scores = _grouped(labels, (part.scores for part in parts), starts, dtype)
 
-    firsts = np.unique(starts[:-1].searchsorted(range(0, len(scores), dense.TASK_CELLS)))
-    tasks = list(pairwise([*firsts, len(starts) - 1]))
+    runs = _runs(starts)
     _parallel.run(
-        len(tasks), lambda i: kernel.sort_groups(scores, starts, *tasks[i]), None, workers
+        len(runs), lambda i: kernel.sort_groups(scores, starts[runs[i]], 1), None, workers
     )
-    curve_starts, thresholds, positives = kernel.distinct(scores, starts)
-    index = ThresholdIndex(curve_starts, thresholds)
+    repeats = np.empty(starts[-1], np.uint32 if starts[-1] <= dense.MOST_COUNT else np.float64)
+    kernel.keep_distinct(scores, starts, repeats)
+    repeats = repeats[: starts[-1]]
+    if 2 * len(repeats) < len(scores):  # free the room that ties took
+        scores, repeats = scores[: len(repeats) + SLACK].copy(), repeats.copy()
+    index = ThresholdIndex(starts, scores)
     if all(part.weights is None for part in parts):
-        return index, positives
-
-    def thresholds_of(task: int) -> tuple[Ints, Floats | None]:
-        labels, scores, weights = parts[task]
-        curves = None if pooled else labels.astype(np.int64)
-        return index.locate(scores.astype(dtype, copy=False), curves) >> 1, weights
-
-    positives[:] = 0
-    _parallel.run(len(parts), thresholds_of, lambda found: add_at(positives, *found), workers)
-    return index, positives
+        return index, repeats
+    return index, _weigh_positives(index, parts, pooled, workers)
 
 
-def _by_label(parts: Sequence[Positives], n_labels: int, dtype: DTypeLike) -> tuple[Reals, Ints]:
-    """Return the scores in the order of their labels, and where each label's start."""
-    sizes = np.zeros(n_labels + 1)
-    for part in parts:
-        add_at(sizes[1:], part.labels.astype(np.int64), None)
-    starts = np.cumsum(sizes, dtype=np.int64)
-    scores, ends = np.empty(starts[-1], dtype), starts.copy()
-    for labels, own, _ in parts:
-        kernel.distribute(labels.astype(np.int64), own.astype(dtype, copy=False), ends, scores)
-    return scores, starts
+def _weigh_positives(
+    index: ThresholdIndex, parts: Sequence[Positives], pooled: bool, workers: int | None
+) -> Floats:
+    """Return the weight at each threshold. Grouping the scores keeps their lookups in cache."""
+    dtype, n_groups = index.thresholds.dtype, len(index.starts) - 1
+    if pooled:
+        n_groups = min(1 << 12, 1 << (len(index.thresholds) >> 10).bit_length())
+        shift = np.finfo(dtype).nmant - 7  # without the sign, so equal scores share a group
+        bits = (part.scores.astype(dtype, copy=False).view(f"u{dtype.itemsize}") for part in parts)
+        groups = [(own >> shift & n_groups - 1).astype(np.int16) for own in bits]
+    else:
+        groups = [part.labels for part in parts]
+    starts = _group_starts(groups, n_groups)
+    scores = _grouped(groups, (part.scores for part in parts), starts, dtype)
+    each = (np.ones(len(part.scores)) if part.weights is None else part.weights for part in parts)
+    weights = _grouped(groups, each, starts, np.float64)
+    runs, sums = _runs(starts), np.zeros(len(index.thresholds))
+
+    def add(task: int) -> None:
+        edges = starts[runs[task]]
+        own, numbers = slice(edges[0], edges[-1]), runs[task].start + np.arange(len(edges) - 1)
+        curves = None if pooled else numbers.repeat(np.diff(edges))
+        add_at(sums, index.locate(scores[own], curves) >> 1, weights[own])
+
+    _parallel.run(len(runs), add, None, workers)
+    return sums
+
+
+def _group_starts(groups: Sequence[Array], n_groups: int) -> Ints:
+    """Return where each group starts, with a spare place after each."""
+    sizes = np.ones(n_groups + 1, np.int64)
+    sizes[0] = 0
+    for own in groups:
+        kernel.count_groups(own, sizes[1:])
+    return sizes.cumsum(out=sizes)
+
+
+def _grouped(
+    groups: Sequence[Array], values: Iterable[Reals], starts: Ints, dtype: DTypeLike
+) -> Array:
+    """Return the values in the order of their groups. Spare places hold NaN, and slack follows."""
+    out, ends = np.empty(starts[-1] + SLACK, dtype), starts.copy()
+    out[starts[1:] - 1] = out[starts[-1] :] = np.nan
+    for own, part in zip(groups, values, strict=True):
+        kernel.distribute(own, part.astype(dtype, copy=False), ends, out)
+    return out
+
+
+def _runs(starts: Ints) -> list[slice]:
+    """Cut the groups into tasks of about equal size, as slices of `starts` that hold their ends."""
+    firsts = np.unique(starts[:-1].searchsorted(range(0, starts[-1], dense.TASK_CELLS // 8)))
+    return [slice(first, last + 1) for first, last in pairwise([*firsts, len(starts) - 1])]
 
 
 def rows_of(block: Block) -> Ints:
@@ -175,8 +223,8 @@ def locate(index: ThresholdIndex, block: Block, pooled: bool) -> Ints:
 
 def count_negatives(
     index: ThresholdIndex, blocks: Blocks, pooled: bool, workers: int | None
-) -> Floats:
-    """Return the weight of the negatives in each bin."""
+) -> Array:
+    """Return the weight of the negatives just below each threshold, and at it, as two lines."""
     if blocks.dense and blocks.sizes:
         return dense.count_negatives(index, blocks, workers)
 
@@ -189,4 +237,4 @@ def count_negatives(
         return bins, weights_of(block)
 
     _parallel.run(len(blocks.sizes), negatives, lambda found: add_at(counts, *found), workers)
-    return counts
+    return counts.reshape(-1, 2).T

@@ -57,9 +57,9 @@ class Histograms:
         bins, unstored = self.bins[some, :width], unstored[:, some].copy()
         negatives, positives = (bins[..., f].view(np.float64) for f in (_NEGATIVES, _POSITIVES))
         # The estimate takes each bin for one group of tied scores.
-        by_bin = np.stack((np.zeros_like(negatives), negatives), axis=-1)
+        by_bin = np.stack((np.zeros(negatives.size), negatives.ravel()))
         starts = np.arange(len(bins) + 1) * width
-        estimate = areas(starts, positives.flatten(), by_bin.ravel(), unstored)
+        estimate = areas(starts, positives.flatten(), by_bin, unstored)
 
         # That is exact where a bin holds one score. Elsewhere any order is possible.
         mixed = np.where(bins[..., _LOW] < bins[..., _HIGH], positives, 0)

@@ -16,8 +16,8 @@ from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.subsets import LabelSubset
-from mlfast._kernels import Floats, Ints, resample
-from mlfast._kernels.curves import ThresholdIndex
+from mlfast._kernels import Array, Floats, Ints, resample
+from mlfast._kernels.curves import ThresholdIndex, areas
 
 CurveAverage: TypeAlias = Literal["macro", "micro"]  # a curve per label, or one of all cells
 
@@ -28,7 +28,7 @@ class Thresholds(NamedTuple):
     """The distinct scores of the positives on each curve."""
 
     by_curve: ThresholdIndex
-    positives: Floats  # their weight at each threshold
+    positives: Array  # their weight at each threshold
     subset: LabelSubset | None  # the labels that the curves cover, if not all
 
     def blocks(self, blocks: Blocks) -> Blocks:
@@ -69,16 +69,15 @@ class CurvePass(SecondPass):
         built = exact.build_index(parts, totals.labels.width, self.pooled, workers)
         return Thresholds(*built, subset)
 
-    def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Floats:
+    def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Array:
         own = prepared.blocks(blocks)
         return exact.count_negatives(prepared.by_curve, own, self.pooled, workers)
 
-    def finish(self, prepared: Thresholds, mapped: Floats, totals: Totals) -> dict[str, Any]:
-        curves = exact.Curves(prepared.by_curve, prepared.positives, mapped, self.unstored(totals))
-        entries = {self.name: self.summarize(curves)}
-        if totals.folds and self.follow_up():
-            entries[f"{self.name} curves"] = curves, prepared.subset
-        return entries
+    def finish(self, prepared: Thresholds, mapped: Array, totals: Totals) -> dict[str, Any]:
+        return {self.name: self.summarize(self.curves(prepared, mapped, totals))}
+
+    def curves(self, prepared: Thresholds, mapped: Array, totals: Totals) -> exact.Curves:
+        return exact.Curves.of(prepared.by_curve, prepared.positives, mapped, self.unstored(totals))
 
     def summarize(self, curves: exact.Curves) -> Any:
         return curves
@@ -112,8 +111,14 @@ class AreaPass(CurvePass):
     def follow_up(self) -> SecondPass:
         return InfluencePass(self)
 
-    def summarize(self, curves: exact.Curves) -> Floats:
-        return curves.areas()
+    def finish(self, prepared: Thresholds, mapped: Array, totals: Totals) -> dict[str, Any]:
+        entries: dict[str, Any] = {self.name: self.areas(prepared, mapped, totals)}
+        if totals.folds and self.follow_up():
+            entries[f"{self.name} curves"] = self.curves(prepared, mapped, totals), prepared.subset
+        return entries
+
+    def areas(self, prepared: Thresholds, mapped: Array, totals: Totals) -> Floats:
+        return areas(prepared.by_curve.starts, prepared.positives, mapped, self.unstored(totals))
 
     def resampler(self, prepared: Any, blocks: Blocks, population: Population) -> PassResampler:
         index, blocks, weights = prepared.by_curve, prepared.blocks(blocks), population.weights

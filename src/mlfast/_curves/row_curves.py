@@ -18,7 +18,6 @@ from mlfast._engine.resampling import Population
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block, Blocks
 from mlfast._kernels import Array, Floats, Reals
-from mlfast._kernels import curves as curve_kernel
 from mlfast._kernels import row_curves as kernel
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.row_curves import IRRELEVANT, N_SUMS, RECALL, RELEVANT
@@ -50,8 +49,8 @@ class Candidates(NamedTuple):
     @classmethod
     def of(cls, scores: Reals) -> Candidates:
         ascending = np.unique(scores[scores > -np.inf])
-        starts, thresholds, _ = curve_kernel.distinct(ascending, np.array([0, len(ascending)]))
-        return cls(ascending + 0, ThresholdIndex(starts, thresholds))
+        thresholds = np.insert(ascending + 0, len(ascending), np.nan)  # not -0.0
+        return cls(thresholds[:-1], ThresholdIndex(np.array([0, len(thresholds)]), thresholds))
 
     @property
     def n_bins(self) -> int:

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Final, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from mlfast._engine.accumulate import Accumulation, accumulate
 from mlfast._engine.groups import GroupedBlocks
 from mlfast._engine.passes import SecondPass, share_work
@@ -100,7 +102,8 @@ class Tasks(Generic[T]):
     def add(self, *parts: dict[int, Floats]) -> dict[int, Floats]:
         sums: dict[int, Floats] = {}
         for part in parts:
-            sums |= {step: sums[step] + own if step in sums else own for step, own in part.items()}
+            for step, own in part.items():  # as floats, since counts may come in 32 bits
+                sums[step] = np.add(sums[step], own, dtype=float) if step in sums else own
         return sums
 
     def finish(self, planned: _Steps, prepared: _Steps, mapped: dict[int, Floats]) -> list[Any]:

@@ -3,11 +3,14 @@
 A curve changes direction only at the score of a positive. So the distinct scores of the positives
 are sorted into its thresholds, and every negative is merely counted between or at them. A curve's
 thresholds end with a NaN, which gives the negatives above the last one a bin as well.
+
+Counts of negatives have two lines: just below each threshold, and at it. Ties are mostly rare, so
+the first line alone has to stay in cache. Counts are uint32, and sums of weights float64.
 """
 
 cimport cython
 from libc.math cimport NAN, frexp, ldexp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t
 
 from mlfast._kernels.dispatch cimport (
     MLF_SLACK,
@@ -15,6 +18,7 @@ from mlfast._kernels.dispatch cimport (
     mlf_curve,
     mlf_index_size,
     mlf_pages,
+    mlf_prefetch,
     mlf_score_primitives,
     real,
     simd_for,
@@ -24,12 +28,34 @@ import threading
 
 import numpy as np
 
+ctypedef fused label:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+
+ctypedef fused amount:
+    uint32_t
+    double
+
+ctypedef fused other_amount:
+    uint32_t
+    double
+
 cdef enum:
     PLAIN_SUM = 64  # terms that are added without compensation
 
 
-def distribute(const int64_t[::1] groups, const real[::1] scores, int64_t[::1] ends, real[::1] out):
-    """Append each score to its group in `out`, moving that group's end along."""
+def count_groups(const label[::1] groups, int64_t[::1] sizes):
+    """Add 1 to the size of each group that is named."""
+    cdef int64_t i
+    with nogil:
+        for i in range(groups.shape[0]):
+            sizes[groups[i]] += 1
+
+
+def distribute(const label[::1] groups, const real[::1] values, int64_t[::1] ends, real[::1] out):
+    """Append each value to its group in `out`, moving that group's end along."""
     cdef int64_t first = 0, n, i
     cdef int64_t[256] places
     with nogil:
@@ -40,82 +66,60 @@ def distribute(const int64_t[::1] groups, const real[::1] scores, int64_t[::1] e
                 ends[groups[first + i]] = places[i] + 1
             # Apart from the loop above, whose loads would wait for these scattered stores.
             for i in range(n):
-                out[places[i]] = scores[first + i]
+                out[places[i]] = values[first + i]
+                mlf_prefetch(<size_t>&out[places[i]] + 64)
             first += n
 
 
-def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t first, int64_t last):
-    """Sort the groups from `first` up to `last` in place."""
+def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t spare=0):
+    """Sort each group in place, but for some `spare` places at its end."""
     array = np.asarray(scores)
-    cdef int64_t group, i, j
+    cdef int64_t group, start, stop, i, j
     cdef real score
     with nogil:
-        for group in range(first, last):
-            if starts[group + 1] - starts[group] > 48:
+        for group in range(starts.shape[0] - 1):
+            start, stop = starts[group], starts[group + 1] - spare
+            if stop - start > 48:
                 with gil:
-                    array[starts[group]:starts[group + 1]].sort()
+                    array[start:stop].sort()
                 continue
-            for i in range(starts[group] + 1, starts[group + 1]):
+            for i in range(start + 1, stop):
                 score = scores[i]
                 j = i
-                while j > starts[group] and scores[j - 1] > score:
+                while j > start and scores[j - 1] > score:
                     scores[j] = scores[j - 1]
                     j -= 1
                 scores[j] = score
 
 
-def distinct(const real[::1] scores, const int64_t[::1] starts):
-    """Return the starts, thresholds (with slack) and their repeats, given sorted groups."""
-    cdef int64_t n_groups = starts.shape[0] - 1, group, i, n = n_groups
+def keep_distinct(real[::1] scores, int64_t[::1] starts, amount[::1] repeats):
+    """Turn sorted groups, each with a spare place, into thresholds. Give how often each came."""
+    cdef int64_t group, i, start = 0, n = 0, run_start
+    cdef real score
+    cdef bint is_last
     with nogil:
-        for group in range(n_groups):
-            n += starts[group + 1] > starts[group]
-            for i in range(starts[group] + 1, starts[group + 1]):
-                n += scores[i] != scores[i - 1]
-    new_starts, new_counts = np.zeros(n_groups + 1, np.int64), np.zeros(n)
-    new_thresholds = np.empty(n + MLF_SLACK, np.float32 if real is float else np.float64)
-    new_thresholds[n:] = np.nan
-    cdef int64_t[::1] ends = new_starts[1:]
-    cdef real[::1] thresholds = new_thresholds
-    cdef double[::1] counts = new_counts
-    n = -1
-    with nogil:
-        for group in range(n_groups):
-            for i in range(starts[group], starts[group + 1]):
-                n += i == starts[group] or scores[i] != scores[i - 1]
-                thresholds[n] = scores[i] + 0  # not -0.0
-                counts[n] += 1
+        for group in range(1, starts.shape[0]):
+            scores[starts[group] - 1], run_start = NAN, start
+            for i in range(start + 1, starts[group]):
+                score = scores[i - 1]
+                is_last = score != scores[i]
+                scores[n], repeats[n] = score + 0, <amount>(i - run_start)  # not -0.0
+                n += is_last
+                run_start = i if is_last else run_start
+            scores[n], repeats[n] = NAN, 0
             n += 1
-            thresholds[n] = NAN
-            ends[group] = n + 1
-    return new_starts, new_thresholds, new_counts
+            start, starts[group] = starts[group], n
 
 
-@cython.final
-cdef class Counts:
-    """The weight of the scores in each bin of some curves.
-
-    Plain counts go through bytes, which stay in cache, and carry into the sums when they wrap.
-    """
-
-    cdef uint8_t[::1] recent
-    cdef double[::1] sums
-    cdef object unknown
-
-    def __init__(self, starts):
-        size = 2 * starts[len(starts) - 1]
-        self.recent, self.sums = np.zeros(size, np.uint8), np.zeros(size)
-        self.unknown = 2 * starts[1:] - 1  # the bins of NaN
-
-    def close(self):
-        """Return the weights. Nothing more can be counted."""
-        cdef int64_t i
-        with nogil:
-            for i in range(self.sums.shape[0]):
-                self.sums[i] += self.recent[i]
-        sums = np.asarray(self.sums)
-        sums[self.unknown] = 0
-        return sums
+cdef void *start_of(counts, bint weighted) except NULL:
+    """Return where counts start, if they have the dtype that goes with weights or with none."""
+    cdef double[:, ::1] sums
+    cdef uint32_t[:, ::1] plain
+    if weighted:
+        sums = counts
+        return &sums[0, 0]
+    plain = counts
+    return &plain[0, 0]
 
 
 @cython.final
@@ -134,7 +138,7 @@ cdef class ThresholdIndex:
     cdef const mlf_score_primitives *simd
 
     def __init__(self, starts, thresholds):
-        self.padded = thresholds  # `distinct` leaves the slack that searches need
+        self.padded = thresholds  # which may already have the slack that searches need
         if len(thresholds) < starts[len(starts) - 1] + MLF_SLACK:
             slack = np.full(MLF_SLACK, np.nan, thresholds.dtype)
             self.padded = np.concatenate((thresholds, slack))
@@ -163,9 +167,11 @@ cdef class ThresholdIndex:
         cdef int32_t bits
         for i in range(n):
             curves[i].start, curves[i].size = starts[i], starts[i + 1] - starts[i] - 1
-            if (curves[i].size + 1) >> 31:
-                raise MemoryError("An exact curve cannot hold 2**31 distinct relevant scores.")
-            curves[i].table = size
+            curves[i].table, curves[i].ties = size, starts[n]
+            if (curves[i].size + curves[i].ties) >> 32:
+                raise MemoryError(
+                    f"Exact curves cannot hold {starts[n] - n:,} distinct relevant scores."
+                )
             size += mlf_index_size(curves[i].size, &bits)
             curves[i].bits = bits
         cdef uint32_t[::1] tables = np.zeros(size, np.uint32)
@@ -193,18 +199,19 @@ cdef class ThresholdIndex:
         const double[::1] weights,
         int64_t first,
         int64_t last,
-        Counts counts,
+        counts,
     ):
         """Count lines `first` up to `last` of `columns`, each contiguous, in their own curves."""
         self.prepare(sizeof(real))
         cdef int64_t curve, n = columns.shape[1], only = 0
+        cdef void *out = start_of(counts, weights is not None)
         cdef mlf_pages line = mlf_pages(NULL, first_or_null(weights), &n, &only, 1)
         with nogil:
             for curve in range(first, last):
                 line.items = &columns[curve, 0]
                 self.simd.count_bins(
                     self.curves + curve, self.data, self.tables, &line, 0, self.curves[curve].size,
-                    &counts.recent[0], &counts.sums[0],
+                    out,
                 )
 
     def count_pages(
@@ -215,7 +222,7 @@ cdef class ThresholdIndex:
         const int64_t[::1] pages,
         int64_t first,
         int64_t last,
-        Counts counts,
+        counts,
     ):
         """Count in the first curve the `sizes[page]` leading scores of each of some pages.
 
@@ -225,11 +232,9 @@ cdef class ThresholdIndex:
         cdef mlf_pages some = mlf_pages(&scores[0, 0], NULL, &sizes[0], &pages[0], pages.shape[0])
         if weights is not None:
             some.weights = &weights[0, 0]
+        cdef void *out = start_of(counts, weights is not None)
         with nogil:
-            self.simd.count_bins(
-                self.curves, self.data, self.tables, &some, first, last, &counts.recent[0],
-                &counts.sums[0],
-            )
+            self.simd.count_bins(self.curves, self.data, self.tables, &some, first, last, out)
 
 
 cdef struct Sum:  # Kahan's, since a pooled curve has millions of steps
@@ -256,8 +261,8 @@ cdef double scale_for(const double *weights, int64_t n, double most) noexcept no
 
 def areas(
     const int64_t[::1] starts,
-    const double[::1] positives,
-    const double[::1] negatives,
+    const amount[::1] positives,
+    const other_amount[:, :] negatives,
     const double[:, ::1] unstored,
 ):
     """Return the ROC and PR areas of each curve, NaN where undefined, and its positives' weight.
@@ -273,17 +278,19 @@ def areas(
         for curve in range(found.shape[1]):
             first, top = starts[curve], starts[curve + 1]
             # Scaling the positives keeps their products with the negatives in range.
-            scale = scale_for(&positives[first], top - first, unstored[0, curve])
+            scale = 1
+            if amount is double:
+                scale = scale_for(&positives[first], top - first, unstored[0, curve])
             roc = pr = all_true = Sum(0, 0)
             false = 0
             while top > first:
                 some_true = some_roc = some_pr = 0
                 for i in range(top - 1, max(top - PLAIN_SUM, first) - 1, -1):
-                    here, tied = positives[i], negatives[2 * i + 1]
+                    here, tied = positives[i], negatives[1, i]
                     some_true += here
                     some_roc += roc_step(here * scale, false, tied)
                     some_pr += pr_step(here, all_true.total + some_true, false + tied)
-                    false += tied + negatives[2 * i]
+                    false += tied + negatives[0, i]
                 add(&all_true, some_true)
                 add(&roc, some_roc)
                 add(&pr, some_pr)

@@ -38,6 +38,7 @@ cdef extern from "primitives.h" nogil:
         int64_t start
         int64_t size
         int64_t table
+        int64_t ties
         int32_t bits
 
     ctypedef struct mlf_pages:
@@ -54,6 +55,7 @@ cdef extern from "primitives.h" nogil:
         uint32_t *ends
         int64_t *owners
         void *items
+        double *weights
         uint32_t n_pages
 
     ctypedef struct mlf_histogram:
@@ -78,12 +80,17 @@ cdef extern from "primitives.h" nogil:
         ) noexcept nogil
         void (*count_bins)(
             const mlf_curve *, const void *, const uint32_t *, const mlf_pages *, int64_t, int64_t,
-            uint8_t *, double *,
+            void *,
         ) noexcept nogil
         void (*copy_negatives)(
             const void *, const uint64_t *, int64_t, int64_t, void *
         ) noexcept nogil
-        void (*append)(mlf_page_writer *, const void *, int64_t, uint32_t *) noexcept nogil
+        void (*transpose_negatives)(
+            const void *, const uint64_t *, int64_t, int64_t, void *, int64_t, int
+        ) noexcept nogil
+        void (*append_negatives)(
+            mlf_page_writer *, const void *, const uint64_t *, int64_t, int64_t, const double *
+        ) noexcept nogil
         int64_t (*list_errors)(
             const void *, int64_t, const uint64_t *, int, double *, double *, int64_t *
         ) noexcept nogil
@@ -121,9 +128,10 @@ cdef extern from "primitives.h" nogil:
         ) noexcept nogil
         void (*widen_half)(const uint16_t *, int64_t, float *) noexcept nogil
         int64_t (*count_suffixes)(
-            const mlf_pages *, const float *, int64_t, double *, mlf_histogram *
+            const mlf_pages *, const float *, int64_t, uint32_t *, uint32_t *, mlf_histogram *
         ) noexcept nogil
 
+    void mlf_prefetch(size_t address)
     const mlf_primitives *mlf_available(int rank)
     int64_t mlf_index_size(int64_t size, int32_t *bits)
 

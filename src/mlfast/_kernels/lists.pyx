@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from mlfast._kernels.dispatch cimport real
+from mlfast._kernels.dispatch cimport mlf_prefetch, real
 
 import numpy as np
 
@@ -185,9 +185,13 @@ def take(
     cdef real[::1] taken = out
     cdef bint ragged = row_starts is not None
     cdef int64_t row, i, start
+    # Fetching short rows whole is quicker than waiting for the few cache lines that are needed.
+    cdef int64_t n_lines = 0 if ragged or width > 256 else (width * sizeof(real) + 63) // 64
     with nogil:
         for row in range(starts.shape[0] - 1):
             start = row_starts[row] if ragged else row * width
+            for i in range(n_lines):
+                mlf_prefetch(<size_t>&scores[start] + 4096 + 64 * i)
             for i in range(starts[row], starts[row + 1]):
                 taken[i] = scores[start + positions[i]] if positions[i] >= 0 else NAN
     return out

@@ -5,7 +5,7 @@ from mlfast._kernels import Array, Bits, Flags, Floats, Ints, Reals
 PAGE: int
 
 def copy_negatives(scores: Reals, relevant: Bits) -> Reals: ...
-def transpose_negatives(scores: Reals, relevant: Bits, out: Reals) -> None: ...
+def transpose_negatives(scores: Reals, relevant: Bits, out: Reals, streams: bool) -> None: ...
 def count_prefixes(ascending: Reals) -> Ints: ...
 
 @final
@@ -24,6 +24,6 @@ def count_suffixes(
     prefixes: Ints,
     thresholds: Reals,
     spans: Ints,
-    bins: Floats,
+    counts: Array,
     above: Ints,
 ) -> None: ...

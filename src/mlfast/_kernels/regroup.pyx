@@ -5,8 +5,7 @@ given as bits. They become NaN here, as unknown cells already are.
 """
 
 cimport cython
-from libc.math cimport NAN
-from libc.stdint cimport int64_t, intptr_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from mlfast._kernels.dispatch cimport (
@@ -24,9 +23,6 @@ import numpy as np
 
 PAGE = MLF_PAGE
 
-cdef enum:
-    CHUNK = 2048  # cells that are copied at a time, in the nearest cache
-
 
 def copy_negatives(const real[:, ::1] scores, const uint64_t[:, ::1] relevant):
     out = np.empty_like(scores)
@@ -38,23 +34,18 @@ def copy_negatives(const real[:, ::1] scores, const uint64_t[:, ::1] relevant):
     return out
 
 
-def transpose_negatives(const real[:, ::1] scores, const uint64_t[:, ::1] relevant, real[:, :] out):
-    """Copy each column of `scores` to a line of `out`, which is contiguous."""
-    cdef int64_t width = scores.shape[1], first = 0, n
-    cdef real[:, ::1] chunk = np.empty_like(scores[:(CHUNK // width + 16) // 16 * 16])
-    cdef intptr_t[::1] rows = np.empty(chunk.shape[0], np.intp)
+def transpose_negatives(
+    const real[:, ::1] scores, const uint64_t[:, ::1] relevant, real[:, :] out, bint streams
+):
+    """Copy each column of `scores` to a line of `out`, which is contiguous.
+
+    If the copy `streams` past the cache, the lines must be whole cache lines apart.
+    """
     with nogil:
-        for n in range(rows.shape[0]):
-            rows[n] = <intptr_t>&chunk[n, 0]
-        while first < scores.shape[0]:
-            n = min(rows.shape[0], scores.shape[0] - first)
-            simd_for(sizeof(real)).copy_negatives(
-                &scores[first, 0], &relevant[first, 0], n, width, &chunk[0, 0]
-            )
-            simd().transpose(
-                &rows[0], n, width, sizeof(real), sizeof(real), &out[0, first], out.strides[0]
-            )
-            first += n
+        simd_for(sizeof(real)).transpose_negatives(
+            &scores[0, 0], &relevant[0, 0], scores.shape[0], scores.shape[1], &out[0, 0],
+            out.strides[0], streams,
+        )
 
 
 cdef inline uint32_t prefix_of(real score) noexcept nogil:
@@ -92,7 +83,6 @@ cdef class PageWriter:
     """
 
     cdef mlf_page_writer writer
-    cdef double *weights
     cdef uint32_t[::1] ends, dropped
     cdef object arrays
 
@@ -108,38 +98,24 @@ cdef class PageWriter:
         cdef const uint8_t[::1] flags = kept.view(np.uint8)
         self.arrays = (groups, flags, items, weights, owners)
         self.ends, self.dropped = np.zeros((2, len(kept)), np.uint32)
-        self.weights = NULL if weights is None else &weights[0, 0]
         self.writer = mlf_page_writer(
-            NULL, &flags[0], &self.dropped[0], &self.ends[0], &owners[0], &raw[0, 0], 1
+            NULL, &flags[0], &self.dropped[0], &self.ends[0], &owners[0], &raw[0, 0], NULL, 1
         )
         if groups is not None:
             self.writer.groups = &groups[0]
+        if weights is not None:
+            self.writer.weights = &weights[0, 0]
 
     def add_negatives(
         self, const real[:, ::1] scores, const uint64_t[:, ::1] relevant, const double[::1] weights
     ):
         """Append a block's negatives, and some NaN, whose group must not be kept."""
-        cdef int64_t width = scores.shape[1], step = CHUNK // width + 1, first = 0, n_rows, n, i
-        cdef real[::1] chunk = np.empty(step * width + 3, np.asarray(scores).dtype)
-        cdef uint32_t[::1] places = np.empty(chunk.shape[0], np.uint32)
         cdef const double *row_weights = first_or_null(weights)
-        cdef double weight
         with nogil:
-            while first < scores.shape[0]:
-                n_rows = min(step, scores.shape[0] - first)
-                n = n_rows * width
-                simd_for(sizeof(real)).copy_negatives(
-                    &scores[first, 0], &relevant[first, 0], n_rows, width, &chunk[0]
-                )
-                while n % 4:
-                    chunk[n] = NAN
-                    n += 1
-                simd_for(sizeof(real)).append(&self.writer, &chunk[0], n, &places[0])
-                for n in range(n_rows if self.weights else 0):
-                    weight = row_weights[first + n] if row_weights else 1
-                    for i in range(n * width, (n + 1) * width):
-                        self.weights[places[i]] = weight
-                first += n_rows
+            simd_for(sizeof(real)).append_negatives(
+                &self.writer, &scores[0, 0], &relevant[0, 0], scores.shape[0], scores.shape[1],
+                row_weights,
+            )
 
     def close(self, int64_t[::1] sizes):
         """Fill in how many scores each page holds. Return how many each group has dropped."""
@@ -165,7 +141,7 @@ def count_suffixes(
     const int64_t[::1] prefixes,
     const float[::1] thresholds,
     const int64_t[:, ::1] spans,
-    double[::1] bins,
+    uint32_t[:, ::1] counts,
     int64_t[::1] above,
 ):
     """Count the scores of some prefixes, each of which has thresholds.
@@ -182,6 +158,6 @@ def count_suffixes(
             own.list = &pages[page_starts[prefix]]
             own.n, first = page_starts[prefix + 1] - page_starts[prefix], spans[0, prefix]
             above[prefix] += simd().count_suffixes(
-                &own, &thresholds[first], spans[1, prefix] - first, &bins[2 * first],
-                <mlf_histogram *>&scratch[0],
+                &own, &thresholds[first], spans[1, prefix] - first, &counts[0, first],
+                &counts[1, first], <mlf_histogram *>&scratch[0],
             )

@@ -7,12 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from mlfast._curves import exact
-from mlfast._curves.passes import AreaPass, CurveAverage
+from mlfast._curves.passes import AreaPass, CurveAverage, Thresholds
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.family import BlockView
+from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
-from mlfast._kernels import Floats
+from mlfast._kernels import Array, Floats
 from mlfast._kernels.sums import add_at
 from mlfast._metrics.auc import Areas
 
@@ -34,8 +35,8 @@ class _PartialAreaPass(AreaPass):
         super().__init__(average)
         self.max_fpr = max_fpr
 
-    def summarize(self, curves: exact.Curves) -> Floats:
-        return _areas(curves, self.max_fpr)
+    def areas(self, prepared: Thresholds, mapped: Array, totals: Totals) -> Floats:
+        return _areas(self.curves(prepared, mapped, totals), self.max_fpr)
 
 
 def _areas(curves: exact.Curves, max_fpr: float) -> Floats:
@@ -70,4 +71,4 @@ def _row_curves(block: Block) -> exact.Curves:
     bins[rows * block.n_labels + truth.columns] = -1
     negatives = np.zeros(2 * len(positives))
     add_at(negatives, bins, None)
-    return exact.Curves(index, positives, negatives, np.zeros((2, block.n_rows)))
+    return exact.Curves(index, positives.astype(float), negatives, np.zeros((2, block.n_rows)))

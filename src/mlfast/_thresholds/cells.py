@@ -131,5 +131,5 @@ class ScoresByLabel(NamedTuple):
             order = _descending_order(starts, scores)
             return ScoredCells(starts, scores[order], weights[order])
         negated = -scores
-        sort_groups(negated, starts, 0, len(starts) - 1)
+        sort_groups(negated, starts)
         return ScoredCells(starts, -negated, np.ones(len(negated)))

@@ -272,12 +272,13 @@ static void check_count_suffixes(int64_t n, int turn)
     }
     for (uint32_t rank = 0; rank < spread; rank++)
         below[rank + 1] += below[rank];
-    double *bins = TAKE_ZEROS(2 * size, double), passed = 0;
+    uint32_t *counts = TAKE_ZEROS(2 * size, uint32_t), passed = 0;
     mlf_pages pages = {suffixes, NULL, sizes, list, n_pages};
-    int64_t above = table->count_suffixes(&pages, thresholds, size, bins, TAKE(1, mlf_histogram));
+    int64_t above = table->count_suffixes(&pages, thresholds, size, counts, counts + size,
+                                          TAKE(1, mlf_histogram));
     for (int64_t bin = 0; bin < 2 * size; bin++) {
         uint32_t rank = (float_bits(thresholds[bin / 2]) & 0xFFFF) ^ flip;
-        CHECK((passed += bins[bin]) == below[rank + bin % 2]);
+        CHECK((passed += counts[bin / 2 + bin % 2 * size]) == below[rank + bin % 2]);
     }
     CHECK(passed + above == n);
 }

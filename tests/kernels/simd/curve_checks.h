@@ -27,8 +27,10 @@ static TYPED(indexed) TYPED(draw_curves)(int64_t n, int kind)
         n_table += mlf_index_size(curves[k].size, &curves[k].bits);
     }
     uint32_t *tables = TAKE_ZEROS(n_table, uint32_t);
-    for (int k = 0; k < 3; k++)
+    for (int k = 0; k < 3; k++) {
+        curves[k].ties = size;
         table->SUFFIX.index(curves + k, thresholds, tables);
+    }
     return (TYPED(indexed)){curves, thresholds, tables, size};
 }
 
@@ -83,7 +85,7 @@ static void TYPED(check_count_bins)(int64_t n, int kind)
     REAL *scores = TYPED(draw_near)(&index, MLF_PAGE + n, kind);
     double *weights = TAKE(MLF_PAGE + n, double), *sums = TAKE_ZEROS(2 * index.size, double);
     double *expected = TAKE_ZEROS(2 * index.size, double);
-    uint8_t *recent = TAKE_ZEROS(2 * index.size, uint8_t);
+    uint32_t *counts = TAKE_ZEROS(2 * index.size, uint32_t);
     mlf_pages pages = {scores, draw(2) ? weights : NULL, sizes, list, 2};
     for (int k = 0; k < 2; k++)
         for (int64_t i = list[k] * MLF_PAGE; i < list[k] * MLF_PAGE + sizes[list[k]]; i++) {
@@ -91,10 +93,12 @@ static void TYPED(check_count_bins)(int64_t n, int kind)
             weights[i] = pages.weights ? (double)draw(1000) / 7 : 1;
             expected[TYPED(bin_of)(index.thresholds, curve->start, end, scores[i])] += weights[i];
         }
-    table->SUFFIX.count_bins(curve, index.thresholds, index.tables, &pages, 0, curve->size, recent,
-                             sums);
-    for (int64_t bin = 0; bin < 2 * index.size; bin++)
-        CHECK(sums[bin] + recent[bin] == expected[bin]);
+    table->SUFFIX.count_bins(curve, index.thresholds, index.tables, &pages, 0, curve->size,
+                             pages.weights ? (void *)sums : counts);
+    for (int64_t bin = 0; bin < 2 * index.size; bin++) {
+        int64_t place = bin / 2 + bin % 2 * index.size;
+        CHECK((pages.weights ? sums[place] : counts[place]) == expected[bin]);
+    }
 }
 
 static void TYPED(check_copy_negatives)(int64_t width, int kind)
@@ -110,41 +114,73 @@ static void TYPED(check_copy_negatives)(int64_t width, int kind)
             CHECK(out[i] == scores[i] && !signbit(out[i]) == (scores[i] >= 0));
 }
 
-static void TYPED(check_append)(int64_t size, int kind)
+/* Whole strips and the rows around them, which start anywhere in a cache line. */
+static void TYPED(check_transpose_negatives)(int64_t size, int kind)
+{
+    int64_t width = size % 1100, n_rows = 1 + draw(70), streams = draw(2);
+    int64_t length = streams ? (n_rows + 15) / 16 * 16 : n_rows, skip = draw(16);
+    REAL *scores = TYPED(draw_scores)(n_rows * width, kind);
+    REAL *out = TAKE_ZEROS(skip + width * length, REAL) + skip;
+    uint64_t *relevant = draw_bits(n_rows, width, 300);
+    table->SUFFIX.transpose_negatives(scores, relevant, n_rows, width, out,
+                                      length * (int64_t)sizeof(REAL), (int)streams);
+    for (int64_t i = 0; i < width * length; i++) {
+        int64_t row = i % length, column = i / length;
+        REAL score = row < n_rows ? scores[row * width + column] : 0;
+        if (isnan(score) || (row < n_rows && bit_at(relevant, words_for(width), row, column)))
+            CHECK(isnan(out[i]));
+        else
+            CHECK(out[i] == score);
+    }
+}
+
+static void TYPED(check_append_negatives)(int64_t width, int kind)
 {
     enum { N_PREFIXES = 1 << 16, N_GROUPS = 5 };
-    int64_t n = (size + 3) / 4 * 4, suffixes = size > 100 && draw(2), n_pages = n / MLF_PAGE + 1;
+    int64_t n_rows = width > 2000 ? 2 : 1 + draw(30), n = n_rows * width;
+    int64_t suffixes = width > 100 && draw(2), n_pages = n / MLF_PAGE + 1;
     REAL *scores = TYPED(draw_scores)(n, kind);
-    uint16_t *groups = TAKE(N_PREFIXES, uint16_t);
+    uint64_t *relevant = draw_bits(n_rows, width, 300);
+    uint16_t *groups = TAKE_ZEROS(N_PREFIXES, uint16_t); /* 0 for NaN */
     uint8_t *kept = TAKE_ZEROS(N_PREFIXES, uint8_t);
     int64_t n_groups = suffixes ? N_PREFIXES : N_GROUPS;
     for (int64_t i = 0; i < n; i++) {
-        uint32_t prefix = float_bits((float)scores[i]) >> 16;
-        groups[prefix] = (uint16_t)(suffixes ? prefix : prefix % N_GROUPS);
-        if (groups[prefix] % 4 == 0 && !kept[groups[prefix]])
+        uint32_t prefix = float_bits((float)(scores[i] + 0)) >> 16;
+        if (isnan(scores[i]))
+            continue;
+        groups[prefix] = (uint16_t)(suffixes ? prefix : 1 + prefix % (N_GROUPS - 1));
+        if (groups[prefix] % (suffixes ? 16 : 2) == 1 && !kept[groups[prefix]])
             kept[groups[prefix]] = 1, n_pages++;
     }
     void *items = take(n_pages * MLF_PAGE, suffixes ? sizeof(uint16_t) : sizeof(REAL));
+    double weights[30], *held = !suffixes && draw(2) ? TAKE(n_pages * MLF_PAGE, double) : NULL;
+    for (int row = 0; row < n_rows; row++)
+        weights[row] = (double)draw(1000) / 7;
     mlf_page_writer writer = {suffixes ? NULL : groups, kept, TAKE_ZEROS(n_groups, uint32_t),
-                              TAKE_ZEROS(n_groups, uint32_t), TAKE(n_pages, int64_t), items, 1};
-    uint32_t *places = TAKE(n, uint32_t), *next = TAKE_ZEROS(n_groups, uint32_t), page = 1;
-    table->SUFFIX.append(&writer, scores, n, places);
+                              TAKE_ZEROS(n_groups, uint32_t), TAKE(n_pages, int64_t), items, held, 1};
+    uint32_t *next = TAKE_ZEROS(n_groups, uint32_t), page = 1;
+    table->SUFFIX.append_negatives(&writer, scores, relevant, n_rows, width, held ? weights : NULL);
     for (int64_t i = 0; i < n; i++) {
-        uint32_t bits = float_bits((float)scores[i]), group = groups[bits >> 16];
+        REAL score = scores[i] + 0;
+        if (isnan(score) || bit_at(relevant, words_for(width), i / width, i % width))
+            continue;
+        uint32_t bits = float_bits((float)score), group = groups[bits >> 16];
         if (kept[group] && next[group] % MLF_PAGE == 0)
             next[group] = MLF_PAGE * page++;
         uint32_t place = next[group]++;
         if (!kept[group])
             continue;
         CHECK(writer.owners[place / MLF_PAGE] == group);
+        CHECK(!held || held[place] == weights[i / width]);
         if (suffixes)
             CHECK(((uint16_t *)items)[place] == (uint16_t)bits);
         else
-            CHECK(places[i] == place && !memcmp((REAL *)items + place, scores + i, sizeof(REAL)));
+            CHECK(!memcmp((REAL *)items + place, &score, sizeof score));
     }
     CHECK(writer.n_pages == page);
     for (int64_t group = 0; group < n_groups; group++) {
         uint32_t unused = (0 - writer.ends[group]) % MLF_PAGE;
-        CHECK(next[group] == (kept[group] ? writer.ends[group] : writer.dropped[group] - unused));
+        if (suffixes ? (group & 0x7FFF) <= 0x7F80 : group > 0)
+            CHECK(next[group] == (kept[group] ? writer.ends[group] : writer.dropped[group] - unused));
     }
 }

@@ -244,7 +244,8 @@ static void (*const TYPED(checks)[])(int64_t, int) = {
     TYPED(check_inspect),        TYPED(check_cut),              TYPED(check_count),
     TYPED(check_count_constant), TYPED(check_count_equal),      TYPED(check_patterns),
     TYPED(check_rank_sorted),    TYPED(check_index_and_locate), TYPED(check_count_bins),
-    TYPED(check_copy_negatives), TYPED(check_append),           TYPED(check_highest),
+    TYPED(check_copy_negatives), TYPED(check_transpose_negatives), TYPED(check_append_negatives),
+    TYPED(check_highest),
     TYPED(check_list_errors),    TYPED(check_sum_errors),
 };
 

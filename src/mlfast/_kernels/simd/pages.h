@@ -3,6 +3,7 @@
 #ifndef MLF_PAGES_H
 #define MLF_PAGES_H
 
+#define FEW_SCORES 1024   /* scores that are appended at a time */
 #define FEW_SUFFIXES 1024 /* which are quicker to search for than a histogram is to add up */
 
 /* Returns the first place of a group's next page. Pages are taken in order, and so prefetched. */
@@ -16,6 +17,8 @@ INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize
     writer->owners[writer->n_pages++] = (int64_t)group;
     for (size_t i = 0; i < MLF_PAGE * itemsize; i += 64)
         prefetch((uintptr_t)writer->items + first * itemsize + AHEAD / 2 + i);
+    for (size_t i = 0; writer->weights && i < MLF_PAGE * sizeof(double); i += 64)
+        prefetch((uintptr_t)(writer->weights + first) + AHEAD + i);
     return first;
 }
 
@@ -23,19 +26,21 @@ INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize
 typedef struct {
     const float *thresholds;
     int64_t size;
-    double *bins;
+    uint32_t *below, *at;
     int64_t above;
 } prefix_counts;
 
-static void add_by_search(prefix_counts *counts, size_t suffix, int64_t amount)
+static void add_by_search(prefix_counts *counts, size_t suffix, uint32_t amount)
 {
     uint32_t bits = (bits_of_f32(counts->thresholds[0]) & 0xFFFF0000) | (uint32_t)suffix;
     float score;
     memcpy(&score, &bits, sizeof score);
-    if (score > counts->thresholds[counts->size - 1])
+    if (score > counts->thresholds[counts->size - 1]) {
         counts->above += amount;
-    else
-        counts->bins[search_f32(counts->thresholds, 0, counts->size, score)] += (double)amount;
+        return;
+    }
+    uint32_t bin = search_f32(counts->thresholds, 0, counts->size, score);
+    (bin % 2 ? counts->at : counts->below)[bin / 2] += amount;
 }
 
 /* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte. */
@@ -65,35 +70,41 @@ INLINE uint64_t running_sums(const uint8_t *p)
     return ((high << 32 | low) >> 3) * 0x0101010101010101;
 }
 
+#ifndef HAS_SUM_EIGHTS
+/* Gives the sum of the counts before each of n eights, a multiple of 8. Returns that of all. */
+INLINE int32_t sum_eights(const uint8_t *bytes, int64_t n, int32_t *before)
+{
+    int32_t total = 0;
+    for (int64_t i = 0; i < n; i++) {
+        before[i] = total;
+        total += (int32_t)(running_sums(bytes + 8 * i) >> 56);
+    }
+    return total;
+}
+#endif
+
 INLINE void add_histogram(prefix_counts *counts, mlf_histogram *histogram)
 {
     const uint8_t *bytes = histogram->bytes;
     const float *thresholds = counts->thresholds;
-    double *bins = counts->bins;
-    int32_t total = 0, passed = 0;
-    UNROLL
-    for (size_t i = 0; i < sizeof histogram->bytes / 8; i++) {
-        histogram->before[i] = total;
-        total += (int32_t)(running_sums(bytes + 8 * i) >> 56);
-    }
+    int32_t total = sum_eights(bytes, sizeof histogram->bytes / 8, histogram->before), passed = 0;
     const int falling = bits_of_f32(thresholds[0]) >> 31; /* as negative numbers rise */
-    for (int64_t i = 0; i < counts->size; i++, bins += 2) {
+    for (int64_t i = 0; i < counts->size; i++) {
         size_t suffix = bits_of_f32(thresholds[i]) & 0xFFFF;
         int32_t within = (uint8_t)(running_sums(bytes + suffix / 8 * 8) >> suffix % 8 * 8);
         int32_t upto = histogram->before[suffix / 8] + within, tied = bytes[suffix] >> 3;
         int32_t below = falling ? total - upto : upto - tied;
-        prefetch((uintptr_t)bins + AHEAD / 2);
-        bins[0] += below - passed;
-        bins[1] += tied;
+        counts->below[i] += (uint32_t)(below - passed);
+        counts->at[i] += (uint32_t)tied;
         passed = below + tied;
     }
     counts->above += total - passed;
 }
 
 static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, int64_t size,
-                              double *bins, mlf_histogram *histogram)
+                              uint32_t *below, uint32_t *at, mlf_histogram *histogram)
 {
-    prefix_counts counts = {thresholds, size, bins, 0};
+    prefix_counts counts = {thresholds, size, below, at, 0};
     const uint16_t *items = pages->items;
     int64_t n = 0;
     for (int64_t i = 0; i < pages->n && n < FEW_SUFFIXES; i++)
@@ -117,47 +128,18 @@ static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, i
 }
 #endif
 
-/* Adding zero turns -0.0 into 0.0. */
-static void TYPED(copy_negatives)(const void *data, const uint64_t *relevant, int64_t n_rows,
-                                  int64_t width, void *restrict out)
-{
-    const REAL *scores = data;
-    REAL *negatives = out;
-    if (width == 1) {
-        for (int64_t row = 0; row < n_rows; row++)
-            negatives[row] = scores[row] + ((uint32_t)relevant[row] ? NAN : 0);
-        return;
-    }
-    uint32_t lanes[32];
-    for (int i = 0; i < 32; i++)
-        lanes[i] = (uint32_t)1 << i;
-    for (int64_t row = 0; row < n_rows; row++, relevant += (width + 63) / 64) {
-        for (int64_t first = 0; first < width; first += 32) {
-            uint32_t bits = (uint32_t)(relevant[first >> 6] >> (first & 32));
-            int64_t n = least(32, width - first);
-            for (size_t line = 0; line < 32 * sizeof(REAL); line += 64)
-                prefetch((uintptr_t)scores + 2 * AHEAD + line);
-            if (n == 32)
-                for (int i = 0; i < 32; i++)
-                    negatives[i] = scores[i] + (bits & lanes[i] ? NAN : 0);
-            else
-                for (int i = 0; i < n; i++)
-                    negatives[i] = scores[i] + (bits & lanes[i] ? NAN : 0);
-            scores += n, negatives += n;
-        }
-    }
-}
-
 /* Four at a time, with the loads before the stores, as in `add_ones`. */
-INLINE void TYPED(append_scores)(mlf_page_writer *writer, const REAL *scores, int64_t n,
-                                 uint32_t *places, int suffixes)
+INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n, double weight,
+                          int suffixes, uintptr_t upcoming)
 {
     const uint16_t *groups = writer->groups;
     uint32_t *ends = writer->ends;
     void *items = writer->items;
+    double *weights = suffixes ? NULL : writer->weights;
     for (const REAL *end = scores + n; scores < end; scores += 4) {
         size_t at[4];
         REAL own[4];
+        prefetch(upcoming += sizeof own);
         EACH(i, 4) at[i] = bits_of_f32((float)scores[i]) >> 16;
         EACH(i, 4) at[i] = suffixes ? at[i] : groups[at[i]];
         EACH(i, 4) {
@@ -172,15 +154,34 @@ INLINE void TYPED(append_scores)(mlf_page_writer *writer, const REAL *scores, in
             if (suffixes)
                 ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)own[i]);
             else
-                ((REAL *)items)[at[i]] = own[i], *places++ = (uint32_t)at[i];
+                ((REAL *)items)[at[i]] = own[i];
         }
+        if (weights)
+            EACH(i, 4) weights[at[i]] = weight;
     }
 }
 
-static void TYPED(append)(mlf_page_writer *writer, const void *scores, int64_t n, uint32_t *places)
+/* A little at a time, so that the wait for the next scores passes while these are appended. */
+static void TYPED(append_negatives)(mlf_page_writer *writer, const void *data,
+                                    const uint64_t *relevant, int64_t n_rows, int64_t width,
+                                    const double *weights)
 {
-    if (writer->groups)
-        TYPED(append_scores)(writer, scores, n, places, 0);
-    else
-        TYPED(append_scores)(writer, scores, n, places, 1);
+    const REAL *scores = data;
+    REAL negatives[FEW_SCORES + 3];
+    int64_t n_words = (width + 63) / 64, step = weights || width > FEW_SCORES ? 1 : FEW_SCORES / width;
+    for (int64_t row = 0; row < n_rows; row += step)
+        for (int64_t first = 0; first < width; first += FEW_SCORES) {
+            int64_t height = least(step, n_rows - row), length = least(FEW_SCORES, width - first);
+            int64_t n = height * length;
+            const REAL *own = scores + row * width + first;
+            TYPED(copy_negatives)(own, relevant + row * n_words + first / 64, height, length,
+                                  negatives);
+            while (n % 4)
+                negatives[n++] = NAN;
+            uintptr_t upcoming = (uintptr_t)own + AHEAD;
+            if (writer->groups)
+                TYPED(append)(writer, negatives, n, weights ? weights[row] : 1, 0, upcoming);
+            else
+                TYPED(append)(writer, negatives, n, 1, 1, upcoming);
+        }
 }

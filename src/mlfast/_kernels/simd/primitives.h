@@ -45,6 +45,7 @@ typedef struct {
     int64_t start; /* of the thresholds */
     int64_t size;  /* the number of thresholds, without the NaN; below 2**31 - 1 */
     int64_t table; /* start of the index */
+    int64_t ties;  /* how far a count at a threshold lies past the one below it; size + ties < 2**32 */
     uint64_t tiny; /* the bits of the magnitude below which scores share the key of zero */
     uint64_t low;  /* keys below the first finite threshold and above the last */
     uint64_t high;
@@ -70,6 +71,7 @@ typedef struct {
     uint32_t *ends;         /* the place after each group's last item; starts as 0 */
     int64_t *owners;        /* the group of each page */
     void *items;
+    double *weights;  /* one for each item, or NULL */
     uint32_t n_pages; /* starts as 1 */
 } mlf_page_writer;
 
@@ -107,18 +109,22 @@ typedef struct {
      * `thresholds` needs slack. */
     void (*locate)(const mlf_curve *curves, const int64_t *which, const void *thresholds,
                    const uint32_t *tables, const void *scores, int64_t n, int64_t *bins);
-    /* Adds each score's weight to its bin of `sums`; or else 1 to that of `recent`, which carries
-     * into `sums`. NaN goes to the curve's last bin. The scores are expected among its thresholds
-     * from `first` up to `last`. */
+    /* Counts each score just below the first threshold that is not below it, or at that one. NaN is
+     * at the curve's NaN. `counts` holds doubles if there are weights, and otherwise uint32. The
+     * scores are expected among the curve's thresholds from `first` up to `last`. */
     void (*count_bins)(const mlf_curve *curve, const void *thresholds, const uint32_t *tables,
-                       const mlf_pages *pages, int64_t first, int64_t last, uint8_t *recent,
-                       double *sums);
+                       const mlf_pages *pages, int64_t first, int64_t last, void *counts);
     /* Copies rows of scores, with NaN for the cells of a bit matrix, and 0.0 for -0.0. */
     void (*copy_negatives)(const void *scores, const uint64_t *relevant, int64_t n_rows,
                            int64_t width, void *out);
-    /* Appends n scores, a multiple of 4, to their groups' pages, and unless those hold suffixes
-     * gives their `places`. */
-    void (*append)(mlf_page_writer *writer, const void *scores, int64_t n, uint32_t *places);
+    /* Copies each column of such negatives to a line of `out`. The lines are `stride` bytes apart.
+     * With `streams`, which suits more than the cache holds, that must be a multiple of 64. */
+    void (*transpose_negatives)(const void *scores, const uint64_t *relevant, int64_t n_rows,
+                                int64_t width, void *out, int64_t stride, int streams);
+    /* Appends such negatives, and some more NaN, to their groups' pages. `weights` are the rows',
+     * if the writer takes any. */
+    void (*append_negatives)(mlf_page_writer *writer, const void *scores, const uint64_t *relevant,
+                             int64_t n_rows, int64_t width, const double *weights);
     /* For each probability, or logit: its log loss, its residual (the truth less the probability)
      * and its bin. NaN is a probability of 0, and one outside [0, 1] counts as the nearer end.
      * Returns how many losses MLF_CLIP limited. */
@@ -166,11 +172,21 @@ typedef struct {
     void (*transpose)(const intptr_t *lines, int64_t n_lines, int64_t length, int64_t step,
                       int itemsize, void *out, int64_t stride);
     void (*widen_half)(const uint16_t *halves, int64_t n, float *out);
-    /* Adds to the bins of one or more thresholds the scores that share their prefix, of which none
-     * is NaN or -0.0. Returns the number above them all, whose bin it leaves alone. */
+    /* Counts just below and at one or more thresholds the scores that share their prefix, of which
+     * none is NaN or -0.0. Returns the number above them all. */
     int64_t (*count_suffixes)(const mlf_pages *pages, const float *thresholds, int64_t size,
-                              double *bins, mlf_histogram *histogram);
+                              uint32_t *below, uint32_t *at, mlf_histogram *histogram);
 } mlf_primitives;
+
+/* A hint, for the loops outside these tables. The address need not be valid. */
+static inline void mlf_prefetch(uintptr_t address)
+{
+#ifdef __GNUC__
+    __builtin_prefetch((const void *)address);
+#else
+    (void)address;
+#endif
+}
 
 /* The instruction sets that this machine can run, best first; NULL past the last. */
 const mlf_primitives *mlf_available(int rank);
@@ -187,7 +203,7 @@ static inline int64_t mlf_index_size(int64_t size, int32_t *bits)
     while (*bits < 14 && ((int64_t)(*bits < 6 ? 8 : 32) << *bits) < size)
         ++*bits;
     int64_t n_segments = (int64_t)1 << *bits;
-    return n_segments + 2 + 2 * (n_segments + mlf_most_words(size, size));
+    return n_segments + 2 + 2 * (n_segments + mlf_most_words(size, size) + 1);
 }
 
 #endif

@@ -8,7 +8,8 @@
  * search where those crowd, so the worst case is logarithmic.
  *
  * A curve's table starts with an entry per segment: 32 * (its first word) + (the shift that takes
- * a key within the segment to its bit). One more is NaN's. Then come the words, and last NaN's.
+ * a key within the segment to its bit). One more is NaN's. Then come the words, one that
+ * ends them, and NaN's.
  */
 #ifndef MLF_SEARCH_H
 #define MLF_SEARCH_H
@@ -17,7 +18,7 @@
 
 typedef struct {
     uint32_t bitmap;
-    uint32_t bin; /* of a score below the word's thresholds */
+    uint32_t first; /* the number of thresholds before the word's */
 } search_word;
 
 INLINE uint32_t nan_segment(const mlf_curve *curve) { return 1u << curve->bits; }
@@ -34,8 +35,8 @@ INLINE uint32_t bit_of(uint32_t entry, uint32_t fraction)
 
 #ifndef HAS_READ_BITMAP
 /* For n scores, a multiple of 8, replaces each segment with its word, and each fraction with the
- * bin that the bitmap gives. Bit i of `unsettled`, which starts as 0, is set if that may be wrong.
- * Prefetches 32 bytes from `upcoming` for each 8 scores. */
+ * number of thresholds that the bitmap puts below it. Bit i of `unsettled`, which starts as 0, is set
+ * if that may be wrong. Prefetches 32 bytes from `upcoming` for each 8 scores. */
 INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, uint32_t *segments,
                         uint32_t *fractions, uint64_t *unsettled, uintptr_t upcoming)
 {
@@ -48,7 +49,7 @@ INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, u
             const search_word *word = (const search_word *)words + bit / 32;
             uint32_t upto = word->bitmap << (31 - bit % 32);
             segments[i] = bit / 32;
-            fractions[i] = word->bin + 2 * (uint32_t)popcount(upto);
+            fractions[i] = word->first + (uint32_t)popcount(upto);
             met |= (uint64_t)(upto >> 31) << (i - first);
         }
         unsettled[first / 64] = met;
@@ -57,24 +58,25 @@ INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, u
 #endif
 
 /* These two read several bins before they add to any. Where a processor lets no load pass a store
- * whose address is not yet known, as in many virtual machines, that is three times as fast. */
-INLINE void add_ones(const uint32_t *bins, int64_t n, uint8_t *recent, double *sums)
+ * whose address is not yet known, as in some containers, that is three times as fast. */
+INLINE void add_ones(const uint32_t *bins, int64_t n, uint32_t *counts)
 {
-    for (; n >= 8; n -= 8, bins += 8) {
-        size_t at[8];
-        EACH(i, 8) at[i] = bins[i];
-        EACH(i, 8) if (RARELY(++recent[at[i]] == 0)) sums[at[i]] += 256;
+    for (; n >= 16; n -= 16, bins += 16) {
+        uint64_t pairs[8];
+        EACH(i, 8) memcpy(pairs + i, bins + 2 * i, sizeof *pairs);
+        EACH(i, 8) counts[(uint32_t)pairs[i]]++, counts[pairs[i] >> 32]++;
     }
     while (n--)
-        sums[*bins++] += 1;
+        counts[*bins++]++;
 }
 
 /* `volatile` stops compilers from moving the loads back down. */
 INLINE void add_weights(const volatile uint32_t *bins, int64_t n, const double *weights,
-                        double *sums)
+                        double *sums, uintptr_t upcoming)
 {
-    for (; n >= 8; n -= 8, bins += 8, weights += 8) {
+    for (; n >= 8; n -= 8, bins += 8, weights += 8, upcoming += 64) {
         size_t at[8];
+        prefetch(upcoming);
         EACH(i, 8) at[i] = bins[i];
         EACH(i, 8) sums[at[i]] += weights[i];
     }
@@ -156,7 +158,7 @@ static void TYPED(set_range)(mlf_curve *curve, const REAL *thresholds)
         curve->shift++;
 }
 
-/* Sets the bits of a segment's thresholds, and the bin of each word that follows one of them. */
+/* Sets the bits of a segment's thresholds, and `first` in each word that follows one of them. */
 INLINE void TYPED(set_bits)(const mlf_curve *curve, const REAL *thresholds, int64_t first,
                             int64_t last, uint32_t entry, search_word *words)
 {
@@ -170,13 +172,13 @@ INLINE void TYPED(set_bits)(const mlf_curve *curve, const REAL *thresholds, int6
             bitmap &= 0 - (uint32_t)(word == previous);
             bitmap |= bitmap + (1u << bits[i] % 32); /* the carry finds the next clear bit */
             words[word].bitmap = bitmap;
-            words[word + 1].bin = 2 * (uint32_t)(first + i + 1);
+            words[word + 1].first = (uint32_t)(first + i + 1);
             previous = word;
         }
     }
 }
 
-/* `start`, `size`, `table` and `bits` are set, and this curve's part of `tables` is zero. */
+/* All but the range of keys is set, and this curve's part of `tables` is zero. */
 static void TYPED(index)(mlf_curve *curve, const void *all, uint32_t *tables)
 {
     const REAL *thresholds = (const REAL *)all + curve->start;
@@ -197,22 +199,24 @@ static void TYPED(index)(mlf_curve *curve, const void *all, uint32_t *tables)
         TYPED(set_bits)(&own, thresholds, first, last, entries[segment], words);
         n_words += 1u << doublings;
     }
-    for (uint32_t word = 0, bin = 0; word < n_words; word++)
-        words[word].bin = bin = words[word].bin > bin ? words[word].bin : bin;
+    for (uint32_t word = 0, first = 0; word < n_words; word++)
+        words[word].first = first = words[word].first > first ? words[word].first : first;
+    words[n_words++].first = (uint32_t)own.size;
     entries[nan_segment(&own)] = 32 * n_words + 27;
-    words[n_words].bin = 2 * (uint32_t)own.size + 1;
+    words[n_words].first = (uint32_t)(own.size + own.ties);
 }
 
 /* The bin of a score, by comparing it with the thresholds of its word. */
 INLINE uint32_t TYPED(settle)(const REAL *thresholds, const search_word *word, REAL score)
 {
-    uint32_t more = TYPED(leading_bin)(thresholds + word->bin / 2, score);
+    uint32_t more = TYPED(leading_bin)(thresholds + word->first, score);
     if (RARELY(more == 2 * LEADING))
-        return TYPED(search)(thresholds, word->bin / 2 + LEADING, word[1].bin / 2, score);
-    return word->bin + more;
+        return TYPED(search)(thresholds, word->first + LEADING, word[1].first, score);
+    return 2 * word->first + more;
 }
 
-/* Short loops rather than one, so that the arithmetic vectorises and cache misses overlap. */
+/* Gives the place of each score's count. Short loops rather than one, so that the arithmetic
+ * vectorises and cache misses overlap. */
 static void TYPED(locate_batch)(const mlf_curve *curve, const void *all, const uint32_t *tables,
                                 const REAL *scores, int64_t n, uint32_t *restrict bins,
                                 uintptr_t upcoming)
@@ -238,17 +242,17 @@ static void TYPED(locate_batch)(const mlf_curve *curve, const void *all, const u
         settled[i] = TYPED(settle)(thresholds, words + places[unsettled[i]], scores[unsettled[i]]);
     UNROLL
     for (int64_t i = 0; i < n_unsettled; i++)
-        bins[unsettled[i]] = settled[i];
+        bins[unsettled[i]] = settled[i] / 2 + settled[i] % 2 * (uint32_t)own.ties;
 }
 
 INLINE void TYPED(locate_in_one)(const mlf_curve *curve, const REAL *thresholds,
                                  const uint32_t *tables, const REAL *scores, int64_t n,
                                  int64_t *bins)
 {
-    uint32_t own[AT_ONCE];
+    uint32_t own[AT_ONCE], ties = (uint32_t)curve->ties;
     TYPED(locate_batch)(curve, thresholds, tables, scores, n, own, (uintptr_t)scores + AHEAD);
     for (int64_t i = 0; i < n; i++)
-        bins[i] = 2 * curve->start + own[i];
+        bins[i] = 2 * curve->start + (own[i] < ties ? 2 * own[i] : 2 * (own[i] - ties) + 1);
 }
 
 INLINE void TYPED(locate_in_each)(const mlf_curve *curves, const int64_t *which,
@@ -257,9 +261,9 @@ INLINE void TYPED(locate_in_each)(const mlf_curve *curves, const int64_t *which,
 {
     const search_word *words[AT_ONCE];
     for (int64_t i = 0; i < n; i++)
-        words[i] = TYPED(word_of)(curves + which[i], tables, scores[i]);
+        words[i] = TYPED(word_of)(curves + which[i], tables, scores[i] == scores[i] ? scores[i] : 0);
     for (int64_t i = 0; i < n; i++)
-        prefetch((uintptr_t)(thresholds + curves[which[i]].start + words[i]->bin / 2));
+        prefetch((uintptr_t)(thresholds + curves[which[i]].start + words[i]->first));
     for (int64_t i = 0; i < n; i++) {
         int64_t start = curves[which[i]].start;
         bins[i] = 2 * start + TYPED(settle)(thresholds + start, words[i], scores[i]);
@@ -283,11 +287,11 @@ static void TYPED(locate)(const mlf_curve *curves, const int64_t *which, const v
 }
 
 static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uint32_t *tables,
-                              const mlf_pages *pages, int64_t first, int64_t last, uint8_t *recent,
-                              double *sums)
+                              const mlf_pages *pages, int64_t first, int64_t last, void *out)
 {
     const REAL *thresholds = (const REAL *)all + curve->start;
-    recent += 2 * curve->start, sums += 2 * curve->start;
+    size_t count_size = pages->weights ? sizeof(double) : sizeof(uint32_t);
+    char *counts = (char *)out + (size_t)curve->start * count_size;
     int64_t total = 0;
     for (int64_t i = 0; i < pages->n; i++)
         total += pages->sizes[pages->list[i]];
@@ -296,10 +300,7 @@ static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uin
         fetch(thresholds + first, thresholds + last);
         fetch(TYPED(word_of)(curve, tables, thresholds[first]),
               TYPED(word_of)(curve, tables, thresholds[last - 1]));
-        if (pages->weights)
-            fetch(sums + 2 * first, sums + 2 * last);
-        else
-            fetch(recent + 2 * first, recent + 2 * last);
+        fetch(counts + (size_t)first * count_size, counts + (size_t)last * count_size);
     }
     const REAL *items = pages->items;
     uint32_t bins[AT_ONCE];
@@ -311,9 +312,10 @@ static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uin
             uintptr_t upcoming = (uintptr_t)items + (uintptr_t)(next * (int64_t)sizeof(REAL));
             TYPED(locate_batch)(curve, all, tables, items + start, n, bins, upcoming);
             if (pages->weights)
-                add_weights(bins, n, pages->weights + start, sums);
+                add_weights(bins, n, pages->weights + start, (double *)counts,
+                            (uintptr_t)pages->weights + (uintptr_t)next * sizeof(double));
             else
-                add_ones(bins, n, recent, sums);
+                add_ones(bins, n, (uint32_t *)counts);
             start += AT_ONCE, next += AT_ONCE;
         }
     }

@@ -46,6 +46,7 @@
 #include "sorted.h"
 #include "highest.h"
 #include "search.h"
+#include "negatives.h"
 #include "pages.h"
 #include "errors.h"
 #undef REAL
@@ -63,6 +64,7 @@
 #include "sorted.h"
 #include "highest.h"
 #include "search.h"
+#include "negatives.h"
 #include "pages.h"
 #include "errors.h"
 
@@ -71,10 +73,12 @@ const mlf_primitives TABLE = {
     .count_limit = COUNT_LIMIT,
     .f32 = {inspect_f32, cut_f32, count_f32, patterns_f32, count_equal_f32,
             rank_sorted_f32, highest_f32, index_f32, locate_f32, count_bins_f32,
-            copy_negatives_f32, append_f32, list_errors_f32, sum_errors_f32},
+            copy_negatives_f32, transpose_negatives_f32, append_negatives_f32,
+            list_errors_f32, sum_errors_f32},
     .f64 = {inspect_f64, cut_f64, count_f64, patterns_f64, count_equal_f64,
             rank_sorted_f64, highest_f64, index_f64, locate_f64, count_bins_f64,
-            copy_negatives_f64, append_f64, list_errors_f64, sum_errors_f64},
+            copy_negatives_f64, transpose_negatives_f64, append_negatives_f64,
+            list_errors_f64, sum_errors_f64},
     .match = match,
     .list_bits = list_bits,
     .count_rows = count_rows,

@@ -101,10 +101,10 @@ INLINE __m256 gather64(const char *table, const uint32_t at[6])
     return _mm256_castsi256_ps(_mm256_blend_epi32(v[0], v[1], 0xF0));
 }
 
-INLINE __m256i twice_popcount(__m256i v)
+INLINE __m256i popcounts(__m256i v)
 {
     const __m256i table = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, 2, 2, 4, 2, 4, 4, 6, 2, 4, 4, 6, 4, 6, 6, 8));
+        _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
     const __m256i nibble = _mm256_set1_epi8(15);
     __m256i low = _mm256_shuffle_epi8(table, _mm256_and_si256(v, nibble));
     __m256i high = _mm256_shuffle_epi8(table, _mm256_and_si256(_mm256_srli_epi32(v, 4), nibble));
@@ -128,10 +128,31 @@ INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, u
         __m256 a = gather64(words, segments + i), b = gather64(words, segments + i + 2);
         __m256i bitmap = as_ints(_mm256_shuffle_ps(a, b, 0x88));
         __m256i upto = _mm256_sllv_epi32(bitmap, load(fractions + i));
-        __m256i bin = as_ints(_mm256_shuffle_ps(a, b, 0xDD));
-        store(fractions + i, _mm256_add_epi32(bin, twice_popcount(upto)));
+        __m256i first = as_ints(_mm256_shuffle_ps(a, b, 0xDD));
+        store(fractions + i, _mm256_add_epi32(first, popcounts(upto)));
         ((uint8_t *)unsettled)[i / 8] = (uint8_t)signs32(_mm256_castsi256_ps(upto));
     }
+}
+
+#define HAS_SUM_EIGHTS
+
+INLINE int32_t sum_eights(const uint8_t *bytes, int64_t n, int32_t *before)
+{
+    __m256i zero = _mm256_setzero_si256(), total = zero;
+    for (int64_t i = 0; i < n; i += 8) {
+        __m256i low = _mm256_sad_epu8(load(bytes + 8 * i), zero);
+        __m256i high = _mm256_sad_epu8(load(bytes + 8 * i + 32), zero);
+        __m256i own = _mm256_permute4x64_epi64(_mm256_packs_epi32(low, high), 0xD8);
+        own = _mm256_srli_epi32(own, 3);
+        __m256i upto = _mm256_add_epi32(own, _mm256_slli_si256(own, 4));
+        upto = _mm256_add_epi32(upto, _mm256_slli_si256(upto, 8));
+        __m256i halves = _mm256_shuffle_epi32(upto, 0xFF);
+        __m256i swapped = _mm256_permute2x128_si256(halves, halves, 1);
+        upto = _mm256_add_epi32(upto, _mm256_blend_epi32(zero, swapped, 0xF0));
+        store(before + i, _mm256_add_epi32(total, _mm256_sub_epi32(upto, own)));
+        total = _mm256_add_epi32(total, _mm256_add_epi32(halves, swapped));
+    }
+    return _mm_cvtsi128_si32(_mm256_castsi256_si128(total));
 }
 
 INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
@@ -152,23 +173,54 @@ INLINE void flip8(const intptr_t *lines, int64_t offset, char *out, int64_t stri
     }
 }
 
+/* Transposes 4 adjacent items of 8 lines. */
+INLINE void flip_quads(const intptr_t *lines, int64_t offset, __m256i out[4])
+{
+    __m256i v[4];
+    EACH(j, 4) v[j] = _mm256_inserti128_si256(_mm256_castsi128_si256(load16(lines[j] + offset)),
+                                              load16(lines[j + 4] + offset), 1);
+    __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]), low23 = _mm256_unpacklo_epi32(v[2], v[3]);
+    __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]), top23 = _mm256_unpackhi_epi32(v[2], v[3]);
+    out[0] = _mm256_unpacklo_epi64(low01, low23);
+    out[1] = _mm256_unpackhi_epi64(low01, low23);
+    out[2] = _mm256_unpacklo_epi64(top01, top23);
+    out[3] = _mm256_unpackhi_epi64(top01, top23);
+}
+
 INLINE void flip32(const intptr_t *lines, int64_t offset, char *out, int64_t stride)
 {
-    for (int half = 0; half < 2; half++, offset += 16, out += 4 * stride) {
+    EACH(half, 2) {
         __m256i v[4];
-        for (int j = 0; j < 4; j++)
-            v[j] = _mm256_inserti128_si256(_mm256_castsi128_si256(load16(lines[j] + offset)),
-                                           load16(lines[j + 4] + offset), 1);
-        __m256i low01 = _mm256_unpacklo_epi32(v[0], v[1]);
-        __m256i low23 = _mm256_unpacklo_epi32(v[2], v[3]);
-        __m256i top01 = _mm256_unpackhi_epi32(v[0], v[1]);
-        __m256i top23 = _mm256_unpackhi_epi32(v[2], v[3]);
-        store(out, _mm256_unpacklo_epi64(low01, low23));
-        store(out + stride, _mm256_unpackhi_epi64(low01, low23));
-        store(out + 2 * stride, _mm256_unpacklo_epi64(top01, top23));
-        store(out + 3 * stride, _mm256_unpackhi_epi64(top01, top23));
+        flip_quads(lines, offset + 16 * half, v);
+        EACH(j, 4) store(out + (4 * half + j) * stride, v[j]);
     }
 }
+
+#define HAS_STREAM_COLUMNS
+
+/* Does what `transpose_columns` does, but writes whole cache lines without reading them first.
+ * Ordinary stores would wait behind those, so everything stays in registers. */
+INLINE void stream_columns(const float *scores, int64_t width, const uint32_t bits[16], int shift,
+                           int64_t n, char *out, int64_t stride)
+{
+    intptr_t rows[8];
+    EACH(i, 8) rows[i] = (intptr_t)(scores + i * width);
+    for (int first = 0; first < n; first += 4) {
+        __m256i v[2][4], signs[2];
+        EACH(half, 2) {
+            flip_quads(rows, 4 * (first + 8 * half * width), v[half]);
+            signs[half] = _mm256_sllv_epi32(load(bits + 8 * half),
+                                            _mm256_set1_epi32(28 - shift - first));
+        }
+        EACH(j, 4) if (first + j < n) EACH(half, 2) {
+            __m256i hidden = _mm256_srai_epi32(_mm256_slli_epi32(signs[half], 3 - j), 31);
+            _mm256_stream_si256((__m256i *)(out + (first + j) * stride) + half,
+                                _mm256_or_si256(v[half][j], hidden));
+        }
+    }
+}
+
+INLINE void finish_streams(void) { _mm_sfence(); }
 
 INLINE void flip(const intptr_t *lines, int64_t offset, int itemsize, char *out, int64_t stride)
 {
