@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness import workload
-from mlfast._curves import exact
+from mlfast._curves.positives import build_index, keep_positives
 from mlfast._kernels import bits, dispatch, layout
 from mlfast._kernels.ranking import ranking_rows
 from sweep import block_of, ranker
@@ -44,6 +44,6 @@ def test_rank(benchmark, relevant):
 
 def test_locate(benchmark):
     block = block_of(100, 5)
-    index, _ = exact.build_index([exact.keep_positives(block)], 100, True, 1)
+    index, _ = build_index([keep_positives(block)], 100, True, 1)
     bins = benchmark(index.locate, block.scores.values, None)
     assert (bins >> 1 == index.thresholds[:-1].searchsorted(block.scores.values)).all()

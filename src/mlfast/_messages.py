@@ -1,7 +1,9 @@
-"""Messages that carry the options they name as data, so that each interface can spell them."""
+"""Warnings, and messages that carry their options as data for each interface to spell."""
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,6 +16,18 @@ class Option(NamedTuple):
     name: str
     value: str | float | None = None
     role: str | None = None
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's code that called the library."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "mlfast":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
+
+
+def counted(count: float, unit: str) -> str:
+    return f"{int(count):,} {unit}{'' if count == 1 else 's'}"
 
 
 def option(name: str, value: str | float | None = None, role: str | None = None) -> str:

@@ -75,6 +75,13 @@ def test_processes_merge_exactly_even_if_one_saw_no_rows(tmp_path, monkeypatch):
     torch.multiprocessing.start_processes(one_of_two_processes, arguments, 2, start_method="fork")
 
 
+def test_a_call_with_no_rows_adds_nothing():
+    metrics, expected = Metrics(KEYS), Metrics(KEYS)(S, Y)
+    assert metrics(S[:0], Y[:0]) is None
+    metrics.update(S, Y)
+    assert metrics.compute() == expected
+
+
 def test_it_survives_a_checkpoint():
     model, file = torch.nn.ModuleDict({"metrics": Metrics(KEYS)}), io.BytesIO()
     assert not model.state_dict()

@@ -25,24 +25,29 @@ def test_the_first_accent_may_come_late(tmp_path, monkeypatch, encoding, n_plain
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize("n_letters", range(1, 5))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("n_letters", range(1, 8))
 def test_the_sample_may_end_inside_a_character(tmp_path, monkeypatch, encoding, n_letters):
     monkeypatch.setattr(source, "BLOCK_BYTES", 64)
-    monkeypatch.setattr(source, "ENCODING_BYTES", 1024)
-    text = "tags\n" + "x" * n_letters + "\n" + "猫犬é\n" * 400
+    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
+    text = "\ufefftags\n" + "x" * n_letters + "\n" + "猫😀犬é\n" * 400
     matrix = read_labels(save(tmp_path, "t.csv", text.encode(encoding)))
-    assert matrix.label_names == ("x" * n_letters, "猫犬é")
+    assert matrix.label_names == ("x" * n_letters, "猫😀犬é")
 
 
-def test_an_accent_past_the_sample(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "ENCODING_BYTES", 1024)
-    text = "tags\n" + "tea\n" * 300 + "café\n"
-    assert read_labels(save(tmp_path, "t.csv", text)).label_names == ("café", "tea")
-    path = save(tmp_path, "t.csv", text.encode("cp1252"))
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("n_plain", range(251, 258))
+def test_an_accent_at_the_end_of_a_sample_or_past_it(tmp_path, monkeypatch, encoding, n_plain):
+    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
+    path = save(tmp_path, "t.csv", ("tags\n" + "tea\n" * n_plain + "café\n").encode(encoding))
+    assert read_labels(path).label_names == ("café", "tea")
+
+
+def test_a_file_has_one_encoding(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
+    text = "tags\ncafé\n" + "tea\n" * 300
     with pytest.raises(ValueError, match=r"not utf-8 text .* such as cp1252"):
-        read_labels(path)
-    assert read_labels(path, encoding="cp1252").label_names == ("café", "tea")
+        read_labels(save(tmp_path, "t.csv", text.encode() + "café\n".encode("cp1252")))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])

@@ -10,6 +10,7 @@ import mlfast
 import reference
 from awkward import AVERAGES, close, given, plain, problem, weights
 from mlfast._curves import dense, exact
+from mlfast._curves.positives import build_index, keep_positives
 from mlfast._inputs import dataset
 from mlfast._kernels.curves import ThresholdIndex
 from reference import UNKNOWN
@@ -93,8 +94,8 @@ def test_every_way_of_counting_fills_the_same_bins(
     y_true = rng.choice([0, 1, UNKNOWN], shape, p=[0.88, 0.02, 0.1])
     y_score, w = DRAWS[draw](rng, shape).astype(dtype), rng.random(shape[0]) if weighted else None
     blocks = dataset.Dataset(y_true, y_score, sample_weight=w, ignore=UNKNOWN).blocks()
-    parts = blocks.collect(exact.keep_positives, 1)
-    index, positives = exact.build_index(parts, shape[1], pooled, 3)
+    parts = blocks.collect(keep_positives, 1)
+    index, positives = build_index(parts, shape[1], pooled, 3)
 
     expected, at_thresholds = [], []
     cell_weights = np.broadcast_to(w[:, None] if weighted else 1, shape)
@@ -119,7 +120,7 @@ def test_counts_too_large_for_32_bits_are_held_as_floats(monkeypatch, average, g
     monkeypatch.setattr(dense, "MOST_COUNT", 50)
     monkeypatch.setattr(dense, "GROUP_THRESHOLDS", group)
     blocks, pooled = dataset.Dataset(y_true, y_score).blocks(), average == "micro"
-    index, positives = exact.build_index(blocks.collect(exact.keep_positives, 1), 6, pooled, 1)
+    index, positives = build_index(blocks.collect(keep_positives, 1), 6, pooled, 1)
     assert positives.dtype == exact.count_negatives(index, blocks, pooled, 1).dtype == np.float64
     close(mlfast.pr_auc(y_true, y_score, average=average), expected)
 

@@ -16,8 +16,8 @@ from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._engine import decide
-from mlfast._engine.totals import warn
 from mlfast._inputs.dataset import Dataset
+from mlfast._messages import warn
 
 SUMMARY = "turn scores into label sets"
 EPILOG = """\

@@ -10,8 +10,7 @@ import numpy as np
 import mlfast
 from mlfast._cli import parser as kinds
 from mlfast._definitions.table import parse
-from mlfast._engine.totals import warn
-from mlfast._messages import Message, option
+from mlfast._messages import Message, option, warn
 from mlfast.io._matrix import FileMatrix
 
 _WIDE = 100_000  # labels

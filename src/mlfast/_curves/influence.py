@@ -13,6 +13,7 @@ import numpy as np
 
 from mlfast import _parallel
 from mlfast._curves import exact
+from mlfast._curves.positives import keep_positives
 from mlfast._engine.folds import N_FOLDS, Folds
 from mlfast._engine.passes import LEFT_OUT, SecondPass
 from mlfast._engine.statistics import COUNT
@@ -48,7 +49,7 @@ class _Tables(NamedTuple):
 class InfluencePass(SecondPass):
     """Follows an `AreaPass`, and yields its areas with a leading axis of folds left out."""
 
-    retain = staticmethod(exact.keep_positives)
+    retain = staticmethod(keep_positives)
 
     def __init__(self, areas: AreaPass) -> None:
         self.areas = areas

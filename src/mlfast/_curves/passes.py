@@ -11,6 +11,7 @@ import numpy as np
 from mlfast._curves import exact
 from mlfast._curves.histogram import Histograms
 from mlfast._curves.influence import InfluencePass
+from mlfast._curves.positives import Positives, build_index, keep_positives
 from mlfast._engine.passes import PassResampler, SecondPass, Sketch
 from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.totals import Totals
@@ -38,7 +39,7 @@ class Thresholds(NamedTuple):
 class CurvePass(SecondPass):
     """Yields the `Curves` of an average, under `name`. The first pass needs `observe_unstored`."""
 
-    retain = staticmethod(exact.keep_positives)
+    retain = staticmethod(keep_positives)
     kind = "curves"
 
     def __init__(self, average: CurveAverage) -> None:
@@ -62,11 +63,11 @@ class CurvePass(SecondPass):
         return None if self.labels is None else LabelSubset(self.labels, n_labels)
 
     def prepare(
-        self, retained: Sequence[exact.Positives], totals: Totals, workers: int | None
+        self, retained: Sequence[Positives], totals: Totals, workers: int | None
     ) -> Thresholds:
         subset = self.subset(totals.n_labels) if self.pooled else totals.labels.active
         parts = retained if subset is None else [_within(part, subset) for part in retained]
-        built = exact.build_index(parts, totals.labels.width, self.pooled, workers)
+        built = build_index(parts, totals.labels.width, self.pooled, workers)
         return Thresholds(*built, subset)
 
     def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Array:
@@ -91,11 +92,11 @@ class CurvePass(SecondPass):
         return labels.total(by_label)[..., None] if self.pooled else by_label
 
 
-def _within(positives: exact.Positives, subset: LabelSubset) -> exact.Positives:
+def _within(positives: Positives, subset: LabelSubset) -> Positives:
     labels = subset.renumber(positives.labels)
     kept = labels >= 0
     weights = None if positives.weights is None else positives.weights[kept]
-    return exact.Positives(labels[kept], positives.scores[kept], weights)
+    return Positives(labels[kept], positives.scores[kept], weights)
 
 
 class AreaPass(CurvePass):

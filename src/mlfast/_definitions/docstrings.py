@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -124,12 +124,9 @@ _SHARED["request"] = f"""threshold : float, array-like of shape (n_labels,) or R
 _MARK = re.compile(r"\$(\w+)")
 
 
-def documented(function: F) -> F:
+def documented(function: F, shared: Mapping[str, str] = _SHARED) -> F:
     """Replace each `$name` in a docstring by the shared description."""
-    if doc := function.__doc__:
-        dedented = "\nParameters" in doc  # as Python 3.13 and later store it
-        function.__doc__ = _MARK.sub(
-            lambda mark: _SHARED[mark[1]].replace("\n    ", "\n") if dedented else _SHARED[mark[1]],
-            doc,
-        )
+    if doc := function.__doc__:  # None under python -OO
+        indent = "\n" if "\nParameters" in doc else "\n    "  # Python 3.13 strips it
+        function.__doc__ = _MARK.sub(lambda mark: shared[mark[1]].replace("\n    ", indent), doc)
     return function

@@ -148,7 +148,7 @@ def scores_as_given(scores: Reals, dataset: Dataset) -> Floats:
     """Undo what stands in for the user's scores in the blocks. A bare order has none."""
     if dataset.scores is None or dataset.scores.ranked_only:
         return np.full(scores.shape, np.nan)
-    if (distinct := dataset.scores.levels) is None:
+    if (distinct := dataset.scores.distinct) is None:
         return scores.astype(np.float64)
     places = np.nan_to_num(scores).clip(0, len(distinct) - 1).astype(np.intp)
     return np.where(np.isfinite(scores), distinct[places].astype(np.float64), scores)

@@ -10,8 +10,8 @@ import numpy as np
 from mlfast import _files
 from mlfast._extras import require
 from mlfast._kernels import Array, Ints
+from mlfast._messages import counted
 from mlfast._reporting.groups import spell_group
-from mlfast._reporting.notes import counted
 from mlfast._reporting.style import PLAIN, Style
 from mlfast._reporting.tables import Table, with_notes
 

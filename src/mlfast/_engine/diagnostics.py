@@ -8,10 +8,11 @@ import numpy as np
 
 from mlfast._definitions.table import Metric
 from mlfast._engine.statistics import Diagnostics
-from mlfast._engine.totals import Totals, warn
+from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
 from mlfast._inputs.labels import refuse_mixed
 from mlfast._kernels import Floats
+from mlfast._messages import warn
 
 DIAGNOSTICS = "seen"  # the sum's name in stored states
 TRUE_ZEROS, TRUE_MINUS, PRED_ZEROS, PRED_MINUS, UNKNOWN, SCORED, NOT_BINARY, OUTSIDE = range(8)

@@ -151,7 +151,7 @@ class Family:
         """Return how fast a metric that has this value moves with its mean over labels."""
         return 1.0
 
-    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+    def label_ranges(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
         """Return by label the cases behind a value, and the least and the most that it suggests.
 
         Those differ from the value where it is biased, which widens the interval of its mean.

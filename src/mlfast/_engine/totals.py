@@ -5,8 +5,6 @@ Sums may have a leading axis of resamples, which every formula here passes throu
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
@@ -32,14 +30,6 @@ def ratio(numerator: Any, denominator: Any) -> Any:
         return numerator / denominator if denominator else numerator * np.nan
     with np.errstate(invalid="ignore", under="ignore"):
         return numerator / denominator
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the line of the user's code that called the library."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "mlfast":
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, category, stacklevel=level)
 
 
 def refuse_undefined(metric: Metric, where: str) -> NoReturn:

@@ -14,7 +14,6 @@ from mlfast import _parallel
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._engine.accumulate import compute_totals
-from mlfast._engine.totals import warn
 from mlfast._evaluation.in_memory import evaluate_dataset
 from mlfast._evaluation.intervals import Estimates
 from mlfast._evaluation.layout import InputLayout
@@ -24,6 +23,7 @@ from mlfast._hierarchy.closure import Propagate, check_propagation
 from mlfast._inputs.align import Alignment, some
 from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Array, Floats, Ints
+from mlfast._messages import warn
 from mlfast._reporting.comparison import Comparison, Difference, fewest_resamples
 from mlfast._reporting.report import Report
 

@@ -137,7 +137,7 @@ def _label_estimates(
     family: Family, metric: Metric, full: Totals, deviations: Array
 ) -> LabelEstimates:
     held, values = np.flatnonzero(full.weights("support")), full.by_label[metric].values
-    cases, least, most = family.label_evidence(metric, full)
+    cases, least, most = family.label_ranges(metric, full)
     below, above = (np.nan_to_num(gap[held]) for gap in (values - least, most - values))
     labels, positives = full.labels.labels_of(held), full.cases("support")[held]
     return LabelEstimates(labels, values[held], deviations, cases[held], positives, below, above)

@@ -90,17 +90,17 @@ class ScoreReader:
         narrow = dtype.itemsize < 4 or (dtype.itemsize == 4 and dtype.kind == "f")
         self.dtype = _FLOAT32 if narrow else _FLOAT64
         # Scores that float64 would merge are replaced by their ranks among all distinct scores.
-        self.levels: Array | None = None
+        self.distinct: Array | None = None
         if dtype.itemsize > 8 or (dtype.itemsize == 8 and dtype.kind != "f"):
             parts = source.parts()
             if any(map(_loses_digits, parts)):
-                self.levels = np.unique(np.concatenate(parts, axis=None, dtype=dtype.type))
+                self.distinct = np.unique(np.concatenate(parts, axis=None, dtype=dtype.type))
 
     def require_floats(self, purpose: str) -> None:
         """Refuse scores that were replaced by ranks, which mean nothing outside this input."""
         if self.ranked_only:
             raise ValueError(f"{purpose} needs scores, and this TopK has only an order. Add them.")
-        if self.levels is not None:
+        if self.distinct is not None:
             raise ValueError(
                 f"{purpose} needs scores that float64 holds exactly, and {self.source.name} "
                 f"({self.source.dtype}) has others. Shift or rescale them, and convert them."
@@ -108,12 +108,12 @@ class ScoreReader:
 
     def cuts(self, thresholds: Floats) -> Floats:
         """Translate a user's thresholds into cuts for the blocks."""
-        if self.levels is None:
+        if self.distinct is None:
             return self.source.round(thresholds)
         from bisect import bisect_right
 
-        levels = self.levels.tolist()  # Python compares ints with floats exactly; NumPy does not
-        places = [bisect_right(levels, cut) for cut in thresholds.ravel().tolist()]
+        distinct = self.distinct.tolist()  # Python, unlike NumPy, compares ints and floats exactly
+        places = [bisect_right(distinct, cut) for cut in thresholds.ravel().tolist()]
         return np.array([place - 0.5 for place in places]).reshape(thresholds.shape)
 
     def read(self, rows: Rows, unknown: Cells | None) -> Scores:
@@ -150,8 +150,8 @@ class ScoreReader:
         return bool(found & bits.OUTSIDE_UNIT)
 
     def _convert(self, values: Array) -> Reals:
-        if self.levels is not None:
-            return np.where(values == values, self.levels.searchsorted(values), np.nan)
+        if self.distinct is not None:
+            return np.where(values == values, self.distinct.searchsorted(values), np.nan)
         if values.dtype == self.dtype and values.flags.c_contiguous and values.flags.aligned:
             return values
         return values.astype(self.dtype)

@@ -364,4 +364,4 @@ def retrieval_rows(
         for i in range(n):
             count_ties(&r, firsts[i], &counts)
             measure_row(&task, &r, firsts[i], &values[0, i], n)
-    return out, new_entries, counts.tied, counts.unstored
+    return out, new_entries, (counts.tied, counts.unstored)

@@ -70,8 +70,8 @@ class Areas(Family):
         is_scaled = metric.name == "d_prime" and math.isfinite(value)
         return 2 * math.sqrt(math.pi) * math.exp(value**2 / 4) if is_scaled else 1.0
 
-    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
-        cases, values, _ = super().label_evidence(metric, totals)
+    def label_ranges(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+        cases, values, _ = super().label_ranges(metric, totals)
         if metric.name != "pr_auc":
             return cases, values, values
         # Each positive raises its own precision, so the PR AUC of a few is too high.

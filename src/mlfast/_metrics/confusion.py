@@ -171,7 +171,7 @@ class Sets(Family):
     def resamples_poorly(self, metric: Metric) -> bool:
         return metric.name == "f1_macro_of_means"  # resamples shift the precision of rare labels
 
-    def label_evidence(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
+    def label_ranges(self, metric: Metric, totals: Totals) -> tuple[Floats, Floats, Floats]:
         values = totals.by_label[metric].values
         if metric.name == "specificity":
             return totals.sums["rows"][COUNT] - totals.cases("support"), values, values

@@ -57,10 +57,10 @@ class Retrieval(Family):
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block, ranks = view.block, view.ranks
         gains = None if self.gains is None else self.gains.take(block.truth.as_lists().columns)
-        values, shared, *ties = retrieval_rows(
+        values, shared, ties = retrieval_rows(
             ranks, view.settings.tie_rule, self.wanted, block.scores.width, gains
         )
-        return {self.name: RowValues(values, shared), "ties": Diagnostics(tuple(ties))}
+        return {self.name: RowValues(values, shared), "ties": Diagnostics(ties)}
 
     def value(self, metric: Metric, totals: Totals) -> Any:
         if metric not in self.attainable:

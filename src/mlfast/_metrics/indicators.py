@@ -15,12 +15,13 @@ from mlfast._engine.family import BlockView, Family
 from mlfast._engine.functions import compute, measure
 from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import DEFINED, TOTAL, WEIGHT, BlockStatistic, LabelCounts, RowValues
-from mlfast._engine.totals import Totals, ratio, warn
+from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
 from mlfast._kernels import Floats
 from mlfast._kernels.label_sets import number_sets
 from mlfast._kernels.sums import sum_lists, sum_rows
+from mlfast._messages import warn
 
 _SIZE, _SHARE, _KNOWN = range(3)  # the values by row
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlfast._curves import exact
 from mlfast._curves.passes import AreaPass, CurveAverage, Thresholds
+from mlfast._curves.positives import Positives, build_index, positives_of
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.family import BlockView
@@ -62,11 +63,9 @@ def _area(positives: Floats, negatives: Floats, max_fpr: float) -> float:
 
 def _row_curves(block: Block) -> exact.Curves:
     """Return a curve for each row of a block."""
-    truth, scores = exact.positives_of(block)
+    truth, scores = positives_of(block)
     rows = truth.rows()
-    index, positives = exact.build_index(
-        [exact.Positives(rows, scores, None)], block.n_rows, False, 1
-    )
+    index, positives = build_index([Positives(rows, scores, None)], block.n_rows, False, 1)
     bins = index.locate(block.scores.values, np.arange(block.n_rows).repeat(block.n_labels))
     bins[rows * block.n_labels + truth.columns] = -1
     negatives = np.zeros(2 * len(positives))

@@ -7,16 +7,12 @@ from collections.abc import Iterator, Sequence
 from mlfast._definitions.table import Metric
 from mlfast._engine.diagnostics import DIAGNOSTICS, NOT_BINARY, OUTSIDE, SCORED, UNKNOWN
 from mlfast._engine.totals import Totals
-from mlfast._messages import Message, option
+from mlfast._messages import Message, counted, option
 
 LOOK_LIKE_LOGITS = (
     "Some scores are outside [0, 1], yet labels were predicted above the default threshold "
     "of 0.5. For logits or margins the usual threshold is 0, which logits=True gives."
 )
-
-
-def counted(count: float, unit: str) -> str:
-    return f"{int(count):,} {unit}{'' if count == 1 else 's'}"
 
 
 def listed(metrics: Sequence[Metric]) -> str:

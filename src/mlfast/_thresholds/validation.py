@@ -10,6 +10,7 @@ import numpy as np
 
 from mlfast._curves import exact
 from mlfast._curves.passes import CurvePass
+from mlfast._curves.positives import build_index
 from mlfast._curves.sweep import OperatingPoints
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
@@ -84,7 +85,7 @@ class ValidationData:
     @cached_property
     def _pooled_index(self) -> ThresholdIndex:
         parts = [part._replace(weights=None) for part in self._first_pass[1][CurvePass.retain]]
-        return exact.build_index(parts, self.n_labels, True, self.workers)[0]
+        return build_index(parts, self.n_labels, True, self.workers)[0]
 
     @property
     def thresholds(self) -> Reals:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import mlfast
-from mlfast._engine.totals import warn
 from mlfast._extras import require
+from mlfast._messages import warn
 from mlfast._reporting.notes import LOOK_LIKE_LOGITS
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Metrics(torchmetrics.Metric):  # type: ignore[misc]
 
     def update(self, preds: Any, target: Any, **by_row: Any) -> None:
         """Add a batch of scores and its truth, with any ``sample_weight=`` and ``groups=``."""
-        if np.shape(target)[:1] != (0,):
+        if _has_rows(target):
             self._evaluator.update(target, preds, **by_row)
 
     def compute(self) -> Any:
@@ -89,14 +89,15 @@ class Metrics(torchmetrics.Metric):  # type: ignore[misc]
         return dict(zip(flat, values, strict=True))
 
     def forward(self, preds: Any, target: Any, **by_row: Any) -> Any:
-        """Add a batch, and return the values of that batch alone."""
+        """Add a batch, and return the values of that batch alone, or None if it has no rows."""
         batch = Metrics(
             prefix=self._prefix, sync_on_compute=self.dist_sync_on_step, **self._options
         )
         batch.process_group = self.process_group
         batch.to(self.device).update(preds, target, **by_row)
         self.merge_state(batch)
-        self._forward_cache = batch.compute()
+        has_values = _has_rows(target) or self.dist_sync_on_step
+        self._forward_cache = batch.compute() if has_values else None
         return self._forward_cache
 
     def reset(self) -> None:
@@ -148,6 +149,10 @@ class Metrics(torchmetrics.Metric):  # type: ignore[misc]
             self._evaluator = self._local = restored
             self._update_count = 1
         super()._load_from_state_dict(state_dict, prefix, *rest)
+
+
+def _has_rows(target: Any) -> bool:
+    return np.shape(target)[:1] != (0,)
 
 
 _THEIRS = (

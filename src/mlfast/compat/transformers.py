@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 import mlfast
-from mlfast._engine.totals import warn
+from mlfast._messages import warn
 
 __all__ = ["compute_metrics"]
 

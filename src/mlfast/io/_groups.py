@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlfast._engine.totals import warn
 from mlfast._files import PathLike
+from mlfast._messages import warn
 from mlfast.io._context import respellings
 from mlfast.io._errors import BadFile, decoding, naming, show, show_some
 from mlfast.io._formats.columns import Kind, fault_at

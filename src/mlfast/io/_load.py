@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._messages import option
-from mlfast._reporting.notes import counted
+from mlfast._messages import counted, option
 from mlfast.io._context import Context, exact_form
 from mlfast.io._errors import BadFile, naming
 from mlfast.io._formats.arrow import read_folder

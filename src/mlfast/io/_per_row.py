@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlfast._files import PathLike
-from mlfast._messages import Message
-from mlfast._reporting.notes import counted
+from mlfast._messages import Message, counted
 from mlfast.io._errors import BadFile, naming
 from mlfast.io._load import load
 from mlfast.io._matrix import FileMatrix, places_of

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from mlfast._engine.totals import warn
 from mlfast._files import PathLike
+from mlfast._messages import warn
 from mlfast.io._errors import naming
 from mlfast.io._load import load
 from mlfast.io._matching.labels import with_comment_names, with_vocabulary

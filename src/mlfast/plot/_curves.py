@@ -14,9 +14,9 @@ from mlfast._curves.sweep import corners
 from mlfast._definitions.docstrings import documented
 from mlfast._definitions.settings import Undefined
 from mlfast._definitions.table import DEFINITIONS, parse
-from mlfast._engine.totals import warn
 from mlfast._inputs.adapt import as_vector
 from mlfast._kernels import Floats
+from mlfast._messages import warn
 from mlfast._metrics.confusion import ConfusionCounts, Sets, from_counts
 from mlfast.plot._axes import UNIT, Axes, given_or_new, literal
 from mlfast.plot._data import PlotData

@@ -10,7 +10,7 @@ import numpy as np
 from mlfast._definitions.docstrings import documented
 from mlfast._inputs.containers import as_count
 from mlfast._kernels import Array
-from mlfast._reporting.notes import counted
+from mlfast._messages import counted
 from mlfast._reporting.report import Report
 from mlfast.plot._axes import UNIT, Axes, check_result, given_or_new, literal, matplotlib
 from mlfast.plot._data import PlotData

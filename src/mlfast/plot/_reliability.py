@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlfast._definitions.docstrings import documented
-from mlfast._engine.totals import ratio, warn
+from mlfast._engine.totals import ratio
 from mlfast._inputs.block import Block
 from mlfast._inputs.subsets import LabelSubset
 from mlfast._kernels import Floats
 from mlfast._kernels.probabilities import BINS
+from mlfast._messages import warn
 from mlfast._metrics.cell_errors import ListedErrors, require_probabilities
 from mlfast.plot._axes import UNIT, Axes, given_or_new
 from mlfast.plot._curves import curve_names

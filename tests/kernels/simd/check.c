@@ -94,7 +94,8 @@ static double *draw_eighths(int64_t n)
 
 static void check_sum_columns(int64_t size, int turn)
 {
-    int64_t n_rows = size % 4000, n_labels = 1 + draw(draw(4) ? 130 : 700), n_words = words_for(n_labels);
+    int64_t n_rows = size % 4000, n_labels = 1 + draw(draw(4) ? 130 : 700);
+    int64_t n_words = words_for(n_labels);
     uint64_t *bits = draw_bits(n_rows, n_labels, SHARES[turn]);
     double *weights = draw(2) ? draw_eighths(n_rows) : NULL, *sums = TAKE(64 * n_words, double);
     for (int64_t j = 0; j < 64 * n_words; j++)

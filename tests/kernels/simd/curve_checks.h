@@ -157,7 +157,8 @@ static void TYPED(check_append_negatives)(int64_t width, int kind)
     for (int row = 0; row < n_rows; row++)
         weights[row] = (double)draw(1000) / 7;
     mlf_page_writer writer = {suffixes ? NULL : groups, kept, TAKE_ZEROS(n_groups, uint32_t),
-                              TAKE_ZEROS(n_groups, uint32_t), TAKE(n_pages, int64_t), items, held, 1};
+                              TAKE_ZEROS(n_groups, uint32_t), TAKE(n_pages, int64_t), items, held,
+                              1};
     uint32_t *next = TAKE_ZEROS(n_groups, uint32_t), page = 1;
     table->SUFFIX.append_negatives(&writer, scores, relevant, n_rows, width, held ? weights : NULL);
     for (int64_t i = 0; i < n; i++) {
@@ -181,6 +182,7 @@ static void TYPED(check_append_negatives)(int64_t width, int kind)
     for (int64_t group = 0; group < n_groups; group++) {
         uint32_t unused = (0 - writer.ends[group]) % MLF_PAGE;
         if (suffixes ? (group & 0x7FFF) <= 0x7F80 : group > 0)
-            CHECK(next[group] == (kept[group] ? writer.ends[group] : writer.dropped[group] - unused));
+            CHECK(next[group] ==
+                  (kept[group] ? writer.ends[group] : writer.dropped[group] - unused));
     }
 }

@@ -94,7 +94,7 @@ static void TYPED(check_count)(int64_t width, int kind)
     for (int64_t i = 1; kind == SPREAD && i < row_starts[n_rows]; i++)
         if (draw(20) == 0)
             scores[i] = draw(9) ? scores[i - 1] * (1 + draw(3) * EPSILON) : scores[i] * 1000;
-    /* Now and then a row that repeats every eighth score, which fills single bytes of a tally. */
+    /* Now and then a row that repeats every eighth score, which fills single bytes of a count. */
     for (int64_t row = 0; kind == UNIT && row < n_rows; row += 1 + draw(30))
         for (int64_t i = row_starts[row] + 8; i < row_starts[row + 1]; i++)
             scores[i] = draw(50) ? scores[i - 8] : scores[row_starts[row]];

@@ -66,8 +66,8 @@ INLINE uint32_t compare_keys(const int16_t *keys, int64_t n, int16_t pivot)
     return (uint32_t)above + ((uint32_t)_mm_cvtsi128_si32(two) << 16);
 }
 
-/* Two rows' tallies as pairs of 32-bit counts (below, equal), a row to each half. */
-INLINE __m256i sum_tallies(__m256i a, __m256i b)
+/* Two rows' byte counts as pairs of 32-bit counts (below, equal), a row to each half. */
+INLINE __m256i sum_bytes(__m256i a, __m256i b)
 {
     const __m256i zero = _mm256_setzero_si256();
     __m256i both =
@@ -77,7 +77,7 @@ INLINE __m256i sum_tallies(__m256i a, __m256i b)
     return _mm256_or_si256(_mm256_sad_epu8(below, zero), _mm256_slli_epi64(equal, 28));
 }
 
-/* Each byte tallies 1 for a key below the pivot and 16 for an equal one, by a shuffle that gives 0
+/* Each byte counts 1 for a key below the pivot and 16 for an equal one, by a shuffle that gives 0
  * for a negative gap. It sees only a gap's low four bits, so it takes a few more for equal. */
 INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[GROUP], int64_t n,
                          int32_t *above, int32_t *tied)
@@ -87,19 +87,19 @@ INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[
     const __m256i places = _mm256_setr_epi64x(0x0706050403020100, 0x1716151413121110,
                                               0x0F0E0D0C0B0A0908, 0x1F1E1D1C1B1A1918);
     const __m256i outside = _mm256_cmpgt_epi8(places, _mm256_set1_epi8((char)((n & 31) - 1)));
-    __m256i tallies[4];
+    __m256i totals[4];
 #pragma GCC unroll 4
     for (int cell = 0; cell < 4; cell++) {
         const int16_t *keys = rows[cell];
         __m256i p = _mm256_set1_epi16(pivots[cell]);
         __m256i last = _mm256_or_si256(key_gaps(keys + (n & ~31), p), outside);
-        tallies[cell] = _mm256_shuffle_epi8(worth, last);
+        totals[cell] = _mm256_shuffle_epi8(worth, last);
 #pragma GCC unroll 3
         for (int64_t i = 0; i < (n & ~31); i += 32)
-            tallies[cell] =
-                _mm256_add_epi8(tallies[cell], _mm256_shuffle_epi8(worth, key_gaps(keys + i, p)));
+            totals[cell] =
+                _mm256_add_epi8(totals[cell], _mm256_shuffle_epi8(worth, key_gaps(keys + i, p)));
     }
-    __m256i a = sum_tallies(tallies[0], tallies[1]), b = sum_tallies(tallies[2], tallies[3]);
+    __m256i a = sum_bytes(totals[0], totals[1]), b = sum_bytes(totals[2], totals[3]);
     __m256i sums = _mm256_add_epi32(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
     sums = _mm256_permutevar8x32_epi32(sums, _mm256_setr_epi32(0, 4, 2, 6, 1, 5, 3, 7));
     __m128i equal = _mm256_extracti128_si256(sums, 1);

@@ -78,19 +78,19 @@ INLINE int compare_group(const int16_t *const rows[GROUP], const int16_t pivots[
     const __m512i places =
         _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 4, 1, 5, 2, 6, 3, 7), lanes64());
     const __mmask64 inside = _mm512_cmplt_epi8_mask(places, _mm512_set1_epi8((char)(n & 63)));
-    __m512i tallies[8];
+    __m512i totals[8];
 #pragma GCC unroll 8
     for (int cell = 0; cell < 8; cell++) {
         const __m512i p = _mm512_set1_epi16(pivots[cell]);
         __m512i last = key_gaps(rows[cell] + (n & 64), n & 32, p);
-        tallies[cell] = _mm512_maskz_shuffle_epi8(inside, worth, last);
+        totals[cell] = _mm512_maskz_shuffle_epi8(inside, worth, last);
         if (n & 64) {
             __m512i whole = _mm512_shuffle_epi8(worth, key_gaps(rows[cell], 1, p));
-            tallies[cell] = _mm512_add_epi8(tallies[cell], whole);
+            totals[cell] = _mm512_add_epi8(totals[cell], whole);
         }
     }
-    __m512i even = fold(fold(tallies[0], tallies[2]), fold(tallies[4], tallies[6]));
-    __m512i odd = fold(fold(tallies[1], tallies[3]), fold(tallies[5], tallies[7]));
+    __m512i even = fold(fold(totals[0], totals[2]), fold(totals[4], totals[6]));
+    __m512i odd = fold(fold(totals[1], totals[3]), fold(totals[5], totals[7]));
     /* A byte may now overflow, but that only adds to the equal keys, and so to the doubts. */
     __m512i all =
         _mm512_adds_epu8(_mm512_unpacklo_epi64(even, odd), _mm512_unpackhi_epi64(even, odd));

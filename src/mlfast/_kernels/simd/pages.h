@@ -168,7 +168,8 @@ static void TYPED(append_negatives)(mlf_page_writer *writer, const void *data,
 {
     const REAL *scores = data;
     REAL negatives[FEW_SCORES + 3];
-    int64_t n_words = (width + 63) / 64, step = weights || width > FEW_SCORES ? 1 : FEW_SCORES / width;
+    int64_t n_words = (width + 63) / 64;
+    int64_t step = weights || width > FEW_SCORES ? 1 : FEW_SCORES / width;
     for (int64_t row = 0; row < n_rows; row += step)
         for (int64_t first = 0; first < width; first += FEW_SCORES) {
             int64_t height = least(step, n_rows - row), length = least(FEW_SCORES, width - first);

@@ -45,7 +45,7 @@ typedef struct {
     int64_t start; /* of the thresholds */
     int64_t size;  /* the number of thresholds, without the NaN; below 2**31 - 1 */
     int64_t table; /* start of the index */
-    int64_t ties;  /* how far a count at a threshold lies past the one below it; size + ties < 2**32 */
+    int64_t ties;  /* from a count below a threshold to the one at it; size + ties < 2**32 */
     uint64_t tiny; /* the bits of the magnitude below which scores share the key of zero */
     uint64_t low;  /* keys below the first finite threshold and above the last */
     uint64_t high;

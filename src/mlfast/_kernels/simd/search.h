@@ -35,8 +35,8 @@ INLINE uint32_t bit_of(uint32_t entry, uint32_t fraction)
 
 #ifndef HAS_READ_BITMAP
 /* For n scores, a multiple of 8, replaces each segment with its word, and each fraction with the
- * number of thresholds that the bitmap puts below it. Bit i of `unsettled`, which starts as 0, is set
- * if that may be wrong. Prefetches 32 bytes from `upcoming` for each 8 scores. */
+ * number of thresholds that the bitmap puts below it. Bit i of `unsettled`, which starts as 0, is
+ * set if that may be wrong. Prefetches 32 bytes from `upcoming` for each 8 scores. */
 INLINE void read_bitmap(const uint32_t *entries, const void *words, int64_t n, uint32_t *segments,
                         uint32_t *fractions, uint64_t *unsettled, uintptr_t upcoming)
 {
@@ -261,7 +261,7 @@ INLINE void TYPED(locate_in_each)(const mlf_curve *curves, const int64_t *which,
 {
     const search_word *words[AT_ONCE];
     for (int64_t i = 0; i < n; i++)
-        words[i] = TYPED(word_of)(curves + which[i], tables, scores[i] == scores[i] ? scores[i] : 0);
+        words[i] = TYPED(word_of)(curves + which[i], tables, isnan(scores[i]) ? 0 : scores[i]);
     for (int64_t i = 0; i < n; i++)
         prefetch((uintptr_t)(thresholds + curves[which[i]].start + words[i]->first));
     for (int64_t i = 0; i < n; i++) {

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from string import Template
-from typing import Any, TypeVar
-
-F = TypeVar("F", bound=Callable[..., Any])
+from mlfast._definitions import docstrings
+from mlfast._definitions.docstrings import F
 
 _PARTS = {
     "y_true": """y_true : array-like or sparse matrix, shape (n_samples, n_labels)
@@ -35,9 +32,4 @@ _PARTS = {
 
 def documented(function: F) -> F:
     """Fill in the `$parts` of a docstring."""
-    if function.__doc__:  # None under python -OO
-        # Python 3.13 strips the indentation of docstrings.
-        indent = "\n    " if "\n    Parameters" in function.__doc__ else "\n"
-        parts = {name: text.replace("\n    ", indent) for name, text in _PARTS.items()}
-        function.__doc__ = Template(function.__doc__).substitute(parts)
-    return function
+    return docstrings.documented(function, _PARTS)

@@ -8,8 +8,8 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from mlfast._definitions.table import Metric
-from mlfast._engine.totals import Totals, warn
-from mlfast._reporting.notes import counted
+from mlfast._engine.totals import Totals
+from mlfast._messages import counted, warn
 
 R = TypeVar("R")
 

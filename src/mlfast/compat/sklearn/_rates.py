@@ -12,7 +12,7 @@ import numpy as np
 from mlfast._definitions.settings import settings
 from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
 from mlfast._engine.functions import measure
-from mlfast._engine.totals import warn
+from mlfast._messages import warn
 from mlfast._metrics.confusion import Sets, label_counts
 from mlfast.compat.sklearn._arguments import (
     check_choice,

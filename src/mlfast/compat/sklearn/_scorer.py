@@ -11,8 +11,8 @@ import mlfast
 from mlfast._definitions.settings import MacroLabels, Ties, Undefined, settings
 from mlfast._definitions.table import parse
 from mlfast._engine.decide import check_threshold
-from mlfast._engine.totals import warn
 from mlfast._extras import require
+from mlfast._messages import warn
 from mlfast._metrics import family_of
 from mlfast._parallel import check_workers
 

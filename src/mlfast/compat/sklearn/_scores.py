@@ -13,7 +13,7 @@ import mlfast
 from mlfast._definitions.settings import settings
 from mlfast._definitions.table import AVERAGES, PER_LABEL, Metric
 from mlfast._engine.functions import measure
-from mlfast._engine.totals import warn
+from mlfast._messages import warn
 from mlfast._metrics.auc import Areas
 from mlfast._metrics.partial_auc import PartialAreas
 from mlfast.compat.sklearn._arguments import (

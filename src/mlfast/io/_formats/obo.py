@@ -11,9 +11,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
 
-from mlfast._engine.totals import warn
 from mlfast._hierarchy.graph import Hierarchy
-from mlfast._messages import option
+from mlfast._messages import option, warn
 from mlfast.io._errors import BadFile, show, show_some
 from mlfast.io._text.source import OpenFile
 

@@ -28,7 +28,8 @@ def read(source: OpenFile, file: File) -> DelimitedTable:
         _check_size(source.binary())
         book = calamine.CalamineWorkbook.from_filelike(source.binary())
         names = [name for name in book.sheet_names if file.variable in (None, name)]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        sheets = [sheet for sheet in sheets if sheet.height]
         if len(sheets) != 1:
             cause = "it has several sheets" if sheets else "it has no such sheet that holds rows"
             raise BadFile(

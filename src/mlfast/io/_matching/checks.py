@@ -10,8 +10,7 @@ from scipy import sparse
 
 from mlfast._evaluation.evaluate import evaluate
 from mlfast._inputs.align import some
-from mlfast._messages import Message, option
-from mlfast._reporting.notes import counted
+from mlfast._messages import Message, counted, option
 from mlfast.io._context import caseless_form
 from mlfast.io._errors import show, show_some
 from mlfast.io._formats.numbers import is_missing

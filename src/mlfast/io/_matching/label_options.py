@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from mlfast._messages import option
-from mlfast._reporting.notes import counted
+from mlfast._messages import counted, option
 from mlfast.io._context import stems
 from mlfast.io._errors import naming, show, show_some
 from mlfast.io._matching.labels import (

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlfast._messages import Message, option
-from mlfast._reporting.notes import counted
+from mlfast._messages import Message, counted, option
 from mlfast.io._errors import repeated, show_some
 from mlfast.io._matrix import FileMatrix, RowKey, is_count, places_of, take_rows
 

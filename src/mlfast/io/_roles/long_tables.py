@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlfast._reporting.notes import counted
+from mlfast._messages import counted
 from mlfast.io._context import Context
 from mlfast.io._errors import show
 from mlfast.io._formats.columns import fault_at

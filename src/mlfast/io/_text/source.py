@@ -12,7 +12,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from typing import IO, Any
 
@@ -24,11 +24,12 @@ from mlfast.io._errors import MAX_LINE_BYTES, BadFile, check_line_cells, decodin
 BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
 HEAD_BYTES = 64 << 20  # of long lines, fewer than HEAD_LINES will do
-ENCODING_BYTES = 16 << 20  # examined to find the encoding, which costs over a millisecond a MB
+SAMPLE_BYTES = 2 << 20  # examined at a time to find the encoding
 ZIP_SIGNATURE = rb"PK(\x03\x04|\x05\x06)"
 
 # Latin-1 takes the five bytes that Windows-1252 lacks, which other code pages use.
-_ENCODINGS = ["utf8", "utf-8-sig", "cp1252", "latin1", "utf16", "utf-16le", "utf-16be", "utf32"]
+_NARROW_ENCODINGS = ["ascii", "utf8", "cp1252", "latin1"]
+_ENCODINGS = [*_NARROW_ENCODINGS, "utf-8-sig", "utf16", "utf-16le", "utf-16be", "utf32"]
 _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     ".gz": (rb"\x1f\x8b", gzip.open),
     ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
@@ -58,7 +59,7 @@ class OpenFile:
     start : bytes
         The first bytes after decompression.
     encoding : str or None
-        The one that was given or, once text was read, the one that was found.
+        The one that was given or, once text that is not ASCII was read, the one that was found.
     """
 
     def __init__(
@@ -131,15 +132,19 @@ class OpenFile:
             return self._stream.read(size)
 
     def _utf8_chunks(self) -> Iterator[bytes]:
-        chunks = self.chunks()
-        if self.encoding is None:
-            sample = _leading(chunks)
-            chunks = chain(iter(partial(sample.read, BLOCK_BYTES), b""), chunks)
-            self.encoding = bytesense.from_bytes(
-                sample.getvalue().removesuffix(_CONTROL_Z), cp_isolation=_ENCODINGS, use_hints=False
-            ).encoding
-        if self.encoding is None:
-            raise BadFile(f"{_NOT_TEXT}; or, if it is text, give {option('encoding')}.")
+        chunks, candidates = self.chunks(), _ENCODINGS
+        while self.encoding is None:
+            if not (sample := _leading(chunks)):
+                return
+            text = b"".join(sample).removesuffix(_CONTROL_Z)
+            found = bytesense.from_bytes(text, cp_isolation=candidates, use_hints=False).encoding
+            if found is None:
+                raise BadFile(f"{_NOT_TEXT}; or, if it is text, give {option('encoding')}.")
+            if found == "ascii":  # so far: the first accent may come at the very end
+                candidates = _NARROW_ENCODINGS
+                yield from sample
+            else:
+                self.encoding, chunks = found, chain(sample, chunks)
         self.encoding = codecs.lookup(self.encoding).name
         try:
             yield from map(str.encode, codecs.iterdecode(chunks, self.encoding))
@@ -177,14 +182,14 @@ class OpenFile:
             yield _without_boms(last + b"\n")
 
 
-def _leading(chunks: Iterator[bytes]) -> io.BytesIO:
-    """Take `ENCODING_BYTES`, or more where that might cut a character and so spoil UTF-8."""
-    taken = io.BytesIO()
+def _leading(chunks: Iterator[bytes]) -> list[bytes]:
+    """Take `SAMPLE_BYTES`, or more where that might cut a character in two."""
+    taken, size = [], 0
     for chunk in chunks:
-        taken.write(chunk)
-        if taken.tell() >= (ENCODING_BYTES if chunk[-1:] < b"\x80" else MAX_LINE_BYTES):
+        taken.append(chunk)
+        size += len(chunk)
+        if size >= (SAMPLE_BYTES if chunk[-2:].isascii() else MAX_LINE_BYTES):
             break
-    taken.seek(0)
     return taken
 
 

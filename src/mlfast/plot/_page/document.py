@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlfast._kernels import Array
-from mlfast._reporting.notes import counted
+from mlfast._messages import counted
 from mlfast._reporting.tables import Table, escape_html
 from mlfast.plot._page.verdicts import Verdict
 

@@ -12,8 +12,8 @@ from mlfast._diagnosis.confusions import Confusions
 from mlfast._diagnosis.errors import Errors
 from mlfast._diagnosis.row_ids import RowIds
 from mlfast._kernels import Ints
+from mlfast._messages import counted
 from mlfast._reporting.groups import on_summaries
-from mlfast._reporting.notes import counted
 from mlfast._reporting.report import Report, direction
 from mlfast._reporting.tables import Table, escape_html
 from mlfast.plot._data import PlotData
