@@ -44,5 +44,5 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 7)
     monkeypatch.setattr(dense, "BATCH_CELLS", 200)
     monkeypatch.setattr(dense, "TASK_CELLS", 40)
-    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", 5)
+    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", 3)
     monkeypatch.setattr(sweep, "CHUNK_ITEMS", 10)

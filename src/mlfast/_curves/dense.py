@@ -21,7 +21,7 @@ from mlfast._kernels.curves import ThresholdIndex
 
 BATCH_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
-GROUP_THRESHOLDS = 1 << 15  # whose index and counts fit the second-level cache
+GROUP_THRESHOLDS = 1 << 14  # whose index and counts fit the second-level cache several times
 MOST_COUNT = 2**32 - 1
 
 
@@ -32,7 +32,7 @@ def count_negatives(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
         blocks = blocks._replace(weighted=True)  # whose sums have more digits
     if by_label:
         count = _count_by_label
-    elif len(index.thresholds) <= 4 * GROUP_THRESHOLDS:
+    elif len(index.thresholds) <= 8 * GROUP_THRESHOLDS:
         count = _count_in_order
     elif index.thresholds.dtype == np.float32 and not blocks.weighted:
         count = _count_by_prefix

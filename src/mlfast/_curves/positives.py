@@ -70,6 +70,8 @@ def build_index(
     if 2 * len(repeats) < len(scores):  # free the room that ties took
         scores, repeats = scores[: len(repeats) + SLACK].copy(), repeats.copy()
     index = ThresholdIndex(starts, scores)
+    if not pooled:
+        index.prepare()  # now, while another thread may be sorting the pooled scores
     if all(part.weights is None for part in parts):
         return index, repeats
     return index, _weigh_positives(index, parts, pooled, workers)

@@ -94,18 +94,17 @@ def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t spare=0):
 
 def keep_distinct(real[::1] scores, int64_t[::1] starts, amount[::1] repeats):
     """Turn sorted groups, each with a spare place, into thresholds. Give how often each came."""
-    cdef int64_t group, i, start = 0, n = 0, run_start
+    cdef int64_t group, i, start = 0, n = 0, run, is_last
     cdef real score
-    cdef bint is_last
     with nogil:
         for group in range(1, starts.shape[0]):
-            scores[starts[group] - 1], run_start = NAN, start
+            scores[starts[group] - 1], run = NAN, 1
             for i in range(start + 1, starts[group]):
                 score = scores[i - 1]
-                is_last = score != scores[i]
-                scores[n], repeats[n] = score + 0, <amount>(i - run_start)  # not -0.0
+                is_last = not scores[i] <= score
+                scores[n], repeats[n] = score + 0, <amount>run  # not -0.0
                 n += is_last
-                run_start = i if is_last else run_start
+                run = (run & (is_last - 1)) + 1  # without a branch, which ties would mislead
             scores[n], repeats[n] = NAN, 0
             n += 1
             start, starts[group] = starts[group], n
@@ -150,13 +149,16 @@ cdef class ThresholdIndex:
     def __reduce__(self):
         return ThresholdIndex, (self.starts, self.thresholds)
 
-    cdef prepare(self, int64_t itemsize):
-        """Build the index at the first search, since some curves are counted without it."""
-        if itemsize != self.itemsize:
-            raise TypeError("The scores must have the dtype of the thresholds.")
+    def prepare(self):
+        """Build the index, or leave that to the first search: some curves need none."""
         with self.lock:
             if self.memory is None:
                 self.build()
+
+    cdef prepare_for(self, int64_t itemsize):
+        if itemsize != self.itemsize:
+            raise TypeError("The scores must have the dtype of the thresholds.")
+        self.prepare()
 
     cdef build(self):
         cdef const int64_t[::1] starts = self.starts
@@ -183,7 +185,7 @@ cdef class ThresholdIndex:
 
     def locate(self, const real[::1] scores, const int64_t[::1] which):
         """Return each score's bin in curve `which[i]`, or in the first if `which` is None."""
-        self.prepare(sizeof(real))
+        self.prepare_for(sizeof(real))
         out = np.empty(scores.shape[0], np.int64)
         cdef int64_t[::1] bins = out
         cdef const int64_t *curve_of = first_or_null(which)
@@ -202,7 +204,7 @@ cdef class ThresholdIndex:
         counts,
     ):
         """Count lines `first` up to `last` of `columns`, each contiguous, in their own curves."""
-        self.prepare(sizeof(real))
+        self.prepare_for(sizeof(real))
         cdef int64_t curve, n = columns.shape[1], only = 0
         cdef void *out = start_of(counts, weights is not None)
         cdef mlf_pages line = mlf_pages(NULL, first_or_null(weights), &n, &only, 1)
@@ -228,7 +230,7 @@ cdef class ThresholdIndex:
 
         They lie among the thresholds from `first` up to `last`.
         """
-        self.prepare(sizeof(real))
+        self.prepare_for(sizeof(real))
         cdef mlf_pages some = mlf_pages(&scores[0, 0], NULL, &sizes[0], &pages[0], pages.shape[0])
         if weights is not None:
             some.weights = &weights[0, 0]

@@ -69,6 +69,14 @@ INLINE void list_word(uint64_t word, int64_t base, int blind, int64_t *columns)
     } while ((done += 8) < popcount(word));
 }
 
+#define HAS_ADD_WHERE
+
+INLINE void add_where(double sums[8], uint8_t bits, double weight)
+{
+    __m512d old = _mm512_loadu_pd(sums);
+    _mm512_storeu_pd(sums, _mm512_mask_add_pd(old, bits, old, _mm512_set1_pd(weight)));
+}
+
 INLINE void raise_maxima_f32(const float *scores, int32_t *up, uint32_t *down)
 {
     store64(up, _mm512_max_epi32(load64(up), load64(scores)));

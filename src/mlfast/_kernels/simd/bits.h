@@ -191,6 +191,7 @@ static inline void count_column_word(const uint64_t *bits, int64_t n_rows, int64
             counts[shift + i] += bytes[i / 4][i % 4] >> shift & 0xFF;
 }
 
+#ifndef HAS_ADD_WHERE
 /* The bits of each byte, as doubles. */
 #define BITS_1(n)                                                                                  \
     {(n) & 1, (n) / 2 & 1, (n) / 4 & 1, (n) / 8 & 1, (n) / 16 & 1, (n) / 32 & 1, (n) / 64 & 1,     \
@@ -201,11 +202,18 @@ static inline void count_column_word(const uint64_t *bits, int64_t n_rows, int64
 static const _Alignas(64) double BYTE_BITS[256][8] = {BITS_64(0), BITS_64(64), BITS_64(128),
                                                       BITS_64(192)};
 
+/* Adds a finite weight to the sums whose bits are set. */
+INLINE void add_where(double sums[8], uint8_t bits, double weight)
+{
+    EACH(half, 2) add_scaled(sums + 4 * half, BYTE_BITS[bits] + 4 * half, weight);
+}
+#endif
+
 static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64_t n_words,
                                      const double *weights, double *sums)
 {
     for (int shift = 0; shift < 64; shift += 32) {
-        double part[8][4] = {{0}};
+        double part[4][8] = {{0}};
         /* Most halves of sparse bits are empty. The others are listed without a branch. */
         uint8_t rows[256];
         int64_t n = 0;
@@ -216,12 +224,10 @@ static inline void weigh_column_word(const uint64_t *bits, int64_t n_rows, int64
         }
         for (int64_t j = 0; j < n; j++) {
             uint64_t row = rows[j], word = bits[row * n_words] >> shift;
-            UNROLL_FULLY
-            for (int i = 0; i < 8; i++)
-                add_scaled(part[i], BYTE_BITS[word >> i / 2 * 8 & 255] + i % 2 * 4, weights[row]);
+            EACH(i, 4) add_where(part[i], (uint8_t)(word >> 8 * i), weights[row]);
         }
         for (int bit = 0; bit < 32; bit++)
-            sums[shift + bit] += part[bit / 4][bit % 4];
+            sums[shift + bit] += part[bit / 8][bit % 8];
     }
 }
 

@@ -6,7 +6,8 @@
 #define FEW_SCORES 1024   /* scores that are appended at a time */
 #define FEW_SUFFIXES 1024 /* which are quicker to search for than a histogram is to add up */
 
-/* Returns the first place of a group's next page. Pages are taken in order, and so prefetched. */
+/* Returns the first place of a group's next page. Pages are taken in order, so the start of a
+ * later one can be prefetched. */
 INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
 {
     if (!writer->kept[group]) {
@@ -15,10 +16,10 @@ INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize
     }
     uint32_t first = writer->n_pages * MLF_PAGE;
     writer->owners[writer->n_pages++] = (int64_t)group;
-    for (size_t i = 0; i < MLF_PAGE * itemsize; i += 64)
-        prefetch((uintptr_t)writer->items + first * itemsize + AHEAD / 2 + i);
-    for (size_t i = 0; writer->weights && i < MLF_PAGE * sizeof(double); i += 64)
-        prefetch((uintptr_t)(writer->weights + first) + AHEAD + i);
+    size_t later = first + (size_t)4 * MLF_PAGE;
+    prefetch((uintptr_t)writer->items + later * itemsize);
+    if (writer->weights)
+        prefetch((uintptr_t)writer->weights + later * sizeof(double));
     return first;
 }
 
@@ -48,10 +49,9 @@ INLINE void add_to_histogram(prefix_counts *counts, const uint16_t *suffixes, in
                              uint8_t *histogram, uintptr_t upcoming)
 {
     uint16_t wrapped[MLF_PAGE], *end = wrapped;
-    for (int line = 0; line < 2 * MLF_PAGE; line += 64)
-        prefetch(upcoming + (uintptr_t)line);
     for (const uint16_t *stop = suffixes + n / 8 * 8; suffixes < stop; suffixes += 8) {
         size_t at[8];
+        prefetch(upcoming += 8 * sizeof *suffixes);
         EACH(i, 8) at[i] = suffixes[i];
         EACH(i, 8) if (RARELY((histogram[at[i]] += 8) == 0)) *end++ = suffixes[i];
     }
@@ -112,7 +112,7 @@ static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, i
     if (n >= FEW_SUFFIXES)
         memset(histogram->bytes, 0, sizeof histogram->bytes);
     for (int64_t i = 0; i < pages->n; i++) {
-        int64_t page = pages->list[i], later = pages->list[least(i + 4, pages->n - 1)];
+        int64_t page = pages->list[i], later = pages->list[least(i + 3, pages->n - 1)];
         const uint16_t *suffixes = items + page * MLF_PAGE;
         prefetch((uintptr_t)(pages->sizes + later));
         if (n >= FEW_SUFFIXES)
@@ -128,13 +128,15 @@ static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, i
 }
 #endif
 
-/* Four at a time, with the loads before the stores, as in `add_ones`. */
+/* Four at a time, with the loads before the stores, as in `add_ones`. A page fills so slowly that
+ * lines prefetched with it would leave the cache unused, so each store prefetches what follows. */
 INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n, double weight,
                           int suffixes, uintptr_t upcoming)
 {
     const uint16_t *groups = writer->groups;
     uint32_t *ends = writer->ends;
     void *items = writer->items;
+    size_t itemsize = suffixes ? sizeof(uint16_t) : sizeof(REAL);
     double *weights = suffixes ? NULL : writer->weights;
     for (const REAL *end = scores + n; scores < end; scores += 4) {
         size_t at[4];
@@ -145,19 +147,23 @@ INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n
         EACH(i, 4) {
             uint32_t place = ends[at[i]];
             if (RARELY(place % MLF_PAGE == 0))
-                place = take_page(writer, at[i], suffixes ? sizeof(uint16_t) : sizeof(REAL));
+                place = take_page(writer, at[i], itemsize);
             ends[at[i]] = place + 1;
             at[i] = place;
         }
         EACH(i, 4) own[i] = ((const volatile REAL *)scores)[i]; /* again, to spare registers */
         EACH(i, 4) {
+            prefetch((uintptr_t)items + at[i] * itemsize + 32);
             if (suffixes)
                 ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)own[i]);
             else
                 ((REAL *)items)[at[i]] = own[i];
         }
         if (weights)
-            EACH(i, 4) weights[at[i]] = weight;
+            EACH(i, 4) {
+                prefetch((uintptr_t)(weights + at[i]) + 64);
+                weights[at[i]] = weight;
+            }
     }
 }
 

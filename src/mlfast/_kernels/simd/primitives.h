@@ -15,7 +15,7 @@
 #define MLF_SLACK 32 /* elements */
 #define MLF_SHORT 16 /* the longest rows that `patterns` takes */
 #define MLF_DEPTH 21 /* the places of a row that `highest` can find */
-#define MLF_PAGE 256 /* scores */
+#define MLF_PAGE 512 /* scores */
 #define MLF_LANES 64 /* resamples that are summed side by side */
 #define MLF_BINS 15  /* equal parts of [0, 1], in which calibration is measured */
 #define MLF_CLIP 0x1p-52 /* the least probability that a log loss counts with */

@@ -188,7 +188,7 @@ static void TYPED(index)(mlf_curve *curve, const void *all, uint32_t *tables)
     uint32_t *entries = tables + own.table, n_words = 0;
     for (int64_t segment = 0, last = 0; segment < nan_segment(&own); segment++) {
         int64_t first = last;
-        for (int64_t step = 32; step; step /= 32)
+        for (int64_t step = 64; step; step /= 8)
             while (last + step <= own.size &&
                    TYPED(segment_of)(&own, thresholds[last + step - 1]) == segment)
                 last += step;
@@ -301,6 +301,9 @@ static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uin
         fetch(TYPED(word_of)(curve, tables, thresholds[first]),
               TYPED(word_of)(curve, tables, thresholds[last - 1]));
         fetch(counts + (size_t)first * count_size, counts + (size_t)last * count_size);
+        if (sizeof(REAL) == 4 && last - first < curve->size) /* so many float32 often tie */
+            fetch(counts + (size_t)(curve->ties + first) * count_size,
+                  counts + (size_t)(curve->ties + last) * count_size);
     }
     const REAL *items = pages->items;
     uint32_t bins[AT_ONCE];
