@@ -98,7 +98,7 @@ def run(args: Namespace, console: Console) -> None:
     ):
         report = comparison.reports[name]
         console.wording.arguments["y_score"] = models[name]
-        thresholds.check_report(report, scores, threshold)
+        thresholds.warn_if_constant(report, scores, threshold)
         console.add_reading(report)
         console.reword(report.notes)
     console.wording.arguments["y_score"] = "the scores"

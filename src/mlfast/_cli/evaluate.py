@@ -70,7 +70,7 @@ def run(args: Namespace, console: Console) -> None:
         **shared,
     )
     if args.pred is None:
-        thresholds.check_report(report, shared["y_score"], shared["threshold"])
+        thresholds.warn_if_constant(report, shared["y_score"], shared["threshold"])
     title = f"{page.file_name(args.scores or args.pred)} against {page.file_name(args.truth)}"
     shared["hierarchy"] = inputs.closing["hierarchy"]
     reports.write(args, console, report, title=title, row_ids=args.row_ids, **shared)

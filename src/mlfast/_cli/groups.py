@@ -12,7 +12,7 @@ from mlfast._reporting.groups import GROUP_KINDS, group_table
 from mlfast._reporting.report import Report
 from mlfast._reporting.tables import Table
 from mlfast.io._errors import naming
-from mlfast.io._groups import check_groups, read_groups, read_label_groups
+from mlfast.io._groups import check_group_names, read_groups, read_label_groups
 
 _ALL = "(all)"
 
@@ -51,8 +51,9 @@ def group_options(args: Namespace, inputs: Inputs) -> dict[str, Any]:
     if args.groups is not None:
         chosen["groups"] = read_groups(input_path(args.groups), truth)
     elif args.group_column is not None:
+        column = truth.extra_columns[args.group_column]
         with naming(truth.path):
-            chosen["groups"] = check_groups(truth.extra_columns[args.group_column], truth.lines)
+            chosen["groups"] = check_group_names(column, truth.lines)
     if args.label_groups not in (None, BY_FREQUENCY):
         path = input_path(args.label_groups)
         names = inputs.label_names and (*inputs.label_names, *(inputs.closing["hierarchy"] or ()))

@@ -56,7 +56,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, console: Console) -> None:
-    form = args.format or writers.form_for(args.output)
+    form = args.format or writers.format_of_suffix(args.output)
     console.wording.advice[", or mark the cell as unknown with ignore="] = ""  # there is no truth
     inputs = Inputs(args, console, [args.threshold], scores=args.scores)
     (scores,), (threshold,) = inputs.matrices, inputs.thresholds

@@ -35,7 +35,7 @@ def read(text: str | None) -> Any:
     return mlfast.load_rule(text)
 
 
-def check_report(report: mlfast.Report, scores: FileMatrix, threshold: Any) -> None:
+def warn_if_constant(report: mlfast.Report, scores: FileMatrix, threshold: Any) -> None:
     """Warn if a report's label sets come from a threshold that every score passed, or none."""
     if not any(parse(key).definition.family == "sets" for key in report):
         return

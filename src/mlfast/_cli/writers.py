@@ -166,7 +166,7 @@ BARE = ("npy", "npz", "xmc")
 _SUFFIXES = {"": "csv", ".txt": "xmc"} | {f".{form}": form for form in WRITERS}
 
 
-def form_for(path: str | None) -> str:
+def format_of_suffix(path: str | None) -> str:
     suffix = os.path.splitext(path or "")[1].lower()
     if suffix not in _SUFFIXES:
         raise ValueError(

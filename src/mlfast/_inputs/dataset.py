@@ -15,7 +15,7 @@ from mlfast._inputs.block import Block, Blocks
 from mlfast._inputs.cells import Cells, ListCells, union
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.groups import check_groups
-from mlfast._inputs.labels import read_flags, read_labels
+from mlfast._inputs.labels import decode_labels, read_flags
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
@@ -143,13 +143,13 @@ class Dataset:
             nothing = ListCells.empty(rows.size, self.columns[0])
             return Block(rows, nothing, unknown, weights, self.scores)
 
-        truth = read_labels(self.truth, rows, self.ignore, unknown)
+        truth = decode_labels(self.truth, rows, self.ignore, unknown)
         block = Block(rows, truth.relevant, truth.unknown, weights, self.scores)
         block.encoding = (truth.zeros, truth.minus_ones, 0, 0)
         if self.groups is not None:
             block.groups = self.groups.codes[rows.numbers]
         if self.pred is not None:
-            pred = read_labels(self.pred, rows, None, truth.unknown)
+            pred = decode_labels(self.pred, rows, None, truth.unknown)
             block.predicted = pred.relevant
             block.encoding = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
         return block

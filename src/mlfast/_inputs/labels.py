@@ -32,7 +32,7 @@ def refuse_mixed(name: str, where: str) -> NoReturn:
     raise ValueError(f"{name} holds both -1 and 0 ({where}). {advice}")
 
 
-def read_labels(
+def decode_labels(
     source: Source, rows: Rows, ignore: float | None, unknown: Cells | None
 ) -> DecodedLabels:
     """Decode a block. Cells already known to be `unknown` are not examined."""

@@ -49,7 +49,7 @@ class TextColumns(NamedTuple):
         return self.columns[chosen[0]]
 
 
-def check_groups(groups: Sequence[str], lines: Sequence[int] | None) -> Sequence[str]:
+def check_group_names(groups: Sequence[str], lines: Sequence[int] | None) -> Sequence[str]:
     """Refuse an empty group, by its line, and warn of one that is spelled in two ways."""
     if "" in groups:
         cause = "the group is empty. Give it a name, such as 'unknown'."
@@ -79,7 +79,7 @@ def read_groups(path: PathLike, truth: FileMatrix) -> list[str]:
         rows = FileMatrix(np.empty((len(groups), 0))).changed(path=name, keys=(*keys.values(),))
         order = rows_for(truth, rows.keyed(rows.keys[-1] if keys else None), "group")
         lines = None if table.lines is None else [table.lines[row] for row in order]
-        return list(check_groups([groups[row] for row in order], lines))
+        return list(check_group_names([groups[row] for row in order], lines))
 
 
 def _starts_with_header(table: TextColumns, truth: FileMatrix) -> bool:
@@ -129,7 +129,7 @@ def _groups_of_table(
         table = table.under_header()
     others = [at for at in range(len(n_labels)) if at != place]
     groups = defaultdict(list)
-    named = check_groups(table.group_column(others, advice), table.lines)
+    named = check_group_names(table.group_column(others, advice), table.lines)
     for row, (label, group) in enumerate(zip(table.columns[place], named, strict=True)):
         if not is_label(label):
             twins = [name for name, last in respellings([*sorted(names), label]) if last == label]

@@ -12,7 +12,7 @@ from mlfast._messages import option
 from mlfast.io._context import respellings
 from mlfast.io._errors import BadFile, naming, show
 from mlfast.io._formats.csv_records import Record, Splitter
-from mlfast.io._formats.numbers import as_number, is_missing, is_numeric
+from mlfast.io._formats.numbers import as_number, is_missing_word, is_numeric
 from mlfast.io._formats.obo import is_obo, read_obo
 from mlfast.io._text.source import OpenFile, open_file
 from mlfast.io._vocabulary import is_xml, xml_labels
@@ -123,7 +123,7 @@ def _parent(cell: str, children: Collection[str], line: int) -> str | None:
     parts = re.split(r"\s*[|;,]\s*", cell)
     if len(parts) > 1 and all(part in children for part in parts):
         raise BadFile(f"{show(cell)} lists several parents. Write a line for each.", line)
-    return None if is_missing(cell) else cell
+    return None if is_missing_word(cell) else cell
 
 
 def _refuse_misspelled(roots: Collection[str], children: Collection[str]) -> None:

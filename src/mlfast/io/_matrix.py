@@ -139,7 +139,7 @@ class FileMatrix(LabelMatrix):
         return Message(f"{self.path}: {text}", self.role)
 
 
-def rows_of(values: Any, indices: Any, indptr: Any, n_labels: int) -> Any:
+def as_csr(values: Any, indices: Any, indptr: Any, n_labels: int) -> Any:
     """Return a sparse matrix. Repeats are kept, since adding them up would invent a value."""
     return sparse.csr_array((values, indices, indptr), shape=(len(indptr) - 1, n_labels))
 
@@ -150,15 +150,15 @@ def listed_matrix(
     """Build the matrix of rows that list labels. Without values, each gets 1 or a rank's score."""
     if values is not None:
         values = values if file.scores else narrow(values)
-        return FileMatrix(rows_of(values, indices, indptr, n_labels))
+        return FileMatrix(as_csr(values, indices, indptr, n_labels))
     if file.scores and file.ranked:
         ranks = np.arange(1, len(indices) + 1) - np.repeat(indptr[:-1], np.diff(indptr))
         # All stay above the default threshold, as listed labels do without ranks.
-        cells = highest_of_repeats(rows_of(0.5 + 0.5 / ranks, indices, indptr, n_labels))
+        cells = highest_of_repeats(as_csr(0.5 + 0.5 / ranks, indices, indptr, n_labels))
         return FileMatrix(cells).with_note(
             "each listed label was given the score 0.5 + 0.5 / rank."
         )
-    cells = rows_of(np.ones(len(indices), dtype=bool), indices, indptr, n_labels)
+    cells = as_csr(np.ones(len(indices), dtype=bool), indices, indptr, n_labels)
     cells.sum_duplicates()
     matrix = FileMatrix(cells.astype(np.float64 if file.scores else np.int8))
     return matrix.changed(lacks_scores=file.scores)
@@ -172,7 +172,7 @@ def stored(values: Any) -> Any:
 def spread_rows(matrix: Any, present: NDArray[np.bool_]) -> Any:
     """Return a sparse matrix with its rows in the places that are `present`, and others empty."""
     indptr = matrix.indptr[np.append(0, present.cumsum())]
-    return rows_of(matrix.data, matrix.indices, indptr, matrix.shape[1])
+    return as_csr(matrix.data, matrix.indices, indptr, matrix.shape[1])
 
 
 def highest_of_repeats(matrix: Any) -> Any:
@@ -185,13 +185,13 @@ def highest_of_repeats(matrix: Any) -> Any:
     firsts = np.flatnonzero(is_first)
     values = np.maximum.reduceat(matrix.data, firsts)
     indptr = np.searchsorted(firsts, matrix.indptr)
-    return rows_of(values, matrix.indices[firsts], indptr, matrix.shape[1])
+    return as_csr(values, matrix.indices[firsts], indptr, matrix.shape[1])
 
 
 def select_entries(matrix: Any, keep: NDArray[np.bool_]) -> Any:
     """Return a sparse matrix with only some of its stored entries."""
     indptr = np.append(0, np.cumsum(keep))[matrix.indptr]
-    return rows_of(matrix.data[keep], matrix.indices[keep], indptr, matrix.shape[1])
+    return as_csr(matrix.data[keep], matrix.indices[keep], indptr, matrix.shape[1])
 
 
 def as_matrix(array: Any, *, weights: bool = False) -> Any:
@@ -218,7 +218,7 @@ def as_matrix(array: Any, *, weights: bool = False) -> Any:
     cells = array.tocoo()
     order = np.argsort(cells.row, kind="stable")
     indptr = np.searchsorted(cells.row[order], np.arange(cells.shape[0] + 1))
-    return rows_of(cells.data[order], cells.col[order], indptr, cells.shape[1])
+    return as_csr(cells.data[order], cells.col[order], indptr, cells.shape[1])
 
 
 def narrow(values: NDArray[Any]) -> NDArray[Any]:
@@ -246,7 +246,7 @@ def places_of(wanted: Iterable[str], among: Iterable[str]) -> NDArray[np.int64]:
     return np.fromiter(map(place.get, wanted, repeat(-1)), np.int64)
 
 
-def take_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
+def select_rows(matrix: FileMatrix, rows: NDArray[np.int64]) -> FileMatrix:
     """Return some rows, and all that goes with them. -1 stands for a row in which nothing is."""
     present = rows >= 0
 

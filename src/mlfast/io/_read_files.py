@@ -99,7 +99,7 @@ def read_files(
         )
     chosen = _as_files(files, as_vocabulary(labels))
     form = caseless_form if ignore_case else exact_form
-    dropped = _as_names(drop_labels)
+    dropped = _split_names(drop_labels)
     matrices = load(
         chosen, form=form, other_names=dropped, keeps_highest=bool(hierarchy), progress=progress
     )
@@ -137,7 +137,7 @@ def _as_files(files: Sequence[PathLike | File], labels: Vocabulary | None) -> li
     return chosen
 
 
-def _as_names(names: str | Iterable[Any]) -> list[str]:
+def _split_names(names: str | Iterable[Any]) -> list[str]:
     if isinstance(names, str):
         return [name.strip() for name in names.split(",") if name.strip()]
     return list(map(str, names))

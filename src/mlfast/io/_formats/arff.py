@@ -17,7 +17,7 @@ from mlfast._messages import option
 from mlfast.io._errors import BadFile, check_shape, show, show_some
 from mlfast.io._formats.numbers import as_number
 from mlfast.io._formats.structures import QUOTED
-from mlfast.io._matrix import FileMatrix, narrow, rows_of
+from mlfast.io._matrix import FileMatrix, as_csr, narrow
 from mlfast.io._options import File
 from mlfast.io._text.source import OpenFile, split_name
 from mlfast.io._vocabulary import check_distinct, read_vocabulary
@@ -82,7 +82,7 @@ def read(source: OpenFile, file: File) -> FileMatrix:
         indptr.append(len(values))
 
     def matrix(data: Any) -> Any:
-        rows = rows_of(data, np.array(indices), np.array(indptr), len(labels))
+        rows = as_csr(data, np.array(indices), np.array(indptr), len(labels))
         rows.eliminate_zeros()
         if is_sparse and not file.scores:
             return rows.sorted_indices()

@@ -16,7 +16,7 @@ from mlfast.io._formats.numbers import (
     TRUTH_LETTERS,
     TRUTH_VALUES,
     are_numeric,
-    is_missing,
+    is_missing_word,
     is_numeric,
     numbers_in,
 )
@@ -91,7 +91,7 @@ class Column:
             return cls(name, Kind.LISTS, sample)
         if are_numeric(distinct):
             return cls(name, Kind.NUMBERS, sample)
-        filled = [cell for cell in sample if not is_missing(cell)]
+        filled = [cell for cell in sample if not is_missing_word(cell)]
         n_letters = sum(cell in TRUTH_LETTERS for cell in filled)
         are_letters = 4 * n_letters > 3 * len(filled) and (n_letters > 1 or filled[0].isupper())
         if are_letters and not is_list_name(name or ""):

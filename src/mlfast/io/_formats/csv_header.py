@@ -17,7 +17,7 @@ from mlfast.io._formats.columns import (
 from mlfast.io._formats.numbers import (
     TRUTH_LETTERS,
     TRUTH_VALUES,
-    is_missing,
+    is_missing_word,
     is_numeric,
     numbers_in,
 )
@@ -65,7 +65,8 @@ def is_header(columns: list[Column], file: File) -> bool | None:
     if not any(is_numeric(name) or name in TRUTH_LETTERS or _is_mistyped(name) for name in names):
         return True  # whatever stands below, which in a wide table is slow to examine
     cells = {cell for column in numeric for cell in column.sample}
-    if all(name in TRUTH_LETTERS or is_missing(name) for name in names) and cells <= {"", "0", "1"}:
+    are_values = all(name in TRUTH_LETTERS or is_missing_word(name) for name in names)
+    if are_values and cells <= {"", "0", "1"}:
         return False
     return _heads_numbers(names, cells, file)
 
@@ -81,7 +82,7 @@ def _numeric(columns: Iterable[Column]) -> list[Column]:
 def _differs_in_kind(column: Column) -> bool:
     """Tell whether a word stands above cells that all hold digits, as ids do, or brackets."""
     name, cells = column.heading, list(filter(None, column.sample))
-    if not name[:1].isalpha() or len(cells) < 2 or is_missing(name):
+    if not name[:1].isalpha() or len(cells) < 2 or is_missing_word(name):
         return False
     has_digits = column.is_distinct and all(map(has_digit, cells)) and not has_digit(name)
     return has_digits or all(cell[0] in "[{" for cell in cells)
@@ -117,7 +118,7 @@ def _heads_numbers(names: list[str], cells: set[str], file: File) -> bool | None
     below, numbers = numbers_in(cells), numbers_in(names)
     low, high = min([0, *below]), max([1, *below])
     counts = numbers in (list(range(len(names))), list(range(1, len(names) + 1)))
-    spelt = any(cell.isalpha() and not is_missing(cell) for cell in cells)
+    spelt = any(cell.isalpha() and not is_missing_word(cell) for cell in cells)
     if not spelt and {"yes", "no"} & set(map(str.lower, names)):
         return True
     if words := [name for name in names if not is_numeric(name)]:

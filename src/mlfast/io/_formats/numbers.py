@@ -62,7 +62,7 @@ def numbers_in(cells: Collection[str]) -> list[float]:
     return [number for number in numbers if number is not None and number == number]
 
 
-def is_missing(cell: str) -> bool:
+def is_missing_word(cell: str) -> bool:
     """Tell whether a stripped cell stands for no value."""
     return cell.lower() in MISSING_WORDS
 

@@ -39,14 +39,14 @@ def read(source: OpenFile, file: File) -> DelimitedTable:
         # Empty lines above keep a line's number that of its row.
         text = io.StringIO()
         text.write("\n" * sheet.start[0])
-        csv.writer(text, lineterminator="\n").writerows(map(_as_texts, sheet.to_python()))
+        csv.writer(text, lineterminator="\n").writerows(map(_whole_as_int, sheet.to_python()))
     saved = OpenFile(source.path, io.BytesIO(text.getvalue().encode()), encoding="utf-8")
     table = DelimitedTable(saved, replace(file, delimiter=","))
     table.details = (f"sheet {show(sheet.name)}",)
     return table
 
 
-def _as_texts(row: list[Any]) -> list[Any]:
+def _whole_as_int(row: list[Any]) -> list[Any]:
     return [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
 
 

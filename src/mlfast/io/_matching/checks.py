@@ -13,7 +13,7 @@ from mlfast._inputs.align import some
 from mlfast._messages import Message, counted, option
 from mlfast.io._context import caseless_form
 from mlfast.io._errors import show, show_some
-from mlfast.io._formats.numbers import is_missing
+from mlfast.io._formats.numbers import is_missing_word
 from mlfast.io._matching.labels import case_advice, move_to, used_labels
 from mlfast.io._matching.rows import transpose_advice
 from mlfast.io._matrix import FileMatrix, places_of, stored
@@ -140,7 +140,7 @@ def undeclared_warnings(matrices: Sequence[FileMatrix]) -> Iterator[str]:
                 f"{option('ignore_case', True)}."
             )
             return
-    if missing := ",".join(filter(is_missing, names)):
+    if missing := ",".join(filter(is_missing_word, names)):
         yield (
             f"{show(missing)} was read as a label. If it stands for no label, set "
             f"{option('drop_labels', missing)}."

@@ -30,7 +30,7 @@ from mlfast.io._matching.labels import (
     with_vocabulary,
 )
 from mlfast.io._matching.rows import check_keys, choose_keys, other_with_ids, settle_missing
-from mlfast.io._matrix import FileMatrix, RowKey, take_rows
+from mlfast.io._matrix import FileMatrix, RowKey, select_rows
 from mlfast.io._options import File, LabelsArgument
 from mlfast.io._vocabulary import as_vocabulary
 
@@ -115,7 +115,7 @@ def _with_blank_lines(matrix: FileMatrix, n_rows: int) -> FileMatrix:
     n_lacking = n_rows - matrix.shape[0]
     if not 0 < n_lacking <= matrix.n_blank_lines:
         return matrix
-    return take_rows(matrix, np.append(np.arange(matrix.shape[0]), [-1] * n_lacking))
+    return select_rows(matrix, np.append(np.arange(matrix.shape[0]), [-1] * n_lacking))
 
 
 def _with_plain_keys(matrix: FileMatrix, truth: FileMatrix) -> FileMatrix:

@@ -15,10 +15,10 @@ from mlfast.io._errors import BadFile, check_shape, naming, show, show_some
 from mlfast.io._formats.columns import fault_at
 from mlfast.io._matrix import (
     FileMatrix,
+    as_csr,
     highest_of_repeats,
     ids_are_names,
     places_of,
-    rows_of,
     select_entries,
     spread_rows,
 )
@@ -58,7 +58,7 @@ def relabel(
             wider[:, new] = cells[:, old]
             return wider
         kept = select_entries(cells, np.isin(cells.indices, old))
-        moved = rows_of(kept.data, new[np.searchsorted(old, kept.indices)], kept.indptr, count)
+        moved = as_csr(kept.data, new[np.searchsorted(old, kept.indices)], kept.indptr, count)
         columns_meet = len(np.unique(new)) < len(new)
         return highest_of_repeats(moved) if columns_meet else moved.sorted_indices()
 
@@ -98,7 +98,7 @@ def widened(matrix: FileMatrix, count: int, names: Sequence[str] | None) -> File
         columns = np.arange(matrix.shape[1])
         return relabel(matrix, columns, columns, count, names)
     cells = matrix.values
-    values = rows_of(cells.data, cells.indices, cells.indptr, count).sorted_indices()
+    values = as_csr(cells.data, cells.indices, cells.indptr, count).sorted_indices()
     return matrix.changed(values=values, label_names=None if names is None else tuple(names))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mlfast._messages import Message, counted, option
 from mlfast.io._errors import repeated, show_some
-from mlfast.io._matrix import FileMatrix, RowKey, is_count, places_of, take_rows
+from mlfast.io._matrix import FileMatrix, RowKey, is_count, places_of, select_rows
 
 BY_POSITION = option("by_position", True)
 
@@ -229,7 +229,7 @@ def settle_missing(
             order = places_of(wanted, other.row_ids) if other.row_ids else np.arange(len(wanted))
         if order is not None:
             n_empty, n_unused = (order[rows] < 0).sum(), other.shape[0] - (order >= 0).sum()
-            other = take_rows(other, order[rows])
+            other = select_rows(other, order[rows])
             other.row_ids = other.row_ids and [wanted[row] for row in rows]
             if n_empty:
                 other = other.with_note(f"{counted(n_empty, 'row')} of the truth got no label.")
@@ -240,7 +240,7 @@ def settle_missing(
         settled.append(other)
     if not kept.all():
         n_dropped = counted(len(wanted) - len(rows), "row")
-        truth = take_rows(truth, rows).with_note(f"left out {n_dropped} without a prediction.")
+        truth = select_rows(truth, rows).with_note(f"left out {n_dropped} without a prediction.")
         truth.kept_rows = kept
     return truth, settled
 

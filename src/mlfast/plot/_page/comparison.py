@@ -49,7 +49,7 @@ def comparison_page(comparison: Comparison) -> tuple[list[Section], dict[str, An
     headline = [_headline_row(comparison, key) for key in headline_keys(keys)]
     summary = f'<ul id="outcomes">{"".join(outcomes)}</ul>'
     summary += wide(Table(["metric", *comparison.reports], headline).html())
-    by_label, data = _by_label(comparison)
+    by_label, data = _label_section(comparison)
     return [
         Section("summary", "Summary", summary + notes_list(comparison.notes)),
         Section("differences", "By metric", rule + "".join(differences)),
@@ -111,7 +111,7 @@ def _difference_row(key: str, difference: Difference, pair: tuple[str, str], win
     return f'<tr style="--colour:{_COLOURS[winner]}"><td>{"</td><td>".join(cells)}</td></tr>'
 
 
-def _by_label(comparison: Comparison) -> tuple[str, dict[str, Any]]:
+def _label_section(comparison: Comparison) -> tuple[str, dict[str, Any]]:
     pairs = {
         pair: own for pair in comparison.differences if (own := comparison.per_label.get(pair))
     }

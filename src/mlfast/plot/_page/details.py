@@ -15,7 +15,7 @@ from mlfast._diagnosis.row_ids import RowIds
 from mlfast._kernels import Flags, Floats, Ints
 from mlfast._reporting.tables import printable
 from mlfast.plot._data import PlotData
-from mlfast.plot._page.document import as_cells, as_json
+from mlfast.plot._page.document import as_json, json_numbers
 from mlfast.plot._page.labels import TOP, LabelAnalysis
 from mlfast.plot._page.thresholds import threshold_stops
 
@@ -52,10 +52,10 @@ class LabelDetails:
             self.labels, self.records, stops, totals.T, strict=True
         ):
             record["stops"] = own._asdict() | {
-                "thresholds": as_cells(own.thresholds, digits=17),
-                "tp": as_cells(own.tp),
-                "fp": as_cells(own.fp),
-                "totals": as_cells(total),
+                "thresholds": json_numbers(own.thresholds, digits=17),
+                "tp": json_numbers(own.tp),
+                "fp": json_numbers(own.fp),
+                "totals": json_numbers(total),
             }
             best[label] = np.nan if own.best is None else own.thresholds[own.best]
         return best
@@ -67,8 +67,9 @@ class LabelDetails:
             shown = np.flatnonzero(self._is_detailed(own) & (other >= 0))
             shown = shown[own[shown].argsort(kind="stable")]
             shown = shown[places_in_runs(own[shown]) < _MOST_PARTNERS]
-            rates = (as_cells(rate[shown], digits=3) for rate in (pairs.share, pairs.lift()))
-            self._add(key, own[shown], other[shown].tolist(), as_cells(pairs.weight[shown]), *rates)
+            rates = (json_numbers(rate[shown], digits=3) for rate in (pairs.share, pairs.lift()))
+            counts = json_numbers(pairs.weight[shown])
+            self._add(key, own[shown], other[shown].tolist(), counts, *rates)
 
     def add_mistakes(self, errors: Errors, ids: RowIds, room: int) -> None:
         """Add as many mistakes, as [row, score], as keep the records and ids to `room` bytes."""
@@ -82,7 +83,7 @@ class LabelDetails:
         for key, own in ("falsePositives", wrong), ("misses", missed):
             scores = scores_as_given(own.scores, self.data.dataset)
             places = rows.searchsorted(own.rows).tolist()
-            self._add(key, self.places[own.labels], places, as_cells(scores))
+            self._add(key, self.places[own.labels], places, json_numbers(scores))
 
     def _first_mistakes(self, errors: Errors) -> Iterator[Mistakes]:
         for own in errors.false_positives, errors.misses:

@@ -88,18 +88,19 @@ def as_json(data: Any) -> str:
     return text.replace("<", r"\u003c")
 
 
-def as_cells(values: Array, digits: int = 6) -> list[Any]:
+def json_numbers(values: Array, digits: int = 6) -> list[Any]:
     """Return short JSON values: whole numbers in full, None for NaN, and infinities as text."""
-    return [_cell(value, digits) for value in values.astype(np.float64).tolist()]
+    return [_json_number(value, digits) for value in values.astype(np.float64).tolist()]
 
 
-def _cell(value: float, digits: int) -> Any:
+def _json_number(value: float, digits: int) -> Any:
     if not math.isfinite(value):
         return None if value != value else str(value)
     if value.is_integer() and abs(value) < 2**53:
         return int(value)
     rounded = float(f"{value:.{digits}g}")
-    return _cell(value, digits + 3) if rounded == 1 else rounded  # a probability near 1 is not 1
+    # A probability near 1 is not 1.
+    return _json_number(value, digits + 3) if rounded == 1 else rounded
 
 
 def brief(value: Any, sign: str = "") -> str:
@@ -184,7 +185,7 @@ def label_table(
         column._asdict()
         | {"key": key}
         | {
-            end.strip("_") or "values": _distinct_cells(values[key + end], column.kind)
+            end.strip("_") or "values": _distinct_numbers(values[key + end], column.kind)
             for end in ("", "_low", "_high")
             if key + end in values
         }
@@ -208,8 +209,8 @@ def label_table(
     return html, {"verdicts": described, "judged": judged.tolist(), "columns": shown}
 
 
-def _distinct_cells(column: Array, kind: str) -> list[Any]:
+def _distinct_numbers(column: Array, kind: str) -> list[Any]:
     """Spell each value once, as many labels share few."""
     distinct, places = np.unique(column.astype(np.float64), return_inverse=True)
-    cells = as_cells(distinct, 17 if kind == "threshold" else 6)
+    cells = json_numbers(distinct, 17 if kind == "threshold" else 6)
     return list(np.array(cells, dtype=object)[places])

@@ -13,7 +13,7 @@ from mlfast._reporting.report import Report
 from mlfast._reporting.tables import escape_html
 from mlfast.plot._curves import SWEPT, curve_points, even_thresholds
 from mlfast.plot._data import PlotData
-from mlfast.plot._page.document import as_cells, figure, wide
+from mlfast.plot._page.document import figure, json_numbers, wide
 from mlfast.plot._page.labels import LabelAnalysis
 from mlfast.plot._reliability import reliability_bins
 from mlfast.plot._sweep import sweep
@@ -25,8 +25,8 @@ _OF_PROBABILITIES = ("log_loss", "brier", "ece", "miscalibration")
 def _chart(
     title: str, axes: tuple[str, str], x: Floats, lines: Mapping[str, Floats], **options: Any
 ) -> dict[str, Any]:
-    series = [{"label": name, "values": as_cells(y, 4)} for name, y in lines.items()]
-    return {"title": title, "axes": axes, "x": as_cells(x), "series": series, **options}
+    series = [{"label": name, "values": json_numbers(y, 4)} for name, y in lines.items()]
+    return {"title": title, "axes": axes, "x": json_numbers(x), "series": series, **options}
 
 
 def score_charts(data: PlotData, threshold: Any) -> Iterator[dict[str, Any]]:
@@ -50,7 +50,7 @@ def score_charts(data: PlotData, threshold: Any) -> Iterator[dict[str, Any]]:
         ("threshold", ""),
         thresholds,
         sweep(data, SWEPT, thresholds),
-        range=as_cells(thresholds[[0, -1]]),
+        range=json_numbers(thresholds[[0, -1]]),
         rule=threshold if type(threshold) is float else None,
     )
 
