@@ -60,18 +60,17 @@ static int TYPED(inspect)(const void *data, int64_t n)
 /* A bit for each of the 32 scores from `first` on that passes the test. */
 INLINE uint64_t TYPED(test_32)(const REAL *row, int64_t first, const REAL *cuts, int test)
 {
-    REAL same[32];
-    char flags[32];
+    REAL same[32], equal[32];
     if (test == MLF_ABOVE_COLUMN) {
         for (unsigned line = 0; line < sizeof same; line += 64)
             prefetch((uintptr_t)(row + first) + AHEAD + line);
         return TYPED(greater)(row + first, cuts + first);
     }
     for (int i = 0; i < 32; i++) {
-        same[i] = *cuts;
-        flags[i] = test == MLF_EQUAL_ROW && row[first + i] == *cuts;
+        same[i] = test == MLF_EQUAL_ROW ? 0 : *cuts;
+        equal[i] = row[first + i] == *cuts ? 1 : 0;
     }
-    return test == MLF_EQUAL_ROW ? equal_word(flags, 32, 1, 1) : TYPED(greater)(row + first, same);
+    return TYPED(greater)(test == MLF_EQUAL_ROW ? equal : row + first, same);
 }
 
 /* The same for the last 32 scores of a row, of which those past a multiple of 32 are needed.
@@ -106,6 +105,9 @@ INLINE int64_t TYPED(test_rows)(const REAL *scores, int64_t n_rows, int64_t widt
     }
     for (int64_t row = 0; row < n_rows; row++, scores += width, cuts += step) {
         prefetch((uintptr_t)bits + 1024);
+        if (test == MLF_EQUAL_ROW && row + 16 < n_rows && !isnan(cuts[16]))
+            for (int64_t i = 0; i < least(width * (int64_t)sizeof(REAL), 1024); i += 64)
+                prefetch((uintptr_t)(scores + 16 * width) + (uintptr_t)i);
         if (test == MLF_EQUAL_ROW && isnan(*cuts)) { /* as most are, where ties are rare */
             for (int64_t i = 0; i < width; i += 64)
                 *bits++ = 0;
