@@ -1,6 +1,7 @@
 """The jackknife, rare labels, and intervals by label."""
 
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -163,6 +164,16 @@ def test_differences_by_label():
         close(table[f"{column}_high"][[0, 2, 3]], [0, 0, 0])
         close(mirrored[f"{column}_high"], -table[f"{column}_low"])
     assert result.to_dict()["per_label"][0]["f1"] == table["f1"].tolist()
+
+
+@pytest.mark.parametrize("level", [Fraction(9, 10), np.float16(0.9)])
+def test_differences_by_label_take_any_real_level(level):
+    models = {"a": S, "b": S[::-1]}
+    found, expected = (
+        mlfast.compare(Y, models, metrics=["f1_macro"], ci=ci, ci_method="jackknife").per_label
+        for ci in (level, float(level))
+    )
+    close(found["a", "b"]["f1_low"], expected["a", "b"]["f1_low"])
 
 
 def test_models_are_averaged_over_the_same_labels():

@@ -144,7 +144,7 @@ def compare(
             for (a, b), test in zip(pairs, tests.tolist(), strict=True):
                 differences[a, b][key] = Difference(reports[a][key] - reports[b][key], *test)
     per_label = {
-        (a, b): _by_label(reports[a], reports[b], _paired(estimates[a], estimates[b], ci))
+        (a, b): _by_label(reports[a], reports[b], _paired(estimates[a], estimates[b], options.ci))
         for a, b in pairs
     }
     notes = [*_on_method(len(models), options), *remarks, *_of_models(reports)]
