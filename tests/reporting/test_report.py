@@ -147,7 +147,7 @@ def test_label_names_stay_text():
     assert r"| \<b\>x\</b\> |" in markdown
     assert r"| a\|b_c \*d\* |" in markdown
     assert r"\textbackslash{}input\{x\} \& 5\% \$ &" in latex
-    assert "\x1b" not in markdown + latex + report._render("text", per_label=True)
+    assert "\x1b" not in markdown + latex + report.to_text(per_label=True)
 
 
 def test_tables_are_grouped_and_give_the_direction():

@@ -99,8 +99,7 @@ def run(args: Namespace, console: Console) -> None:
         report = comparison.reports[name]
         console.wording.arguments["y_score"] = models[name]
         thresholds.warn_if_constant(report, scores, threshold)
-        console.add_reading(report)
-        console.reword(report.notes)
+        console.annotate(report)
     console.wording.arguments["y_score"] = "the scores"
     comparison.notes[:0] = [note for matrix in inputs.matrices for note in matrix.notes]
     console.reword(comparison.notes)

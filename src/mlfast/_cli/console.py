@@ -139,10 +139,11 @@ class Console:
         self._read += [matrix.summary for matrix in matrices]
         self._reading_notes += [note for matrix in matrices for note in matrix.notes]
 
-    def add_reading(self, report: Report | Diagnosis) -> None:
-        """Put what was read into a report's settings, and what was dropped into its notes."""
+    def annotate(self, report: Report | Diagnosis) -> None:
+        """Add what was read to a report's settings and notes, and reword those for the command."""
         report.settings["files"] = list(self._read)
         report.notes[:0] = self._reading_notes
+        self.reword(report.notes)
 
     def finish(self, warnings: Iterable[object]) -> None:
         """Say what was read, and the notes and warnings that the result did not show."""

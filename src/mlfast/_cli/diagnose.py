@@ -71,8 +71,7 @@ def run(args: Namespace, console: Console) -> None:
         **inputs.closing,
         **inputs.row_options(),
     )
-    console.add_reading(diagnosis)
-    console.reword(diagnosis.notes)
+    console.annotate(diagnosis)
     # Only CSV needs a whole table as rows, and that may have millions.
     flat = diagnosis._table(args.table or TABLES[0], slice(None if form == "csv" else 0))
     render = partial(diagnosis._render, table=args.table, style=style)

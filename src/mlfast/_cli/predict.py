@@ -16,6 +16,7 @@ from mlfast._cli.console import Console
 from mlfast._cli.inputs import Inputs
 from mlfast._cli.reading import add_reading
 from mlfast._engine import decide
+from mlfast._inputs.block import Block
 from mlfast._inputs.dataset import Dataset
 from mlfast._messages import warn
 
@@ -98,13 +99,11 @@ def _above(scores: io.LabelMatrix, cuts: Any, workers: int | None) -> Any:
     dataset = Dataset(None, scores, needs_truth=False)
     predict, blocks = decide.bind(decide.check_threshold(cuts), dataset), dataset.blocks()
 
-    def part(index: int) -> Any:
-        cells = predict(blocks.read(index).scores).as_lists()
+    def part(block: Block) -> Any:
+        cells = predict(block.scores).as_lists()
         marks = np.ones(len(cells.columns), bool)
-        shape = (blocks.sizes[index], blocks.n_labels)
+        shape = (block.n_rows, block.n_labels)
         return sparse.csr_array((marks, cells.columns, cells.starts), shape=shape).sorted_indices()
 
-    parts: list[Any] = []
-    _parallel.run(len(blocks.sizes), part, parts.append, _parallel.check_workers(workers))
-    predicted = sparse.vstack(parts, format="csr")
+    predicted = sparse.vstack(blocks.collect(part, _parallel.check_workers(workers)), format="csr")
     return predicted.toarray() if blocks.dense else predicted

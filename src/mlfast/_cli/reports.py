@@ -21,8 +21,7 @@ def check(args: Namespace) -> None:
 
 def write(args: Namespace, console: Console, report: Report, **arguments: Any) -> None:
     """`arguments` are the others of `write_html`."""
-    console.add_reading(report)
-    console.reword(report.notes)
+    console.annotate(report)
     form = form_for(args.format, args.output)
     flat = (None if args.per_label else groups.flat_table(report)) or report._table(args.per_label)
     # The page comes first, so that it is there even if a reader of the report stops early.

@@ -177,7 +177,6 @@ def format_of_suffix(path: str | None) -> str:
 
 
 def write(output: Output, form: str, path: str | None) -> None:
-    to_stdout = path is None or is_stdout(path)
     is_text = form not in ("npy", "npz")
-    with binary_stdout(is_text) if to_stdout else _files.atomic_writer(str(path)) as stream:
+    with binary_stdout(is_text) if is_stdout(path) else _files.atomic_writer(str(path)) as stream:
         WRITERS[form](output, stream)

@@ -102,6 +102,7 @@ class Family:
     # "ranking" is any y_score. "scores" also compare across rows, which a bare TopK's do not.
     # "predictions" are y_pred, or else such scores and a threshold.
     needs: ClassVar[Literal["truth", "ranking", "scores", "predictions"]]
+    needs_floats: ClassVar[bool] = False  # whether it reads the scores' values, beyond their order
     passes: Sequence[SecondPass] = ()
     paired_columns: Sequence[str] = ()  # of the per-label table, with intervals in `compare`
     outputs = 0  # numbers per row, where that is enough to call for smaller blocks
@@ -117,8 +118,9 @@ class Family:
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a data set that these metrics cannot use."""
-        if self.needs == "scores" and dataset.scores and dataset.scores.ranked_only:
-            dataset.scores.require_floats(self.metrics[0].key)
+        scores = dataset.scores
+        if self.needs == "scores" and scores and (scores.ranked_only or self.needs_floats):
+            scores.require_floats(self.metrics[0].key)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         """Return a block's statistics. Families that use the same name mean the same thing."""

@@ -18,6 +18,7 @@ from mlfast._engine.statistics import DEFINED, TOTAL
 from mlfast._engine.totals import Totals
 from mlfast._evaluation.results import add_per_label, shared_settings
 from mlfast._inputs.dataset import Dataset
+from mlfast._messages import counted
 from mlfast._metrics.indicators import Indicators
 from mlfast._reporting import notes
 from mlfast._reporting.report import Report
@@ -96,4 +97,4 @@ def _on_sets(totals: Totals) -> Iterator[str]:
         variation = np.sqrt(spread / (scumble[DEFINED] - 1)) / mean
         yield f"Over the rows, SCUMBLE has a coefficient of variation of {variation:.6f}."
     if unused := int(totals.labels.total(totals.weights("support") == 0)):
-        yield f"Left out of the imbalance ratios as unused: {notes.counted(unused, 'label')}."
+        yield f"Left out of the imbalance ratios as unused: {counted(unused, 'label')}."

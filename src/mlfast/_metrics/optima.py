@@ -14,7 +14,6 @@ from mlfast._engine.family import BlockView, Family
 from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import DEFINED, TOTAL, BlockStatistic, RowValues
 from mlfast._engine.totals import Totals
-from mlfast._inputs.dataset import Dataset
 
 
 class Optima(Family):
@@ -22,16 +21,13 @@ class Optima(Family):
 
     name = "optima"
     needs = "scores"
+    needs_floats = True
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
         self.metric_index = dict.fromkeys(metrics, 0)
         assert not isinstance(settings.label_weights, dict)
         self.passes = [RowCurvePass(settings.label_weights, settings.threshold_step)]
-
-    def check(self, dataset: Dataset) -> None:
-        assert dataset.scores is not None
-        dataset.scores.require_floats(self.metrics[0].key)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         counts = view.block.truth.row_counts()

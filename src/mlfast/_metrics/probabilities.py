@@ -19,7 +19,6 @@ from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import BlockStatistic, Diagnostics, LabelCounts
 from mlfast._engine.totals import Totals, ratio
 from mlfast._inputs.cells import ListCells
-from mlfast._inputs.dataset import Dataset
 from mlfast._kernels import Floats
 from mlfast._metrics.cell_errors import CellErrors, components_of, require_probabilities
 
@@ -34,6 +33,7 @@ class Probabilities(Family):
 
     name = "probabilities"
     needs = "scores"
+    needs_floats = True
 
     def __init__(self, metrics: Sequence[Metric], settings: Settings) -> None:
         super().__init__(metrics, settings)
@@ -41,10 +41,6 @@ class Probabilities(Family):
         self.components = components_of(map(_sum_of, self.names))
         if "miscalibration" in self.names:
             self.passes = [IsotonicPass(-np.inf if settings.logits else 0.0)]
-
-    def check(self, dataset: Dataset) -> None:
-        assert dataset.scores is not None
-        dataset.scores.require_floats(self.metrics[0].key)
 
     def observe(self, view: BlockView) -> dict[str, BlockStatistic]:
         block = view.block

@@ -193,7 +193,8 @@ class Report(Mapping[str, float]):
         kinds = [kind for kind in GROUP_KINDS if getattr(self, kind)]
         return tables + [style.by_column(group_table(self, kind, in_full=False)) for kind in kinds]
 
-    def _chosen_table(self, **choices: bool) -> Table | None:
+    def _chosen_table(self, per_label: bool, groups: bool, label_groups: bool) -> Table | None:
+        choices = {"per_label": per_label, "groups": groups, "label_groups": label_groups}
         chosen = [name for name, wanted in choices.items() if wanted]
         if len(chosen) > 1:
             raise ValueError(f"{' and '.join(chosen)} are different tables. Ask for one at a time.")
@@ -202,12 +203,12 @@ class Report(Mapping[str, float]):
         return self._table(per_label=True) if chosen else None
 
     def _render(
-        self, form: str, style: Style = PLAIN, with_labels: bool = False, **choices: bool
+        self, form: str, style: Style = PLAIN, with_labels: bool = False, only: Table | None = None
     ) -> str:
-        """Render the chosen table, or else the usual ones and perhaps that of the labels."""
+        """Render `only` one table, or else the usual ones and perhaps that of the labels."""
         style = style.usually(screen.DIGITS) if form == "text" else style
-        if table := self._chosen_table(**choices):
-            return with_notes([style.by_column(table)], self.notes, form)
+        if only:
+            return with_notes([style.by_column(only)], self.notes, form)
         tables = self._tables(form, style)
         if with_labels:
             tables.append(style.by_column(self._table(per_label=True)))
@@ -224,8 +225,8 @@ class Report(Mapping[str, float]):
         percent: bool = False,
         readable_names: bool = False,
     ) -> str:
-        choices = {"per_label": per_label, "groups": groups, "label_groups": label_groups}
-        return self._render(form, Style(digits, percent, readable_names), False, **choices)
+        style = Style(digits, percent, readable_names)
+        return self._render(form, style, only=self._chosen_table(per_label, groups, label_groups))
 
     def to_markdown(self, **options: Unpack[ExportOptions]) -> str:
         """Return the tables and the notes as Markdown.
@@ -260,8 +261,7 @@ class Report(Mapping[str, float]):
     ) -> Any:
         """Return the table of metrics, or the one chosen, as a pandas frame indexed by name."""
         pandas = require("pandas", "pandas", "Report.to_frame")
-        chosen = self._chosen_table(per_label=per_label, groups=groups, label_groups=label_groups)
-        header, rows, _ = chosen or self._table()
+        header, rows, _ = self._chosen_table(per_label, groups, label_groups) or self._table()
         cells = [(name, *(np.nan if cell == "" else cell for cell in rest)) for name, *rest in rows]
         frame = pandas.DataFrame(cells, columns=header).set_index(header[0])
         if groups:  # the values themselves, not their text

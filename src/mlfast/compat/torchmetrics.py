@@ -152,7 +152,7 @@ class Metrics(torchmetrics.Metric):  # type: ignore[misc]
 
 
 def _has_rows(target: Any) -> bool:
-    return np.shape(target)[:1] != (0,)
+    return bool(np.shape(target)[:1] != (0,))
 
 
 _THEIRS = (

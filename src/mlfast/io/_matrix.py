@@ -282,4 +282,4 @@ def with_every_cell(values: NDArray[Any]) -> Any:
     n_rows, n_labels = values.shape
     values = values.astype(np.float32) if values.dtype == np.float16 else values
     columns, starts = np.tile(np.arange(n_labels), n_rows), np.arange(n_rows + 1) * n_labels
-    return sparse.csr_array((values.ravel(), columns, starts), shape=values.shape)
+    return as_csr(values.ravel(), columns, starts, n_labels)
