@@ -14,7 +14,7 @@ import mlfast.io
 package = Path(mlfast.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 installed = {distribution.name for distribution in metadata.distributions()}
-assert installed == {"mlfast-metrics", "bytesense", "numpy", "scipy", "tqdm"}, installed
+assert installed == {"mlfast-metrics", "chardet", "numpy", "scipy", "tqdm"}, installed
 assert mlfast.__version__ == metadata.version("mlfast-metrics")
 
 kernels = {path.name.partition(".")[0] for path in package.glob("_kernels/*.so")} - {"_runtime"}

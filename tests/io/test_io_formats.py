@@ -29,22 +29,33 @@ def test_the_first_accent_may_come_late(tmp_path, monkeypatch, encoding, n_plain
 @pytest.mark.parametrize("n_letters", range(1, 8))
 def test_the_sample_may_end_inside_a_character(tmp_path, monkeypatch, encoding, n_letters):
     monkeypatch.setattr(source, "BLOCK_BYTES", 64)
-    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
     text = "\ufefftags\n" + "x" * n_letters + "\n" + "猫😀犬é\n" * 400
     matrix = read_labels(save(tmp_path, "t.csv", text.encode(encoding)))
     assert matrix.label_names == ("x" * n_letters, "猫😀犬é")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("n_plain", range(251, 258))
-def test_an_accent_at_the_end_of_a_sample_or_past_it(tmp_path, monkeypatch, encoding, n_plain):
-    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
-    path = save(tmp_path, "t.csv", ("tags\n" + "tea\n" * n_plain + "café\n").encode(encoding))
-    assert read_labels(path).label_names == ("café", "tea")
+@pytest.mark.parametrize("n_letters", range(1, 10))
+def test_an_accent_in_the_last_few_bytes(tmp_path, monkeypatch, encoding, n_letters):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1024)
+    text = "tags\n" + "tea\n" * 252 + "x" * n_letters + "\ncafé\n"
+    labels = read_labels(save(tmp_path, "t.csv", text.encode(encoding))).label_names
+    assert labels == ("café", "tea", "x" * n_letters)
+
+
+@pytest.mark.parametrize("name", ["sœur", "Škoda", "Žilina"])
+def test_windows_1252_is_not_taken_for_latin_1(tmp_path, name):
+    path = save(tmp_path, "t.csv", (f"cat,{name}\n" + "1,0\n0,1\n" * 100).encode("cp1252"))
+    assert read_labels(path).label_names == ("cat", name)
+
+
+def test_a_control_character_may_be_the_delimiter(tmp_path):
+    path = save(tmp_path, "t.csv", "a\x01b\n" + "1\x010\n" * 50)
+    assert read_labels(path, delimiter="\x01").label_names == ("a", "b")
 
 
 def test_a_file_has_one_encoding(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "SAMPLE_BYTES", 1024)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 64)
     text = "tags\ncafé\n" + "tea\n" * 300
     with pytest.raises(ValueError, match=r"not utf-8 text .* such as cp1252"):
         read_labels(save(tmp_path, "t.csv", text.encode() + "café\n".encode("cp1252")))
@@ -60,7 +71,7 @@ def test_a_short_file_is_decoded(tmp_path, encoding, name):
 def test_bytes_that_windows_1252_lacks_keep_names_apart(tmp_path):
     matrix = read_labels(save(tmp_path, "t.csv", "façade,faèade\n1,0\n".encode("mac_roman")))
     assert len(set(matrix.label_names)) == 2
-    assert "in iso8859-1" in matrix.summary
+    assert "in cp1252" in matrix.summary
 
 
 def test_an_encoding_and_a_delimiter_may_be_given(tmp_path):

@@ -16,27 +16,25 @@ from functools import cached_property
 from itertools import chain
 from typing import IO, Any
 
-import bytesense
-
 from mlfast._messages import option
 from mlfast.io._errors import MAX_LINE_BYTES, BadFile, check_line_cells, decoding, show, show_some
 
 BLOCK_BYTES = 1 << 18  # stays in the L2 cache through the scans that precede parsing
 HEAD_LINES = 30
 HEAD_BYTES = 64 << 20  # of long lines, fewer than HEAD_LINES will do
-SAMPLE_BYTES = 2 << 20  # examined at a time to find the encoding
 ZIP_SIGNATURE = rb"PK(\x03\x04|\x05\x06)"
 
-# Latin-1 takes the five bytes that Windows-1252 lacks, which other code pages use.
-_NARROW_ENCODINGS = ["ascii", "utf8", "cp1252", "latin1"]
-_ENCODINGS = [*_NARROW_ENCODINGS, "utf-8-sig", "utf16", "utf-16le", "utf-16be", "utf32"]
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     ".gz": (rb"\x1f\x8b", gzip.open),
     ".bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     ".xz": (rb"\xfd7zXZ\x00", lzma.open),
 }
 _CONTROL_Z = b"\x1a"  # with which DOS programs end a file
-_NOT_TEXT = "it is damaged, or in a binary format that mlfast does not read. Save it as CSV or .npy"
+_NOT_TEXT = (
+    "it is damaged, or in a binary format that mlfast does not read. Save it as CSV or .npy; or, "
+    f"if it is text, give {option('encoding')}."
+)
 
 
 def split_name(path: str) -> tuple[str, str]:
@@ -132,22 +130,30 @@ class OpenFile:
             return self._stream.read(size)
 
     def _utf8_chunks(self) -> Iterator[bytes]:
-        chunks, candidates = self.chunks(), _ENCODINGS
-        while self.encoding is None:
-            if not (sample := _leading(chunks)):
-                return
-            text = b"".join(sample).removesuffix(_CONTROL_Z)
-            found = bytesense.from_bytes(text, cp_isolation=candidates, use_hints=False).encoding
-            if found is None:
-                raise BadFile(f"{_NOT_TEXT}; or, if it is text, give {option('encoding')}.")
-            if found == "ascii":  # so far: the first accent may come at the very end
-                candidates = _NARROW_ENCODINGS
-                yield from sample
+        chunks, errors = self.chunks(), "strict"
+        if self.encoding is None:
+            # ASCII needs no decoding, and the first accent may come anywhere. To show chardet the
+            # whole file would hold it in memory, and double the time of every clean read.
+            for chunk in chunks:
+                if b"\0" in chunk or not chunk.isascii():
+                    break
+                yield chunk
             else:
-                self.encoding, chunks = found, chain(sample, chunks)
+                return
+            import chardet
+
+            sample = chunk + next(chunks, b"")
+            chunks = chain([sample], chunks)
+            self.encoding = chardet.detect(
+                sample.removesuffix(_CONTROL_Z), max_bytes=len(sample), include_encodings=_ENCODINGS
+            )["encoding"]
+            if self.encoding == "Windows-1252":  # bytes that it lacks keep their names distinct
+                errors = "backslashreplace"
+        if self.encoding is None:
+            raise BadFile(_NOT_TEXT)
         self.encoding = codecs.lookup(self.encoding).name
         try:
-            yield from map(str.encode, codecs.iterdecode(chunks, self.encoding))
+            yield from map(str.encode, codecs.iterdecode(chunks, self.encoding, errors))
         except UnicodeError as error:
             cause = getattr(error, "reason", error)
             raise BadFile(
@@ -161,7 +167,7 @@ class OpenFile:
         after_return = False
         for chunk in self._utf8_chunks():
             if b"\0" in chunk:
-                raise BadFile(f"it holds NUL characters, so {_NOT_TEXT}.")
+                raise BadFile(f"it holds NUL characters, so {_NOT_TEXT}")
             if after_return:
                 chunk = chunk.removeprefix(b"\n")
             after_return = chunk.endswith(b"\r")
@@ -180,17 +186,6 @@ class OpenFile:
             n_held += len(chunk) - end
         if last := b"".join(held).removesuffix(_CONTROL_Z):
             yield _without_boms(last + b"\n")
-
-
-def _leading(chunks: Iterator[bytes]) -> list[bytes]:
-    """Take `SAMPLE_BYTES`, or more where that might cut a character in two."""
-    taken, size = [], 0
-    for chunk in chunks:
-        taken.append(chunk)
-        size += len(chunk)
-        if size >= (SAMPLE_BYTES if chunk[-2:].isascii() else MAX_LINE_BYTES):
-            break
-    return taken
 
 
 def _without_boms(block: bytes) -> bytes:
