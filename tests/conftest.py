@@ -45,4 +45,5 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(dense, "BATCH_CELLS", 200)
     monkeypatch.setattr(dense, "TASK_CELLS", 40)
     monkeypatch.setattr(dense, "GROUP_THRESHOLDS", 3)
+    monkeypatch.setattr(dense, "UNFILLED_ROOM", 10_000)
     monkeypatch.setattr(sweep, "CHUNK_ITEMS", 10)

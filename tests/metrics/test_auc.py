@@ -89,6 +89,7 @@ def test_every_way_of_counting_fills_the_same_bins(
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 301)
     monkeypatch.setattr(dense, "BATCH_CELLS", 25_000)
     monkeypatch.setattr(dense, "TASK_CELLS", 5000)
+    monkeypatch.setattr(dense, "UNFILLED_ROOM", 100)
     monkeypatch.setattr(dense, "GROUP_THRESHOLDS", group)
     rng, shape = np.random.default_rng(0), (2000, 37)
     y_true = rng.choice([0, 1, UNKNOWN], shape, p=[0.88, 0.02, 0.1])

@@ -22,6 +22,7 @@ from mlfast._kernels.curves import ThresholdIndex
 BATCH_CELLS = 1 << 24
 TASK_CELLS = 1 << 20
 GROUP_THRESHOLDS = 1 << 14  # whose index and counts fit the second-level cache several times
+UNFILLED_ROOM = 0.5  # that further threads may add to the pages, for each cell of a batch
 MOST_COUNT = 2**32 - 1
 
 
@@ -134,10 +135,13 @@ def _paged_batches(
 ) -> Iterator[PagedScores]:
     """Yield what `regroup.PageWriter` makes of each batch, in memory that the next takes over."""
     batches = _batches(blocks, batch_cells)
-    n_writers = min(workers or _parallel.default_workers(), *map(len, batches))
+    # Each writer may leave a page of every group nearly empty.
+    n_cells, spare = sum(blocks.sizes) * blocks.n_labels // len(batches), int(kept.sum()) + 1
+    most_writers = 1 + int(UNFILLED_ROOM * n_cells) // (spare * regroup.PAGE)
+    n_writers = min(workers or _parallel.default_workers(), most_writers, *map(len, batches))
     shares = [_split(batch, n_writers) for batch in batches]
     rows = max(sum(blocks.sizes[part.start : part.stop]) for parts in shares for part in parts)
-    n_pages = rows * blocks.n_labels // regroup.PAGE + int(kept.sum()) + 1  # for each writer
+    n_pages = rows * blocks.n_labels // regroup.PAGE + spare  # for each writer
     shape = (n_writers * n_pages, regroup.PAGE)
     items = np.empty(shape, np.uint16 if groups is None else index.thresholds.dtype)
     weights = np.empty(shape) if blocks.weighted else None
