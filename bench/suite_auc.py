@@ -47,7 +47,7 @@ def average_lines(y, s):
     ):
         values, seconds = timed(rival)
         agree(aucs(y, s, average), values)
-        ours, floor = race(partial(aucs, y, s, average), partial(read, y, s), rounds=5)
+        ours, floor = race(partial(aucs, y, s, average), partial(read, y, s), rounds=15)
         yield Line(f"{average} ROC AUC and PR AUC", ours, "read", floor, at_most=target)
         yield Line("the same", ours, SORTING, seconds, at_most=1)
 

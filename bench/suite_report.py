@@ -46,7 +46,7 @@ def default_lines(plain, long_tailed):
     ):
         part = [array[:20_000] for array in data]
         agree(job(*part)()["roc_auc_micro"], sk.roc_auc_score(*part, average="micro"))
-        ours, floor = race(job(*data, workers=workers), partial(read, *data), rounds=5)
+        ours, floor = race(job(*data, workers=workers), partial(read, *data), rounds=15)
         yield Line(title, ours, "read", floor, at_most=target)
     memory, size = peak_mb(job(*plain, workers=2)), plain[1].nbytes / 1e6
     yield Line("the default report, extra memory", memory, "the scores", size, at_most=1, unit="MB")
@@ -58,7 +58,7 @@ def top_k_lines(plain, long_tailed):
         values, seconds = timed(partial(top_k_by_argpartition, *data))
         for report in (top_k(), others()):  # a few rows in a million tie at a k-th place
             agree([report[key] for key in top_k_keys()], values, rtol=1e-4)
-        ours, but_aucs, floor = race(top_k, others, partial(read, *data))
+        ours, but_aucs, floor = race(top_k, others, partial(read, *data), rounds=15)
         yield Line(f"every default key but the AUCs{suffix}", but_aucs, "read", floor, at_most=8)
         yield Line(f"`f1_macro@k` and `labels_hit@k`{suffix}", ours, "read", floor, at_most=3.5)
         yield Line("the same", ours, "`np.argpartition` and `bincount`", seconds)
