@@ -14,6 +14,7 @@ from mlfast.io._per_row import read_weights
 from mlfast.io._text import source
 
 CLEAN = "id,cat,café,eel\n#1,1,0,0\nb,0,1,1\nc,0,0,0\n"
+GZIPPED = gzip.compress(CLEAN.encode(), mtime=0)  # a time would give each worker other test ids
 TRUTH = [[1, 0, 0], [0, 1, 1], [0, 0, 0]]
 
 
@@ -29,7 +30,8 @@ def block_size(request, monkeypatch):
         CLEAN,
         CLEAN.rstrip(),
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
-        *(codec.compress(CLEAN.encode()) for codec in (gzip, bz2, lzma)),
+        GZIPPED,
+        *(codec.compress(CLEAN.encode()) for codec in (bz2, lzma)),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\r\r\n", ",\n", " \n")),
         *(CLEAN.replace(",", mark) for mark in (";", "\t", "|", " , ", ", ", " ", " \t ")),
         CLEAN.replace(",1", ",TRUE").replace(",0", ",false"),
@@ -127,7 +129,7 @@ def test_missing_cells_are_nan(tmp_path):
         ("1,0,\n" * 600 + "1,0,1\n", "line 601: '1' stands in column 2"),
         ("score\n0,5\n0,25\n", "line 1: this could be a title"),
         (b"\x80\x04abc", "pickle"),
-        (gzip.compress(CLEAN.encode())[:-9], "not a readable .gz"),
+        (GZIPPED[:-9], "not a readable .gz"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
