@@ -19,8 +19,10 @@
 
 #ifdef __GNUC__
 #define RARELY(condition) __builtin_expect(condition, 0)
+#define OUT_OF_LINE static __attribute__((noinline, cold))
 #else
 #define RARELY(condition) (condition)
+#define OUT_OF_LINE static
 #endif
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }

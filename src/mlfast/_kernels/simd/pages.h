@@ -3,12 +3,12 @@
 #ifndef MLF_PAGES_H
 #define MLF_PAGES_H
 
-#define FEW_SCORES 1024   /* scores that are appended at a time */
-#define FEW_SUFFIXES 1024 /* which are quicker to search for than a histogram is to add up */
+#define FEW_SCORES 1024  /* scores that are appended at a time */
+#define FEW_SUFFIXES 256 /* which are quicker to search for than a histogram is to add up */
 
 /* Returns the first place of a group's next page. Pages are taken in order, so the start of a
- * later one can be prefetched. */
-INLINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
+ * later one can be prefetched. Inlined, this would crowd the registers of `append`. */
+OUT_OF_LINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
 {
     if (!writer->kept[group]) {
         writer->dropped[group] += MLF_PAGE;
@@ -153,7 +153,7 @@ INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n
         }
         EACH(i, 4) own[i] = ((const volatile REAL *)scores)[i]; /* again, to spare registers */
         EACH(i, 4) {
-            prefetch((uintptr_t)items + at[i] * itemsize + 32);
+            prefetch((uintptr_t)items + (at[i] + 4) * itemsize);
             if (suffixes)
                 ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)own[i]);
             else
