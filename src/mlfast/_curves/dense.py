@@ -7,7 +7,7 @@ group, in row order, which keeps weighted sums the same for any `workers`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -73,6 +73,11 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
     columns = np.empty((blocks.n_labels, padded), index.thresholds.dtype)
     streams = padded > longest and columns.size > 2 * TASK_CELLS
 
+    def by_labels(work: Callable[[int, int], None]) -> None:
+        step = max(1, TASK_CELLS // 2 // longest)
+        edges = [*range(0, blocks.n_labels, step), blocks.n_labels]
+        _parallel.run(len(edges) - 1, lambda task: work(*edges[task : task + 2]), None, workers)
+
     def count_batch(batch: range) -> None:
         first, n_rows = offsets[batch.start], offsets[batch.stop] - offsets[batch.start]
         weights = np.ones(n_rows) if blocks.weighted else None
@@ -85,14 +90,9 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
                 weights[rows] = block.weights
 
         _parallel.run(len(batch), transpose, None, workers)
-        step = max(1, TASK_CELLS // n_rows)
+        by_labels(partial(index.count, columns[:, :n_rows], weights, counts=counts))
 
-        def count(task: int) -> None:
-            last = min((task + 1) * step, blocks.n_labels)
-            index.count(columns[:, :n_rows], weights, task * step, last, counts)
-
-        _parallel.run(-(-blocks.n_labels // step), count, None, workers)
-
+    index.prepare(by_labels)
     for batch in batches:
         count_batch(batch)
     return counts

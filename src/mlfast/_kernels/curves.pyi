@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import final
 
 from mlfast._kernels import Array, Floats, Ints, Reals
@@ -12,7 +13,7 @@ class ThresholdIndex:
     starts: Ints
     thresholds: Reals
     def __init__(self, starts: Ints, thresholds: Reals) -> None: ...
-    def prepare(self) -> None: ...
+    def prepare(self, run: Callable[[Callable[[int, int], None]], None] | None = None) -> None: ...
     def locate(self, scores: Reals, which: Ints | None) -> Ints: ...
     def count(
         self, columns: Reals, weights: Floats | None, first: int, last: int, counts: Array

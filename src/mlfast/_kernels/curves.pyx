@@ -131,9 +131,9 @@ cdef class ThresholdIndex:
     cdef readonly object starts, thresholds
     cdef object padded, memory, lock
     cdef int64_t itemsize
-    cdef const mlf_curve *curves
+    cdef mlf_curve *curves
     cdef const char *data
-    cdef const uint32_t *tables
+    cdef uint32_t *tables
     cdef const mlf_score_primitives *simd
 
     def __init__(self, starts, thresholds):
@@ -149,18 +149,21 @@ cdef class ThresholdIndex:
     def __reduce__(self):
         return ThresholdIndex, (self.starts, self.thresholds)
 
-    def prepare(self):
-        """Build the index, or leave that to the first search: some curves need none."""
+    def prepare(self, run=None):
+        """Build the index, or leave that to the first search: some curves need none.
+
+        `run(build)` must call `build(first, last)` for ranges that hold each curve once.
+        """
         with self.lock:
             if self.memory is None:
-                self.build()
+                self.build(run)
 
     cdef prepare_for(self, int64_t itemsize):
         if itemsize != self.itemsize:
             raise TypeError("The scores must have the dtype of the thresholds.")
         self.prepare()
 
-    cdef build(self):
+    cdef build(self, run):
         cdef const int64_t[::1] starts = self.starts
         cdef const unsigned char[::1] data = self.padded.view(np.uint8)
         cdef int64_t n = starts.shape[0] - 1, i, size = 0
@@ -178,10 +181,17 @@ cdef class ThresholdIndex:
             curves[i].bits = bits
         cdef uint32_t[::1] tables = np.zeros(size, np.uint32)
         self.curves, self.data, self.tables = curves, <const char *>&data[0], &tables[0]
-        with nogil:
-            for i in range(n):
-                self.simd.index(curves + i, self.data, &tables[0])
+        if run is None:
+            self._index(0, n)
+        else:
+            run(self._index)
         self.memory = (memory, tables)
+
+    def _index(self, int64_t first, int64_t last):
+        cdef int64_t curve
+        with nogil:
+            for curve in range(first, last):
+                self.simd.index(self.curves + curve, self.data, self.tables)
 
     def locate(self, const real[::1] scores, const int64_t[::1] which):
         """Return each score's bin in curve `which[i]`, or in the first if `which` is None."""
