@@ -274,6 +274,20 @@ def test_nan_is_found_wherever_it_is(simd, path, dtype):
                 mlfast.coverage(y_true, scores, ties="first")
 
 
+@pytest.mark.parametrize("shape", [(1100, 1), (40, 33), (3, 600)])
+@pytest.mark.parametrize("stored", [1, 0.7])
+def test_nan_is_found_while_the_relevant_scores_are_taken(shape, stored):
+    rng = np.random.default_rng(0)
+    y_true, y_score = rng.random(shape) < 0.1, rng.random(shape) * (rng.random(shape) < stored)
+    scores = y_score if stored == 1 else sp.csr_array(y_score)
+    values = scores.ravel() if stored == 1 else scores.data
+    for entry, (row, column) in enumerate(np.argwhere(y_score)):
+        values[entry] = np.nan
+        with pytest.raises(ValueError, match=f"NaN at row {row}, column {column},"):
+            mlfast.roc_auc(y_true, scores, average="micro")
+        values[entry] = 0.5
+
+
 def test_minus_one_and_zero_in_different_blocks(small_blocks):
     y_true = np.r_[Y[:7], 2 * Y[7:] - 1]
     with pytest.raises(ValueError, match=r"both -1 and 0 .* row 7.*ignore="):

@@ -51,10 +51,10 @@ class Curves(NamedTuple):
 
 def observe_unstored(block: Block) -> dict[str, BlockStatistic]:
     """Return what the first pass learns of the cells that sparse scores leave out."""
-    stored, truth = block.scores.stored, block.truth.as_lists()
-    if stored is None:
+    scores = block.relevant_scores()  # first, since that checks all scores on its way
+    if (stored := block.scores.stored) is None:
         return {}
-    others = (stored, truth.select(stored.find(truth) < 0), block.unknown)
+    others = (stored, block.truth.as_lists().select(np.isnan(scores)), block.unknown)
     return {
         UNSTORED_NEGATIVES.rows: RowCount(block.n_rows),
         **UNSTORED_NEGATIVES.observe(block.weights, others),

@@ -30,8 +30,7 @@ class Positives(NamedTuple):
 
 def positives_of(block: Block) -> tuple[ListCells, Reals]:
     """Return the relevant cells that have a score, and those scores."""
-    cells = block.truth.as_lists()
-    scores = block.scores.take(cells)
+    cells, scores = block.truth.as_lists(), block.relevant_scores()
     if block.scores.stored is None:
         return cells, scores
     stored = scores == scores
@@ -70,8 +69,6 @@ def build_index(
     if 2 * len(repeats) < len(scores):  # free the room that ties took
         scores, repeats = scores[: len(repeats) + SLACK].copy(), repeats.copy()
     index = ThresholdIndex(starts, scores)
-    if not pooled:
-        index.prepare()  # now, while another thread may be sorting the pooled scores
     if all(part.weights is None for part in parts):
         return index, repeats
     return index, _weigh_positives(index, parts, pooled, workers)

@@ -105,7 +105,7 @@ class RowCurvePass(SecondPass):
 
     @staticmethod
     def retain(block: Block) -> Reals:
-        return np.unique(block.scores.take(block.truth.as_lists()))
+        return np.unique(block.relevant_scores())
 
     def prepare(self, retained: Sequence[Reals], totals: Totals, workers: int | None) -> Candidates:
         return Candidates.of(np.concatenate([self.on_grid(part) for part in retained]))

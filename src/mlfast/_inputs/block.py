@@ -12,7 +12,7 @@ from mlfast import _parallel
 from mlfast._inputs.cells import Cells
 from mlfast._inputs.scores import ScoreReader, Scores
 from mlfast._inputs.source import Rows
-from mlfast._kernels import Floats, Ints
+from mlfast._kernels import Floats, Ints, Reals
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ class Block:
 
     __slots__ = (
         "_checked",
+        "_relevant_scores",
         "_scores",
         "encoding",
         "groups",
@@ -62,6 +63,7 @@ class Block:
         self.reader = scores if isinstance(scores, ScoreReader) else None
         self._scores = scores if isinstance(scores, Scores) else None
         self._checked = self._scores is not None
+        self._relevant_scores: Reals | None = None
 
     @property
     def has_scores(self) -> bool:
@@ -75,6 +77,12 @@ class Block:
     def scores(self) -> Scores:
         """The checked scores."""
         return self.scan(lambda scores: scores)
+
+    def relevant_scores(self) -> Reals:
+        """Return the score of each relevant cell, NaN if it has none."""
+        if self._relevant_scores is None:
+            self._relevant_scores = self.scan(lambda scores: scores.take(self.truth.as_lists()))
+        return self._relevant_scores
 
     def scan(self, kernel: Callable[[Scores], T]) -> T:
         """Run a kernel that NaN cannot crash, and check the scores afterwards.

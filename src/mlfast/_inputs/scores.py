@@ -42,7 +42,10 @@ class Scores:
 
     def take(self, cells: ListCells) -> Reals:
         """Return the score of each cell, NaN if it has none."""
-        return lists.take(self.values, self.starts, self.width, cells.starts, self.positions(cells))
+        taken, self.found = lists.take(
+            self.values, self.starts, self.width, cells.starts, self.positions(cells), self.found
+        )
+        return taken
 
     def in_column_order(self) -> Scores:
         if self.stored is None:
@@ -141,7 +144,7 @@ class ScoreReader:
 
     def check(self, scores: Scores, rows: Rows, unknown: Cells | None) -> bool:
         """Refuse NaN, then let NaN mark the unknown cells. Tell if any score is outside [0, 1]."""
-        found = bits.inspect(scores.values) if scores.found is None else scores.found
+        found = scores.found = bits.inspect(scores.values) if scores.found is None else scores.found
         if found & bits.HAS_NAN:
             self._refuse_nan(scores, rows)
         if unknown is not None and scores.stored is None:
