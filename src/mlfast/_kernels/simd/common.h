@@ -25,6 +25,15 @@
 #define OUT_OF_LINE static
 #endif
 
+/* Hides where a value came from, so that gcc spends no instructions on sharing an address. */
+static inline uintptr_t opaque(uintptr_t value)
+{
+#ifdef __GNUC__
+    __asm__("" : "+r"(value));
+#endif
+    return value;
+}
+
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* The lowest n bits, for n from 1 to 64. */

@@ -4,11 +4,12 @@
 #define MLF_PAGES_H
 
 #define FEW_SCORES 1024  /* scores that are appended at a time */
+#define ABREAST 6        /* of those, as many as x86-64 has registers for */
 #define FEW_SUFFIXES 256 /* which are quicker to search for than a histogram is to add up */
 
 /* Returns the first place of a group's next page. Pages are taken in order, so the start of a
  * later one can be prefetched. Inlined, this would crowd the registers of `append`. */
-OUT_OF_LINE uint32_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
+OUT_OF_LINE size_t take_page(mlf_page_writer *writer, size_t group, size_t itemsize)
 {
     if (!writer->kept[group]) {
         writer->dropped[group] += MLF_PAGE;
@@ -128,7 +129,7 @@ static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, i
 }
 #endif
 
-/* Four at a time, with the loads before the stores, as in `add_ones`. A page fills so slowly that
+/* A few at a time, with the loads before the stores, as in `add_ones`. A page fills so slowly that
  * lines prefetched with it would leave the cache unused, so each store prefetches what follows. */
 INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n, double weight,
                           int suffixes, uintptr_t upcoming)
@@ -138,29 +139,29 @@ INLINE void TYPED(append)(mlf_page_writer *writer, const REAL *scores, int64_t n
     void *items = writer->items;
     size_t itemsize = suffixes ? sizeof(uint16_t) : sizeof(REAL);
     double *weights = suffixes ? NULL : writer->weights;
-    for (const REAL *end = scores + n; scores < end; scores += 4) {
-        size_t at[4];
-        REAL own[4];
-        prefetch(upcoming += sizeof own);
-        EACH(i, 4) at[i] = bits_of_f32((float)scores[i]) >> 16;
-        EACH(i, 4) at[i] = suffixes ? at[i] : groups[at[i]];
-        EACH(i, 4) {
-            uint32_t place = ends[at[i]];
+    for (const REAL *end = scores + n; scores < end; scores += ABREAST) {
+        size_t at[ABREAST];
+        prefetch(upcoming += ABREAST * sizeof *scores);
+        EACH(i, ABREAST) at[i] = bits_of_f32((float)scores[i]) >> 16;
+        EACH(i, ABREAST) at[i] = suffixes ? at[i] : groups[at[i]];
+        EACH(i, ABREAST) {
+            size_t place = ends[at[i]];
             if (RARELY(place % MLF_PAGE == 0))
                 place = take_page(writer, at[i], itemsize);
-            ends[at[i]] = place + 1;
+            ends[opaque(at[i])] = (uint32_t)place + 1;
             at[i] = place;
         }
-        EACH(i, 4) own[i] = ((const volatile REAL *)scores)[i]; /* again, to spare registers */
-        EACH(i, 4) {
+        EACH(i, ABREAST) {
+            REAL score = ((const volatile REAL *)scores)[i]; /* again, to spare registers */
             prefetch((uintptr_t)items + (at[i] + 4) * itemsize);
+            at[i] = opaque(at[i]);
             if (suffixes)
-                ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)own[i]);
+                ((uint16_t *)items)[at[i]] = (uint16_t)bits_of_f32((float)score);
             else
-                ((REAL *)items)[at[i]] = own[i];
+                ((REAL *)items)[at[i]] = score;
         }
         if (weights)
-            EACH(i, 4) {
+            EACH(i, ABREAST) {
                 prefetch((uintptr_t)(weights + at[i]) + 64);
                 weights[at[i]] = weight;
             }
@@ -173,7 +174,7 @@ static void TYPED(append_negatives)(mlf_page_writer *writer, const void *data,
                                     const double *weights)
 {
     const REAL *scores = data;
-    REAL negatives[FEW_SCORES + 3];
+    REAL negatives[FEW_SCORES + ABREAST];
     int64_t n_words = (width + 63) / 64;
     int64_t step = weights || width > FEW_SCORES ? 1 : FEW_SCORES / width;
     for (int64_t row = 0; row < n_rows; row += step)
@@ -183,7 +184,7 @@ static void TYPED(append_negatives)(mlf_page_writer *writer, const void *data,
             const REAL *own = scores + row * width + first;
             TYPED(copy_negatives)(own, relevant + row * n_words + first / 64, height, length,
                                   negatives);
-            while (n % 4)
+            while (n % ABREAST)
                 negatives[n++] = NAN;
             uintptr_t upcoming = (uintptr_t)own + AHEAD;
             if (writer->groups)
