@@ -1,11 +1,12 @@
-/* Sorts scores into pages by their prefix, and counts the float32 scores of one prefix without a
- * search, by a histogram of their suffixes. Included once for float and once for double. */
+/* Sorts scores into pages by their prefix, and counts the float32 scores of one prefix by a
+ * histogram of their suffixes, unless they are few. Included for float and for double. */
 #ifndef MLF_PAGES_H
 #define MLF_PAGES_H
 
-#define FEW_SCORES 1024  /* scores that are appended at a time */
-#define ABREAST 6        /* of those, as many as x86-64 has registers for */
-#define FEW_SUFFIXES 256 /* which are quicker to search for than a histogram is to add up */
+#define FEW_SCORES 1024     /* scores that are appended at a time */
+#define ABREAST 6           /* of those, as many as x86-64 has registers for */
+#define FEW_SUFFIXES 8192   /* that may be compared with each threshold */
+#define FEW_PAIRS (1 << 18) /* which are quicker to compare than a histogram is to add up */
 
 /* Returns the first place of a group's next page. Pages are taken in order, so the start of a
  * later one can be prefetched. Inlined, this would crowd the registers of `append`. */
@@ -102,29 +103,55 @@ INLINE void add_histogram(prefix_counts *counts, mlf_histogram *histogram)
     counts->above += total - passed;
 }
 
+static void count_by_histogram(prefix_counts *counts, const mlf_pages *pages,
+                               mlf_histogram *histogram)
+{
+    const uint16_t *items = pages->items;
+    memset(histogram->bytes, 0, sizeof histogram->bytes);
+    for (int64_t i = 0; i < pages->n; i++) {
+        int64_t page = pages->list[i], later = pages->list[least(i + 3, pages->n - 1)];
+        prefetch((uintptr_t)(pages->sizes + later));
+        add_to_histogram(counts, items + page * MLF_PAGE, pages->sizes[page], histogram->bytes,
+                         (uintptr_t)(items + later * MLF_PAGE));
+    }
+    add_histogram(counts, histogram);
+}
+
+/* Compares each threshold with all of at most FEW_SUFFIXES. */
+static void count_by_comparing(prefix_counts *counts, const mlf_pages *pages)
+{
+    /* Makes a suffix a signed number that rises with its score. */
+    const uint16_t flips = bits_of_f32(counts->thresholds[0]) >> 31 ? 0x7FFF : 0x8000;
+    int16_t keys[FEW_SUFFIXES];
+    int32_t n = 0, passed = 0;
+    for (int64_t i = 0; i < pages->n; i++) {
+        const uint16_t *suffixes = (const uint16_t *)pages->items + pages->list[i] * MLF_PAGE;
+        for (int64_t j = 0; j < pages->sizes[pages->list[i]]; j++)
+            keys[n++] = (int16_t)(suffixes[j] ^ flips);
+    }
+    for (int64_t i = 0; i < counts->size; i++) {
+        int16_t key = (int16_t)(bits_of_f32(counts->thresholds[i]) ^ flips), below = 0, tied = 0;
+        UNROLL
+        for (int32_t j = 0; j < n; j++)
+            below += keys[j] < key, tied += keys[j] == key;
+        counts->below[i] += (uint32_t)(below - passed);
+        counts->at[i] += (uint32_t)tied;
+        passed = below + tied;
+    }
+    counts->above += n - passed;
+}
+
 static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, int64_t size,
                               uint32_t *below, uint32_t *at, mlf_histogram *histogram)
 {
     prefix_counts counts = {thresholds, size, below, at, 0};
-    const uint16_t *items = pages->items;
     int64_t n = 0;
-    for (int64_t i = 0; i < pages->n && n < FEW_SUFFIXES; i++)
+    for (int64_t i = 0; i < pages->n && n <= FEW_SUFFIXES; i++)
         n += pages->sizes[pages->list[i]];
-    if (n >= FEW_SUFFIXES)
-        memset(histogram->bytes, 0, sizeof histogram->bytes);
-    for (int64_t i = 0; i < pages->n; i++) {
-        int64_t page = pages->list[i], later = pages->list[least(i + 3, pages->n - 1)];
-        const uint16_t *suffixes = items + page * MLF_PAGE;
-        prefetch((uintptr_t)(pages->sizes + later));
-        if (n >= FEW_SUFFIXES)
-            add_to_histogram(&counts, suffixes, pages->sizes[page], histogram->bytes,
-                             (uintptr_t)(items + later * MLF_PAGE));
-        else
-            for (int64_t j = 0; j < pages->sizes[page]; j++)
-                add_by_search(&counts, suffixes[j], 1);
-    }
-    if (n >= FEW_SUFFIXES)
-        add_histogram(&counts, histogram);
+    if (n <= FEW_SUFFIXES && size * (n + 256) <= FEW_PAIRS)
+        count_by_comparing(&counts, pages);
+    else if (n)
+        count_by_histogram(&counts, pages, histogram);
     return counts.above;
 }
 #endif
