@@ -154,6 +154,23 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
         )
 
 
+@pytest.mark.parametrize(("share", "passes"), [(0.5, 1), (0.0, 3)])
+def test_the_truth_is_kept_only_if_that_takes_little(monkeypatch, small_blocks, share, passes):
+    rng, decode, starts = np.random.default_rng(0), dataset.decode_labels, []
+    y_true, y_score = rng.random((70, 6)) < share, rng.random((70, 6))
+    y_true[np.arange(0, 60, 10), np.arange(6)] = True
+
+    def noting(source, rows, *others):
+        starts.append(rows.start)
+        return decode(source, rows, *others)
+
+    monkeypatch.setattr(dataset, "decode_labels", noting)
+    report = mlfast.evaluate(y_true, y_score, metrics=["roc_auc_macro", "roc_auc_micro"])
+    assert sorted(starts) == sorted(passes * list(range(0, 70, 7)))
+    for average in ("macro", "micro"):
+        close(report[f"roc_auc_{average}"], roc_auc_score(y_true, y_score, average=average))
+
+
 def test_perfect_and_inverted_scores_are_exact():
     y_true, y_score = plain(1000, 7)
     for average in ("micro", "macro", "samples"):

@@ -61,7 +61,7 @@ class Plan(NamedTuple):
     def blocks(self, dataset: Dataset) -> Blocks:
         for family in self.families:
             family.check(dataset)
-        return dataset.blocks(sum(family.outputs for family in self.families))
+        return dataset.blocks(sum(family.outputs for family in self.families), bool(self.passes))
 
     def totals(self, sums: Sums, dense: bool) -> Totals:
         """Return the totals of the first pass. `dense` scores give every label an entry."""

@@ -12,10 +12,10 @@ import numpy as np
 from mlfast._inputs import align
 from mlfast._inputs.adapt import as_source, as_vector
 from mlfast._inputs.block import Block, Blocks
-from mlfast._inputs.cells import Cells, ListCells, union
+from mlfast._inputs.cells import BitCells, Cells, ListCells, union
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.groups import check_groups
-from mlfast._inputs.labels import decode_labels, read_flags
+from mlfast._inputs.labels import DecodedLabels, decode_labels, read_flags
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
@@ -75,6 +75,7 @@ class Dataset:
             self.notes.append("Rows are weighted by the instance weights of y_true.")
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
         self.groups = None if groups is None else check_groups(groups, self.n_rows, first_row)
+        self._kept_truth: dict[tuple[int, int], DecodedLabels] | None = None
 
     def _source(self, value: Any, name: str) -> Source:
         return as_source(self.alignment.match_rows(value, name, self.notes), name)
@@ -83,11 +84,12 @@ class Dataset:
         """Refuse an option with a value per label whose own names contradict the labels'."""
         self.alignment.check_order(names, option)
 
-    def blocks(self, outputs: int = 0) -> Blocks:
+    def blocks(self, outputs: int = 0, read_again: bool = False) -> Blocks:
         """Cut the rows into blocks, each row of which yields about `outputs` numbers."""
         spans = [self._present(start, stop) for start, stop in self._bounds(outputs)]
         if self.weights is not None:
             spans = [rows for rows in spans if rows.size]
+        self._kept_truth = {} if read_again and len(spans) > 1 else None
         _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         return Blocks(
@@ -143,7 +145,7 @@ class Dataset:
             nothing = ListCells.empty(rows.size, self.columns[0])
             return Block(rows, nothing, unknown, weights, self.scores)
 
-        truth = decode_labels(self.truth, rows, self.ignore, unknown)
+        truth = self._decode_truth(self.truth, rows, unknown)
         block = Block(rows, truth.relevant, truth.unknown, weights, self.scores)
         block.encoding = (truth.zeros, truth.minus_ones, 0, 0)
         if self.groups is not None:
@@ -153,6 +155,18 @@ class Dataset:
             block.predicted = pred.relevant
             block.encoding = (truth.zeros, truth.minus_ones, pred.zeros, pred.minus_ones)
         return block
+
+    def _decode_truth(self, source: Source, rows: Rows, unknown: Cells | None) -> DecodedLabels:
+        """Decode once for all passes, if the bits take no more than a word per relevant cell."""
+        kept, span = self._kept_truth, (rows.start, rows.stop)
+        if kept and span in kept:
+            return kept[span]._replace(relevant=kept[span].relevant.as_bits().copy())
+        truth = decode_labels(source, rows, self.ignore, unknown)
+        cells = truth.relevant
+        is_small = isinstance(cells, BitCells) and cells.words.size <= cells.total
+        if kept is not None and is_small and truth.unknown is None:
+            kept[span] = truth._replace(relevant=cells.as_bits().copy())
+        return truth
 
 
 @cache
