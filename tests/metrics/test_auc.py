@@ -154,7 +154,7 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
         )
 
 
-@pytest.mark.parametrize(("share", "passes"), [(0.5, 1), (0.0, 3)])
+@pytest.mark.parametrize(("share", "passes"), [(0.8, 1), (0.0, 3)])
 def test_the_truth_is_kept_only_if_that_takes_little(monkeypatch, small_blocks, share, passes):
     rng, decode, starts = np.random.default_rng(0), dataset.decode_labels, []
     y_true, y_score = rng.random((70, 6)) < share, rng.random((70, 6))

@@ -195,7 +195,7 @@ def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
 
 
 def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
-    """Count float32 scores in one curve without a search, by a histogram for each prefix."""
+    """Count float32 scores in one curve without a search, one prefix at a time."""
     spans, is_number = _prefix_spans(index.thresholds)
     kept = spans[0] < spans[1]
     tasks = np.array_split(np.flatnonzero(kept), min(64, len(index.thresholds) // GROUP_THRESHOLDS))

@@ -51,7 +51,7 @@ class Curves(NamedTuple):
 
 def observe_unstored(block: Block) -> dict[str, BlockStatistic]:
     """Return what the first pass learns of the cells that sparse scores leave out."""
-    scores = block.relevant_scores()  # first, since that checks all scores on its way
+    scores = block.relevant_scores(keep=True)  # first, since that checks all scores on its way
     if (stored := block.scores.stored) is None:
         return {}
     others = (stored, block.truth.as_lists().select(np.isnan(scores)), block.unknown)

@@ -78,11 +78,13 @@ class Block:
         """The checked scores."""
         return self.scan(lambda scores: scores)
 
-    def relevant_scores(self) -> Reals:
-        """Return the score of each relevant cell, NaN if it has none."""
-        if self._relevant_scores is None:
-            self._relevant_scores = self.scan(lambda scores: scores.take(self.truth.as_lists()))
-        return self._relevant_scores
+    def relevant_scores(self, keep: bool = False) -> Reals:
+        """Return each relevant cell's score or NaN, and `keep` them for the next caller alone."""
+        taken = self._relevant_scores
+        if taken is None:
+            taken = self.scan(lambda scores: scores.take(self.truth.as_lists()))
+        self._relevant_scores = taken if keep else None
+        return taken
 
     def scan(self, kernel: Callable[[Scores], T]) -> T:
         """Run a kernel that NaN cannot crash, and check the scores afterwards.

@@ -157,13 +157,13 @@ class Dataset:
         return block
 
     def _decode_truth(self, source: Source, rows: Rows, unknown: Cells | None) -> DecodedLabels:
-        """Decode once for all passes, if the bits take no more than a word per relevant cell."""
+        """Decode once for all passes, if the bits take at most 4 bytes per relevant cell."""
         kept, span = self._kept_truth, (rows.start, rows.stop)
         if kept and span in kept:
             return kept[span]._replace(relevant=kept[span].relevant.as_bits().copy())
         truth = decode_labels(source, rows, self.ignore, unknown)
         cells = truth.relevant
-        is_small = isinstance(cells, BitCells) and cells.words.size <= cells.total
+        is_small = isinstance(cells, BitCells) and 2 * cells.words.size <= cells.total
         if kept is not None and is_small and truth.unknown is None:
             kept[span] = truth._replace(relevant=cells.as_bits().copy())
         return truth
