@@ -72,11 +72,11 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
     padded = longest if longest < 256 else (longest | 31) + 17
     columns = np.empty((blocks.n_labels, padded), index.thresholds.dtype)
     streams = padded > longest and columns.size > 2 * TASK_CELLS
+    most_labels = max(1, TASK_CELLS // 2 // longest)
+    tasks = _split(range(blocks.n_labels), -(-blocks.n_labels // most_labels))
 
     def by_labels(work: Callable[[int, int], None]) -> None:
-        step = max(1, TASK_CELLS // 2 // longest)
-        edges = [*range(0, blocks.n_labels, step), blocks.n_labels]
-        _parallel.run(len(edges) - 1, lambda task: work(*edges[task : task + 2]), None, workers)
+        _parallel.run(len(tasks), lambda i: work(tasks[i].start, tasks[i].stop), None, workers)
 
     def count_batch(batch: range) -> None:
         first, n_rows = offsets[batch.start], offsets[batch.stop] - offsets[batch.start]
