@@ -58,10 +58,12 @@ class Plan(NamedTuple):
         """Return the second passes that some of the metrics need, each once."""
         return list(dict.fromkeys(one for m in metrics for one in self.family_of(m).passes_of(m)))
 
-    def blocks(self, dataset: Dataset) -> Blocks:
+    def blocks(self, dataset: Dataset, all_passes: bool = True) -> Blocks:
+        """Check a data set and cut it into blocks, for `all_passes` or as one batch or chunk."""
         for family in self.families:
             family.check(dataset)
-        return dataset.blocks(sum(family.outputs for family in self.families), bool(self.passes))
+        outputs = sum(family.outputs for family in self.families)
+        return dataset.blocks(outputs, read_again=all_passes and bool(self.passes))
 
     def totals(self, sums: Sums, dense: bool) -> Totals:
         """Return the totals of the first pass. `dense` scores give every label an entry."""

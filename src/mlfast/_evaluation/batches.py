@@ -61,7 +61,7 @@ class Batches:
     def update(self, dataset: Dataset, workers: int | None) -> None:
         """Add a batch. If it is refused, nothing changes."""
         plan = self.reporter.plan
-        blocks = plan.blocks(dataset)
+        blocks = plan.blocks(dataset, all_passes=False)
         if dataset.scores and plan.passes:
             dataset.scores.require_floats("A curve across batches")
         keeps = [copy_block] if plan.passes and not self.bounded else []

@@ -73,4 +73,5 @@ def _open(request: Request, run: Run, **chunk: Any) -> OpenChunk[tuple[InputLayo
             )
     if dataset.scores and plan.passes:
         dataset.scores.require_floats("A curve across chunks")
-    return OpenChunk(request.bind(plan, dataset), plan.blocks(dataset), (layout, dataset.notes))
+    bound, blocks = request.bind(plan, dataset), plan.blocks(dataset, all_passes=False)
+    return OpenChunk(bound, blocks, (layout, dataset.notes))
