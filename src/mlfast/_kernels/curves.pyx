@@ -271,6 +271,41 @@ cdef double scale_for(const double *weights, int64_t n, double most) noexcept no
     return ldexp(1, -max(exponent, -1000))
 
 
+cdef struct Steps:  # of a curve, down to some score
+    Sum roc
+    Sum pr
+    Sum true
+    double false
+
+
+cdef Steps sum_steps(
+    const amount[::1] positives,
+    const other_amount[:, :] negatives,
+    int64_t first,
+    int64_t top,
+    weight scale,
+) noexcept nogil:
+    """Go down the thresholds of one curve."""
+    cdef Steps steps = Steps(Sum(0, 0), Sum(0, 0), Sum(0, 0), 0)
+    cdef weight here, tied, true, some_true, false = 0
+    cdef double some_roc, some_pr
+    cdef int64_t i
+    while top > first:
+        true, some_true, some_roc, some_pr = <weight>steps.true.total, 0, 0, 0
+        for i in range(top - 1, max(top - PLAIN_SUM, first) - 1, -1):
+            here, tied = <weight>positives[i], <weight>negatives[1, i]
+            some_true += here
+            some_roc += roc_step(here * scale if weight is double else here, false, tied)
+            some_pr += pr_step(here, true + some_true, false + tied)
+            false += tied + <weight>negatives[0, i]
+        add(&steps.true, some_true)
+        add(&steps.roc, some_roc)
+        add(&steps.pr, some_pr)
+        top -= PLAIN_SUM
+    steps.false = false
+    return steps
+
+
 def areas(
     const int64_t[::1] starts,
     const amount[::1] positives,
@@ -283,38 +318,27 @@ def areas(
     """
     out = np.empty((3, starts.shape[0] - 1))
     cdef double[:, ::1] found = out
-    cdef int64_t curve, first, top, i
-    cdef double scale, true, false, here, tied, some_true, some_roc, some_pr
-    cdef Sum roc, pr, all_true
+    cdef int64_t curve, first, top
+    cdef double scale = 1, true, false, here, tied
+    cdef Steps steps
     with nogil:
         for curve in range(found.shape[1]):
             first, top = starts[curve], starts[curve + 1]
             # Scaling the positives keeps their products with the negatives in range.
-            scale = 1
             if amount is double:
                 scale = scale_for(&positives[first], top - first, unstored[0, curve])
-            roc = pr = all_true = Sum(0, 0)
-            false = 0
-            while top > first:
-                some_true = some_roc = some_pr = 0
-                for i in range(top - 1, max(top - PLAIN_SUM, first) - 1, -1):
-                    here, tied = positives[i], negatives[1, i]
-                    some_true += here
-                    some_roc += roc_step(here * scale, false, tied)
-                    some_pr += pr_step(here, all_true.total + some_true, false + tied)
-                    false += tied + negatives[0, i]
-                add(&all_true, some_true)
-                add(&roc, some_roc)
-                add(&pr, some_pr)
-                top -= PLAIN_SUM
+            if amount is double or other_amount is double:
+                steps = sum_steps(positives, negatives, first, top, scale)
+            else:
+                steps = sum_steps(positives, negatives, first, top, <int64_t>1)
             here, tied = unstored[0, curve], unstored[1, curve]
-            add(&all_true, here)
-            add(&roc, roc_step(here * scale, false, tied))
-            true, false = all_true.total, false + tied
-            add(&pr, pr_step(here, true, false))
+            add(&steps.true, here)
+            add(&steps.roc, roc_step(here * scale, steps.false, tied))
+            true, false = steps.true.total, steps.false + tied
+            add(&steps.pr, pr_step(here, true, false))
             found[0, curve] = NAN
             if true and false:
-                found[0, curve] = max(1 - roc.total / (true * scale * false), 0.0)
-            found[1, curve] = pr.total / true if true else NAN
+                found[0, curve] = max(1 - steps.roc.total / (true * scale * false), 0.0)
+            found[1, curve] = steps.pr.total / true if true else NAN
             found[2, curve] = true
     return out

@@ -149,7 +149,7 @@ def count_suffixes(
     Prefix p owns `pages[page_starts[p]:page_starts[p + 1]]`, and the thresholds from `spans[0, p]`
     up to `spans[1, p]`. Its scores above those go to `above[p]`, since their bin is shared.
     """
-    cdef uint8_t[::1] scratch = np.empty(sizeof(mlf_histogram), np.uint8)
+    cdef uint8_t[::1] scratch = np.zeros(sizeof(mlf_histogram), np.uint8)
     cdef mlf_pages own = mlf_pages(&suffixes[0, 0], NULL, &sizes[0], NULL, 0)
     cdef int64_t i, prefix, first
     with nogil:

@@ -2,6 +2,7 @@
 
 from libc.math cimport isnan
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
 
 from mlfast._kernels.dispatch cimport first_or_null, simd
 
@@ -24,36 +25,52 @@ def sum_rows(const double[:, ::1] values, const double[::1] weights):
     return out
 
 
+cdef enum:
+    ABREAST = 4  # metrics, whose sums in four lanes each stay in registers
+
+
+cdef void sum_abreast(
+    const double *values, const int64_t *places, int64_t n_rows, double *out
+) noexcept nogil:
+    """Sum each row's line of values, in the order of `sum_defined`."""
+    cdef double[4][ABREAST] lanes
+    cdef double[4][ABREAST] last
+    cdef int64_t four, lane, i
+    memset(lanes, 0, sizeof(lanes))
+    for four in range(n_rows // 4):
+        for lane in range(4):
+            for i in range(ABREAST):
+                lanes[lane][i] += values[ABREAST * places[4 * four + lane] + i]
+    memcpy(last, lanes, sizeof(lanes))
+    for lane in range(n_rows % 4):
+        for i in range(ABREAST):
+            last[lane][i] += values[ABREAST * places[n_rows // 4 * 4 + lane] + i]
+    for i in range(ABREAST):
+        out[4 * i] = (last[0][i] + last[1][i]) + (last[2][i] + last[3][i])
+
+
 def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
     """Return the bits that `sum_rows(table[:, places], None)` would, without those values."""
     cdef int64_t n_metrics = table.shape[0], n_rows = places.shape[0], row, place, metric
-    out = np.zeros((n_metrics, 4))
-    cdef double[:, ::1] sums = out, lanes = np.zeros((4, n_metrics))
-    cdef double[:, ::1] defined = np.empty((table.shape[1], n_metrics))
+    out = np.zeros((n_metrics + ABREAST, 4))
+    cdef double[:, ::1] sums = out, defined = np.zeros((table.shape[1], ABREAST))
     cdef int64_t[::1] counts = np.zeros(table.shape[1], np.int64)
-    cdef const double *values
-    cdef double *lane
     cdef double value
     cdef int64_t n_undefined
     with nogil:
-        for place in range(table.shape[1]):
-            for metric in range(n_metrics):
-                value = table[metric, place]
-                defined[place, metric] = 0 if isnan(value) else value
         for row in range(n_rows):
             counts[places[row]] += 1
-            values, lane = &defined[places[row], 0], &lanes[row & 3, 0]
-            for metric in range(n_metrics):
-                lane[metric] += values[metric]
         for metric in range(n_metrics):
             n_undefined = 0
             for place in range(table.shape[1]):
-                n_undefined += counts[place] if isnan(table[metric, place]) else 0
-            sums[metric, 0] = lanes[0, metric] + lanes[1, metric]
-            sums[metric, 0] += lanes[2, metric] + lanes[3, metric]
+                value = table[metric, place]
+                defined[place, metric % ABREAST] = 0 if isnan(value) else value
+                n_undefined += counts[place] if isnan(value) else 0
             sums[metric, 1] = n_rows - n_undefined
             sums[metric, 2] = sums[metric, 3] = n_undefined
-    return out
+            if metric % ABREAST == ABREAST - 1 or metric == n_metrics - 1:
+                sum_abreast(&defined[0, 0], &places[0], n_rows, &sums[metric - metric % ABREAST, 0])
+    return out[:n_metrics]
 
 
 def add_at(double[::1] sums, const int64_t[::1] places, const double[::1] amounts):

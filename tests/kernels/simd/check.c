@@ -276,7 +276,7 @@ static void check_count_suffixes(int64_t n, int turn)
     uint32_t *counts = TAKE_ZEROS(2 * size, uint32_t), passed = 0;
     mlf_pages pages = {suffixes, NULL, sizes, list, n_pages};
     int64_t above = table->count_suffixes(&pages, thresholds, size, counts, counts + size,
-                                          TAKE(1, mlf_histogram));
+                                          TAKE_ZEROS(1, mlf_histogram));
     for (int64_t bin = 0; bin < 2 * size; bin++) {
         uint32_t rank = (float_bits(thresholds[bin / 2]) & 0xFFFF) ^ flip;
         CHECK((passed += counts[bin / 2 + bin % 2 * size]) == below[rank + bin % 2]);

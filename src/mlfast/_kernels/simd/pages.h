@@ -46,22 +46,27 @@ static void add_by_search(prefix_counts *counts, size_t suffix, uint32_t amount)
     (bin % 2 ? counts->at : counts->below)[bin / 2] += amount;
 }
 
-/* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte. */
+/* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte. Only
+ * if it `checks` are the counts that wrap not lost. */
 INLINE void add_to_histogram(prefix_counts *counts, const uint16_t *suffixes, int64_t n,
-                             uint8_t *histogram, uintptr_t upcoming)
+                             uint8_t *histogram, int checks, uintptr_t upcoming)
 {
     uint16_t wrapped[MLF_PAGE], *end = wrapped;
-    for (const uint16_t *stop = suffixes + n / 8 * 8; suffixes < stop; suffixes += 8) {
-        size_t at[8];
-        prefetch(upcoming += 8 * sizeof *suffixes);
-        EACH(i, 8) at[i] = suffixes[i];
-        EACH(i, 8) if (RARELY((histogram[at[i]] += 8) == 0)) *end++ = suffixes[i];
+    for (const uint16_t *stop = suffixes + n / 16 * 16; suffixes < stop; suffixes += 16) {
+        uint64_t fours[4];
+        prefetch(upcoming += sizeof fours);
+        EACH(i, 4) memcpy(fours + i, suffixes + 4 * i, sizeof *fours);
+        EACH(i, 16) {
+            uint16_t suffix = (uint16_t)(fours[i / 4] >> i % 4 * 16);
+            if (RARELY((histogram[suffix] += 8) == 0 && checks))
+                *end++ = suffix;
+        }
     }
     while (end > wrapped)
         add_by_search(counts, *--end, 32);
-    n %= 8;
-    while (n--)
-        add_by_search(counts, *suffixes++, 1);
+    for (n %= 16; n--; suffixes++)
+        if (RARELY((histogram[*suffixes] += 8) == 0 && checks))
+            add_by_search(counts, *suffixes, 32);
 }
 
 /* A number whose byte i, from the lowest, is the sum of counts 0 to i. */
@@ -85,11 +90,11 @@ INLINE int32_t sum_eights(const uint8_t *bytes, int64_t n, int32_t *before)
 }
 #endif
 
-INLINE void add_histogram(prefix_counts *counts, mlf_histogram *histogram)
+INLINE void add_histogram(prefix_counts *counts, const mlf_histogram *histogram, int32_t total)
 {
     const uint8_t *bytes = histogram->bytes;
     const float *thresholds = counts->thresholds;
-    int32_t total = sum_eights(bytes, sizeof histogram->bytes / 8, histogram->before), passed = 0;
+    int32_t passed = 0;
     const int falling = bits_of_f32(thresholds[0]) >> 31; /* as negative numbers rise */
     for (int64_t i = 0; i < counts->size; i++) {
         size_t suffix = bits_of_f32(thresholds[i]) & 0xFFFF;
@@ -103,18 +108,27 @@ INLINE void add_histogram(prefix_counts *counts, mlf_histogram *histogram)
     counts->above += total - passed;
 }
 
-static void count_by_histogram(prefix_counts *counts, const mlf_pages *pages,
-                               mlf_histogram *histogram)
+/* Returns the sum of the histogram's counts. */
+INLINE int32_t fill_histogram(prefix_counts *counts, const mlf_pages *pages,
+                              mlf_histogram *histogram, int checks)
 {
     const uint16_t *items = pages->items;
     memset(histogram->bytes, 0, sizeof histogram->bytes);
     for (int64_t i = 0; i < pages->n; i++) {
         int64_t page = pages->list[i], later = pages->list[least(i + 3, pages->n - 1)];
-        prefetch((uintptr_t)(pages->sizes + later));
         add_to_histogram(counts, items + page * MLF_PAGE, pages->sizes[page], histogram->bytes,
-                         (uintptr_t)(items + later * MLF_PAGE));
+                         checks, (uintptr_t)(items + later * MLF_PAGE));
     }
-    add_histogram(counts, histogram);
+    return sum_eights(histogram->bytes, sizeof histogram->bytes / 8, histogram->before);
+}
+
+/* Counts seldom wrap, and their sum tells if one did. Once that has happened, all are checked. */
+static void count_by_histogram(prefix_counts *counts, const mlf_pages *pages, int64_t n,
+                               mlf_histogram *histogram)
+{
+    histogram->wraps = histogram->wraps || fill_histogram(counts, pages, histogram, 0) < n;
+    add_histogram(counts, histogram,
+                  histogram->wraps ? fill_histogram(counts, pages, histogram, 1) : (int32_t)n);
 }
 
 /* Compares each threshold with all of at most FEW_SUFFIXES. */
@@ -146,12 +160,12 @@ static int64_t count_suffixes(const mlf_pages *pages, const float *thresholds, i
 {
     prefix_counts counts = {thresholds, size, below, at, 0};
     int64_t n = 0;
-    for (int64_t i = 0; i < pages->n && n <= FEW_SUFFIXES; i++)
+    for (int64_t i = 0; i < pages->n; i++)
         n += pages->sizes[pages->list[i]];
     if (n <= FEW_SUFFIXES && size * (n + 256) <= FEW_PAIRS)
         count_by_comparing(&counts, pages);
     else if (n)
-        count_by_histogram(&counts, pages, histogram);
+        count_by_histogram(&counts, pages, n, histogram);
     return counts.above;
 }
 #endif

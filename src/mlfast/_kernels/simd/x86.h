@@ -78,11 +78,19 @@ INLINE uint32_t leading_bin_f64(const double *items, double score)
 
 #define HAS_READ_BITMAP
 
+/* One load serves two neighbours, since loads are what a gather runs short of. */
+INLINE uint32_t place_at(const uint32_t *places, int i)
+{
+    uint64_t pair;
+    memcpy(&pair, places + (i & ~1), sizeof pair);
+    return (uint32_t)(pair >> 32 * (i & 1));
+}
+
 /* The gather instructions are no faster than this, and on some processors far slower. */
 INLINE __m256i gather32(const uint32_t *table, const uint32_t at[8])
 {
     __m256i v[8];
-    EACH(i, 8) v[i] = _mm256_set1_epi32((int)table[at[i]]);
+    EACH(i, 8) v[i] = _mm256_set1_epi32((int)table[place_at(at, i)]);
     EACH(i, 4) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xAA);
     EACH(i, 2) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xCC);
     return _mm256_blend_epi32(v[0], v[1], 0xF0);
@@ -94,7 +102,7 @@ INLINE __m256 gather64(const char *table, const uint32_t at[6])
     __m256i v[4];
     EACH(i, 4) {
         int64_t item;
-        memcpy(&item, table + sizeof item * at[i + (i & 2)], sizeof item);
+        memcpy(&item, table + sizeof item * place_at(at, i + (i & 2)), sizeof item);
         v[i] = _mm256_set1_epi64x(item);
     }
     EACH(i, 2) v[i] = _mm256_blend_epi32(v[2 * i], v[2 * i + 1], 0xCC);
