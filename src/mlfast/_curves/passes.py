@@ -11,7 +11,7 @@ import numpy as np
 from mlfast._curves import exact
 from mlfast._curves.histogram import Histograms
 from mlfast._curves.influence import InfluencePass
-from mlfast._curves.positives import Positives, build_index, keep_positives
+from mlfast._curves.positives import Positives, build_index, keep_positives, sort_together
 from mlfast._engine.passes import PassResampler, SecondPass, Sketch
 from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.totals import Totals
@@ -62,6 +62,9 @@ class CurvePass(SecondPass):
     def subset(self, n_labels: int) -> LabelSubset | None:
         return None if self.labels is None else LabelSubset(self.labels, n_labels)
 
+    def arrange(self, retained: Sequence[Positives], workers: int | None) -> Sequence[Positives]:
+        return sort_together(retained, workers) if self.pooled else retained
+
     def prepare(
         self, retained: Sequence[Positives], totals: Totals, workers: int | None
     ) -> Thresholds:
@@ -96,7 +99,7 @@ def _within(positives: Positives, subset: LabelSubset) -> Positives:
     labels = subset.renumber(positives.labels)
     kept = labels >= 0
     weights = None if positives.weights is None else positives.weights[kept]
-    return Positives(labels[kept], positives.scores[kept], weights)
+    return Positives(labels[kept], positives.scores[kept], weights, positives.ascending)
 
 
 class AreaPass(CurvePass):

@@ -13,11 +13,13 @@ from mlfast import _parallel
 from mlfast._curves import dense
 from mlfast._inputs.block import Block
 from mlfast._inputs.cells import ListCells
-from mlfast._kernels import Array, Floats, Ints, Reals
+from mlfast._kernels import Array, Floats, Ints, Reals, radix
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.bits import SLACK
 from mlfast._kernels.curves import ThresholdIndex
 from mlfast._kernels.sums import add_at
+
+FEWEST_FOR_RADIX = 1 << 19  # scores, below which NumPy sorts as fast
 
 
 class Positives(NamedTuple):
@@ -26,6 +28,7 @@ class Positives(NamedTuple):
     labels: Array  # in the narrowest integers that hold them
     scores: Reals
     weights: Floats | None
+    ascending: bool = False  # whether the scores do, and go on to in the next part
 
 
 def positives_of(block: Block) -> tuple[ListCells, Reals]:
@@ -44,25 +47,53 @@ def keep_positives(block: Block) -> Positives:
     return Positives(labels, scores, weights)
 
 
+def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[Positives]:
+    """Return the positives in ascending order, or as they are unless a radix sort suits them.
+
+    The labels go with their scores, so that the one sort serves the curves of any labels.
+    """
+    total = sum(len(part.scores) for part in parts)
+    if total < FEWEST_FOR_RADIX or not all(map(_suits_radix, parts)):
+        return parts
+    n_shares = min(workers or _parallel.default_workers(), 1 + total // FEWEST_FOR_RADIX)
+    sizes = np.zeros((n_shares, 1 << 16), np.uint32)
+    items, labels = np.empty(total, np.uint32), np.empty(total, parts[0].labels.dtype)
+
+    def count(share: int) -> None:
+        for part in parts[share::n_shares]:
+            radix.count(part.scores, sizes[share])
+
+    _parallel.run(n_shares, count, None, workers)
+    starts = np.append(0, sizes.sum(axis=0, dtype=np.int64).cumsum())
+    ends, runs = (starts[:-1] + sizes.cumsum(axis=0) - sizes).astype(np.uint32), _runs(starts)
+
+    def distribute(share: int) -> None:
+        for part in parts[share::n_shares]:
+            radix.distribute(part.scores, part.labels, ends[share], items)
+
+    def finish(task: int) -> Positives:
+        edges = starts[runs[task]]
+        radix.finish(items, edges, runs[task].start, labels)
+        own = slice(edges[0], edges[-1])
+        return Positives(labels[own], items[own].view(np.float32), None, ascending=True)
+
+    ordered: list[Positives] = []
+    _parallel.run(n_shares, distribute, None, workers)
+    _parallel.run(len(runs), finish, ordered.append, workers)
+    return ordered
+
+
+def _suits_radix(part: Positives) -> bool:
+    is_plain = part.scores.dtype == np.float32 and part.weights is None
+    return is_plain and part.labels.itemsize <= 2 and not part.ascending
+
+
 def build_index(
     parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
 ) -> tuple[ThresholdIndex, Array]:
     """Return the thresholds of the curves, and the weight of the positives at each."""
-    dtype = np.result_type(*{part.scores.dtype for part in parts})
     pooled |= n_labels == 1
-    if pooled:
-        spare = np.zeros(1 + SLACK, dtype)
-        scores = np.concatenate([*(part.scores for part in parts), spare], dtype=dtype)
-        starts = np.array([0, len(scores) - SLACK])
-    else:
-        labels = [part.labels for part in parts]
-        starts = _group_starts(labels, n_labels)
-        scores = _grouped(labels, (part.scores for part in parts), starts, dtype)
-
-    runs = _runs(starts)
-    _parallel.run(
-        len(runs), lambda i: kernel.sort_groups(scores, starts[runs[i]], 1), None, workers
-    )
+    starts, scores = _sorted_by_curve(parts, n_labels, pooled, workers)
     repeats = np.empty(starts[-1], np.uint32 if starts[-1] <= dense.MOST_COUNT else np.float64)
     kernel.keep_distinct(scores, starts, repeats)
     repeats = repeats[: starts[-1]]
@@ -72,6 +103,27 @@ def build_index(
     if all(part.weights is None for part in parts):
         return index, repeats
     return index, _weigh_positives(index, parts, pooled, workers)
+
+
+def _sorted_by_curve(
+    parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
+) -> tuple[Ints, Array]:
+    """Return where each curve starts, and its ascending scores, followed by a spare place."""
+    dtype = np.result_type(*{part.scores.dtype for part in parts})
+    if pooled:
+        parts = sort_together([part._replace(weights=None) for part in parts], workers)
+        spare = np.zeros(1 + SLACK, dtype)
+        scores = np.concatenate([*(part.scores for part in parts), spare], dtype=dtype)
+        starts = np.array([0, len(scores) - SLACK])
+    else:
+        labels = [part.labels for part in parts]
+        starts = _group_starts(labels, n_labels)
+        scores = _grouped(labels, (part.scores for part in parts), starts, dtype)
+    runs = [] if parts[0].ascending else _runs(starts)
+    _parallel.run(
+        len(runs), lambda i: kernel.sort_groups(scores, starts[runs[i]], 1), None, workers
+    )
+    return starts, scores
 
 
 def _weigh_positives(

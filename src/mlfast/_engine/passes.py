@@ -54,6 +54,10 @@ class SecondPass:
     def retain(block: Block) -> Any:
         raise NotImplementedError
 
+    def arrange(self, retained: Sequence[Any], workers: int | None) -> Sequence[Any]:
+        """Return what was retained in a form that all passes which share it prepare faster."""
+        return retained
+
     def prepare(self, retained: Sequence[Any], totals: Totals, workers: int | None) -> Any:
         raise NotImplementedError
 
@@ -140,16 +144,8 @@ def run_passes(
     workers: int | None,
 ) -> dict[str, Any]:
     """Return the entries that the passes add to the totals."""
-    # Preparing is mostly serial, so several passes prepare side by side.
-    prepared: list[Any] = []
     passes = share_work(passes)
-    inner = workers if len(passes) == 1 else 1
-    _parallel.run(
-        len(passes),
-        lambda i: passes[i].prepare(retained[passes[i].retain], totals, inner),
-        prepared.append,
-        workers if len(blocks.sizes) > 1 else 1,
-    )
+    prepared = _prepare(passes, retained, totals, blocks, workers)
 
     def finish(one: SecondPass, own: Any) -> dict[str, Any]:
         return one.finish(own, one.map(own, blocks, workers), totals)
@@ -158,6 +154,28 @@ def run_passes(
     for one in reversed(passes):
         entries |= finish(one, prepared.pop())  # which frees each as soon as it is done
     return entries
+
+
+def _prepare(
+    passes: Sequence[SecondPass],
+    retained: Retained,
+    totals: Totals,
+    blocks: Blocks,
+    workers: int | None,
+) -> list[Any]:
+    kept: dict[Retain, Sequence[Any]] = {**retained}
+    for one in passes:
+        kept[one.retain] = one.arrange(kept[one.retain], workers)
+    # The rest is mostly serial, so several passes prepare side by side.
+    prepared: list[Any] = []
+    inner = workers if len(passes) == 1 else 1
+    _parallel.run(
+        len(passes),
+        lambda i: passes[i].prepare(kept[passes[i].retain], totals, inner),
+        prepared.append,
+        workers if len(blocks.sizes) > 1 else 1,
+    )
+    return prepared
 
 
 def rerun(one: SecondPass, blocks: Blocks, repeats: Array, totals: Totals) -> dict[str, Any]:

@@ -69,13 +69,15 @@ INLINE void add_to_histogram(prefix_counts *counts, const uint16_t *suffixes, in
             add_by_search(counts, *suffixes, 32);
 }
 
-/* A number whose byte i, from the lowest, is the sum of counts 0 to i. */
-INLINE uint64_t running_sums(const uint8_t *p)
+/* Eight counts as a number, the first in its lowest byte. */
+INLINE uint64_t eight_counts(const uint8_t *p)
 {
     uint64_t low = p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
     uint64_t high = p[4] | (uint32_t)p[5] << 8 | (uint32_t)p[6] << 16 | (uint32_t)p[7] << 24;
-    return ((high << 32 | low) >> 3) * 0x0101010101010101;
+    return (high << 32 | low) >> 3;
 }
+
+INLINE int32_t sum_of_eight(uint64_t counts) { return (int32_t)(counts * 0x0101010101010101 >> 56); }
 
 #ifndef HAS_SUM_EIGHTS
 /* Gives the sum of the counts before each of n eights, a multiple of 8. Returns that of all. */
@@ -84,7 +86,7 @@ INLINE int32_t sum_eights(const uint8_t *bytes, int64_t n, int32_t *before)
     int32_t total = 0;
     for (int64_t i = 0; i < n; i++) {
         before[i] = total;
-        total += (int32_t)(running_sums(bytes + 8 * i) >> 56);
+        total += sum_of_eight(eight_counts(bytes + 8 * i));
     }
     return total;
 }
@@ -98,8 +100,9 @@ INLINE void add_histogram(prefix_counts *counts, const mlf_histogram *histogram,
     const int falling = bits_of_f32(thresholds[0]) >> 31; /* as negative numbers rise */
     for (int64_t i = 0; i < counts->size; i++) {
         size_t suffix = bits_of_f32(thresholds[i]) & 0xFFFF;
-        int32_t within = (uint8_t)(running_sums(bytes + suffix / 8 * 8) >> suffix % 8 * 8);
-        int32_t upto = histogram->before[suffix / 8] + within, tied = bytes[suffix] >> 3;
+        uint64_t leading = eight_counts(bytes + suffix / 8 * 8) << (~suffix % 8 * 8);
+        int32_t upto = histogram->before[suffix / 8] + sum_of_eight(leading);
+        int32_t tied = (int32_t)(leading >> 56);
         int32_t below = falling ? total - upto : upto - tied;
         counts->below[i] += (uint32_t)(below - passed);
         counts->at[i] += (uint32_t)tied;
