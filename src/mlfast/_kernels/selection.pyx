@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from mlfast._kernels.dispatch cimport MLF_ABOVE_ROW, MLF_DEPTH, MLF_EQUAL_ROW, real, simd_for
+from mlfast._kernels.dispatch cimport MLF_ABOVE_ROW, MLF_DEPTH, MLF_EQUAL_ROW, mlf_prefetch, real, simd_for
 
 import numpy as np
 
@@ -133,6 +133,9 @@ def top_bits(const real[:, ::1] scores, const uint64_t[:, ::1] truth, const int6
             for which in range(ks.shape[0]):
                 relevant = &truth[row, 0]
                 above, hits = &bits[which, 0, row, 0], &bits[which, 1, row, 0]
+                for i in range((n * truth.shape[1] + 7) // 8):
+                    mlf_prefetch(<size_t>(hits + 8 * i))
+                    mlf_prefetch(<size_t>(relevant + 8 * i))
                 totals[which] += simd_for(sizeof(real)).cut(
                     &scores[row, 0], n, width, &cuts[which, row], MLF_ABOVE_ROW, above
                 )
