@@ -5,6 +5,7 @@ import pytest
 
 from harness import workload
 from mlfast._curves.positives import build_index, keep_positives
+from mlfast._inputs.scores import Scores
 from mlfast._kernels import bits, dispatch, layout
 from mlfast._kernels.ranking import ranking_rows
 from sweep import block_of, ranker
@@ -20,10 +21,10 @@ def test_match(benchmark):
     assert benchmark(bits.match, y_true.view(np.uint8), 1, 1, 0)[2] == y_true.sum()
 
 
-def test_exceed(benchmark):
+def test_above(benchmark):
     _, y_score = workload(10_000, 100, 5)
-    words, *_ = benchmark(bits.exceed, y_score, np.array([0.5]), None)
-    assert bits.count_rows(words).sum() == (y_score > 0.5).sum()
+    above = benchmark(lambda: Scores(y_score.ravel(), 100).above(np.array(0.5)))
+    assert above.row_counts().sum() == (y_score > 0.5).sum()
 
 
 def test_widen_half(benchmark):

@@ -90,9 +90,9 @@ WATCH = Watch()
 def pytest_configure():
     view = BlockView.__init__
 
-    def counted(*args):
+    def counted(*args, **kwargs):
         WATCH.blocks += 1
-        view(*args)
+        view(*args, **kwargs)
 
     BlockView.__init__ = counted
     pytest.raises, pytest.warns = without_match(pytest.raises), without_match(pytest.warns)

@@ -53,7 +53,7 @@ def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[P
     The labels go with their scores, so that the one sort serves the curves of any labels.
     """
     total = sum(len(part.scores) for part in parts)
-    if total < FEWEST_FOR_RADIX or not all(map(_suits_radix, parts)):
+    if not FEWEST_FOR_RADIX <= total <= dense.MOST_COUNT or not all(map(_suits_radix, parts)):
         return parts
     n_shares = min(workers or _parallel.default_workers(), 1 + total // FEWEST_FOR_RADIX)
     sizes = np.zeros((n_shares, 1 << 16), np.uint32)

@@ -136,7 +136,7 @@ def _by_group(
 
 
 def _observe(plan: Plan, block: Block) -> dict[str, BlockStatistic]:
-    view = BlockView(block, plan.settings, plan.decide)
+    view = BlockView(block, plan.settings, plan.decide, takes=bool(plan.passes))
     statistics: dict[str, BlockStatistic] = {"rows": RowCount(block.n_rows)}
     if plan.folds or isinstance(plan.label_groups, str):
         statistics["support"] = LabelCounts(block.truth)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,15 @@ from mlfast._kernels import Floats
 from mlfast._messages import Message, option
 
 Decide: TypeAlias = Callable[[Scores], Cells]
+
+
+class Above(NamedTuple):
+    """Predicts the cells above one cut, or above their label's."""
+
+    cuts: Floats
+
+    def __call__(self, scores: Scores) -> Cells:
+        return scores.above(self.cuts)
 
 
 class Decider(ABC):
@@ -98,4 +107,4 @@ def bind(
         )
     assert dataset.scores is not None
     cuts = as_cuts(threshold, dataset.scores, logits, inclusive)
-    return lambda scores: scores.above(cuts)
+    return Above(cuts)

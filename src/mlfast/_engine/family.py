@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
-from mlfast._engine.decide import Decide
+from mlfast._engine.decide import Above, Decide
 from mlfast._engine.passes import SecondPass
 from mlfast._engine.statistics import BlockStatistic
 from mlfast._engine.totals import Totals
 from mlfast._inputs.block import Block
-from mlfast._inputs.cells import Cells, ListCells
+from mlfast._inputs.cells import BitCells, Cells, ListCells
 from mlfast._inputs.dataset import Dataset
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, lists, ranks
 from mlfast._kernels.ranking import ranking_rows
 from mlfast._kernels.ranks import Ranks
+from mlfast._kernels.scan import Scan
 
 
 class BlockView:
     """A block, with what more than one family derives from it."""
 
-    __slots__ = ("_decide", "_ranking", "_ranks", "block", "settings")
+    __slots__ = ("_decide", "_predicted", "_ranking", "_ranks", "_takes", "block", "settings")
 
-    def __init__(self, block: Block, settings: Settings, decide: Decide | None) -> None:
+    def __init__(
+        self, block: Block, settings: Settings, decide: Decide | None, takes: bool = False
+    ) -> None:
         self.block = block
         self.settings = settings  # whose tie rule a convention may have changed for this view
         self._decide = decide
+        self._takes = takes  # whether the block will be asked for its relevant scores
+        self._predicted = block.predicted
         self._ranks: Ranks | None = None
         self._ranking: tuple[Floats, int, int] | None = None
 
@@ -51,10 +57,23 @@ class BlockView:
     @property
     def predicted(self) -> Cells:
         """The cells of `y_pred`, or else those that pass the threshold."""
-        if self.block.predicted is not None:
-            return self.block.predicted
+        if self._predicted is not None:
+            return self._predicted
         assert self._decide is not None
         return self.block.scan(self._decide)
+
+    @contextmanager
+    def light_jobs(self, scores: Scores) -> Iterator[Scan]:
+        """Give a kernel the jobs on dense scores that later families would read them again for."""
+        decide = self._decide if self._predicted is None else None
+        cuts = decide.cuts if isinstance(decide, Above) else None
+        scan = scores.plan_scan(cuts, self.block.truth.as_lists() if self._takes else None)
+        yield scan
+        scores.found = scan.found
+        if cuts is not None:
+            self._predicted = BitCells(scan.words, scores.width, scan.total)
+        if self._takes:
+            self.block.taken = scan.taken
 
     def _rank(self, scores: Scores) -> Ranks:
         return rank(scores, self.block.truth.as_lists(), self.block.unknown, self.settings.ties)

@@ -25,7 +25,6 @@ class Block:
 
     __slots__ = (
         "_checked",
-        "_relevant_scores",
         "_scores",
         "encoding",
         "groups",
@@ -35,6 +34,7 @@ class Block:
         "predicted",
         "reader",
         "rows",
+        "taken",
         "truth",
         "unknown",
         "violations",
@@ -63,7 +63,7 @@ class Block:
         self.reader = scores if isinstance(scores, ScoreReader) else None
         self._scores = scores if isinstance(scores, Scores) else None
         self._checked = self._scores is not None
-        self._relevant_scores: Reals | None = None
+        self.taken: Reals | None = None  # the relevant scores, until they are next asked for
 
     @property
     def has_scores(self) -> bool:
@@ -80,10 +80,10 @@ class Block:
 
     def relevant_scores(self, keep: bool = False) -> Reals:
         """Return each relevant cell's score or NaN, and `keep` them for the next caller alone."""
-        taken = self._relevant_scores
+        taken = self.taken
         if taken is None:
             taken = self.scan(lambda scores: scores.take(self.truth.as_lists()))
-        self._relevant_scores = taken if keep else None
+        self.taken = taken if keep else None
         return taken
 
     def scan(self, kernel: Callable[[Scores], T]) -> T:

@@ -10,7 +10,7 @@ from mlfast._inputs.cells import BitCells, Cells, ListCells
 from mlfast._inputs.dense import Dense, exceeds_float64
 from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Sparse
-from mlfast._kernels import Array, Floats, Ints, Reals, bits, lists
+from mlfast._kernels import Array, Floats, Ints, Reals, bits, lists, scan
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -42,10 +42,9 @@ class Scores:
 
     def take(self, cells: ListCells) -> Reals:
         """Return the score of each cell, NaN if it has none."""
-        taken, self.found = lists.take(
-            self.values, self.starts, self.width, cells.starts, self.positions(cells), self.found
-        )
-        return taken
+        if self.stored is not None:
+            return lists.take(self.values, self.stored.starts, cells.starts, self.positions(cells))
+        return self._run(self.plan_scan(cells=cells)).taken
 
     def in_column_order(self) -> Scores:
         if self.stored is None:
@@ -58,9 +57,19 @@ class Scores:
         if self.stored is not None:
             own_cuts = cuts[self.stored.columns] if cuts.ndim else cuts
             return self.stored.select(np.greater(self.values, own_cuts, signature="dd->?"))
-        by_label = np.asarray(cuts, np.float64).reshape(-1)
-        words, total, self.found = bits.exceed(self.matrix, by_label, self.found)
-        return BitCells(words, self.width, total)
+        done = self._run(self.plan_scan(cuts))
+        return BitCells(done.words, self.width, done.total)
+
+    def plan_scan(self, cuts: Floats | None = None, cells: ListCells | None = None) -> scan.Scan:
+        """Return the work of `above` and of `take` on dense scores, for a kernel to do."""
+        by_label = None if cuts is None else np.asarray(cuts, np.float64).reshape(-1)
+        listed = (None, None) if cells is None else (cells.starts, cells.columns)
+        return scan.plan(self.matrix, self.found, by_label, *listed)
+
+    def _run(self, jobs: scan.Scan) -> scan.Scan:
+        jobs.run()
+        self.found = jobs.found
+        return jobs
 
     def only_zero_and_one(self) -> bool:
         for score in self.values[:8].tolist():  # settles it for nearly all real scores

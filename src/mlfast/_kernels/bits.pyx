@@ -1,10 +1,8 @@
 """Bit matrices: one bit per cell, each row padded with zeros to whole 64-bit words."""
 
-from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from mlfast._kernels.dispatch cimport (
-    MLF_ABOVE_COLUMN,
     MLF_HAS_NAN,
     MLF_OUTSIDE_UNIT,
     MLF_SLACK,
@@ -31,36 +29,6 @@ def match(const uint8_t[:, ::1] cells, int itemsize, uint64_t a, uint64_t b):
             &cells[0, 0], n_rows, n_labels, itemsize, a, b, &bits[0, 0, 0], &bits[1, 0, 0], counts
         )
     return out[0], out[1], counts[0], counts[1]
-
-
-def exceed(const real[:, ::1] scores, const double[:] cuts, found):
-    """Return the bits of the scores above their label's cut, their number, and `found`.
-
-    That is what `inspect` finds, and is looked for if None. One cut may stand for all labels.
-    """
-    cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, i, total = 0
-    cdef int64_t step = (1 << 12) // (width * <int64_t>sizeof(real)) + 1  # rows that stay in cache
-    cdef bint inspects = found is None
-    cdef int flags = found or 0
-    out = np.empty((n_rows, (width + 63) // 64), np.uint64)
-    cdef uint64_t[:, ::1] bits = out
-    cdef real[::1] own_cuts = np.zeros(width + MLF_SLACK, "f" if real is float else "d")
-    with nogil:
-        for i in range(cuts.shape[0]):  # rounded down, so that the same scores are above them
-            own_cuts[i] = <real>cuts[i]
-            if own_cuts[i] > cuts[i]:
-                own_cuts[i] = nextafterf(<float>own_cuts[i], -INFINITY)
-        for i in range(cuts.shape[0], width):
-            own_cuts[i] = own_cuts[0]
-        for batch in range((n_rows + step - 1) // step):
-            row = batch * step
-            n = min(step, n_rows - row)
-            total += simd_for(sizeof(real)).cut(
-                &scores[row, 0], n, width, &own_cuts[0], MLF_ABOVE_COLUMN, &bits[row, 0]
-            )
-            if inspects:
-                flags |= simd_for(sizeof(real)).inspect(&scores[row, 0], n * width)
-    return out, total, flags
 
 
 def inspect(const real[::1] scores):

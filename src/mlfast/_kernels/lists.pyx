@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from mlfast._kernels.dispatch cimport mlf_prefetch, real, simd_for
+from mlfast._kernels.dispatch cimport real
 
 import numpy as np
 
@@ -176,31 +176,15 @@ def fill(real[:, :] scores, const int64_t[::1] starts, const int64_t[::1] column
 def take(
     const real[::1] scores,
     const int64_t[::1] row_starts,
-    int64_t width,
     const int64_t[::1] starts,
     const int64_t[::1] positions,
-    found,
 ):
-    """Return the scores at `positions` within their rows, NaN where a position is negative.
-
-    Next comes `found`, which is what `inspect` finds, and is looked for if None.
-    """
+    """Return the scores at `positions` within their rows, NaN where a position is negative."""
     out = np.empty(positions.shape[0], np.float32 if real is float else np.float64)
     cdef real[::1] taken = out
-    cdef bint ragged = row_starts is not None
-    cdef int flags = found or 0
-    cdef int64_t row, i, start, ahead, inspected = 0 if found is None else scores.shape[0]
-    # Fetching short rows whole is quicker than waiting for the few cache lines that are needed.
-    cdef int64_t n_lines = 0 if ragged or width > 256 else (width * sizeof(real) + 63) // 64
+    cdef int64_t row, i
     with nogil:
         for row in range(starts.shape[0] - 1):
-            start = row_starts[row] if ragged else row * width
-            for i in range(n_lines):
-                mlf_prefetch(<size_t>&scores[start] + 4096 + 64 * i)
-            if inspected < min(start + width, scores.shape[0]):  # a little at a time, in cache
-                ahead = min(max(width, 512), scores.shape[0] - inspected)
-                flags |= simd_for(sizeof(real)).inspect(&scores[inspected], ahead)
-                inspected += ahead
             for i in range(starts[row], starts[row + 1]):
-                taken[i] = scores[start + positions[i]] if positions[i] >= 0 else NAN
-    return out, flags
+                taken[i] = scores[row_starts[row] + positions[i]] if positions[i] >= 0 else NAN
+    return out

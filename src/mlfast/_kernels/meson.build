@@ -44,8 +44,8 @@ py.extension_module('_runtime', runtime, install: true, subdir: 'mlfast/_kernels
 foreach kernel : [
   'ancestors', 'bits', 'curves', 'cuts', 'diagnosis', 'dispatch', 'folds', 'grouped', 'histograms',
   'influence', 'label_sets', 'layout', 'lists', 'macro_f', 'platt', 'probabilities', 'radix',
-  'ranking', 'ranks', 'rates', 'regroup', 'resample', 'retrieval', 'row_curves', 'selection',
-  'summaries', 'sums',
+  'ranking', 'ranks', 'rates', 'regroup', 'resample', 'retrieval', 'row_curves', 'scan',
+  'selection', 'summaries', 'sums',
 ]
   py.extension_module(
     kernel,

@@ -25,7 +25,7 @@ cdef inline uint32_t flips_of(uint32_t is_negative) noexcept nogil:
     return -is_negative | 0x80000000U
 
 
-cdef inline int64_t make_keys(const float[::1] scores, int64_t first, uint32_t *keys) noexcept nogil:
+cdef int64_t make_keys(const float[::1] scores, int64_t first, uint32_t *keys) noexcept nogil:
     """Fill in a batch of keys, and return its length."""
     cdef int64_t i, n = min(<int64_t>BATCH, scores.shape[0] - first)
     memcpy(keys, &scores[first], n * sizeof(float))

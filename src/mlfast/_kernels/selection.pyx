@@ -10,7 +10,15 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from mlfast._kernels.dispatch cimport MLF_ABOVE_ROW, MLF_DEPTH, MLF_EQUAL_ROW, mlf_prefetch, real, simd_for
+from mlfast._kernels.dispatch cimport (
+    MLF_ABOVE_ROW,
+    MLF_DEPTH,
+    MLF_EQUAL_ROW,
+    mlf_prefetch,
+    real,
+    simd_for,
+)
+from mlfast._kernels.scan cimport Scan
 
 import numpy as np
 
@@ -104,14 +112,15 @@ def kth_scores(const real[::1] scores, const int64_t[::1] starts, int64_t width,
     return out
 
 
-def top_bits(const real[:, ::1] scores, const uint64_t[:, ::1] truth, const int64_t[::1] ks, found):
+def top_bits(
+    const real[:, ::1] scores, const uint64_t[:, ::1] truth, const int64_t[::1] ks, Scan scan
+):
     """Return, by k: the cuts of dense rows; the bits above them, and those of them in `truth`; and
-    the number above. Last comes `found`, which is what `inspect` finds, and is looked for if None.
+    the number above. A `scan` of the same scores is done on the way.
     """
     cdef int64_t n_rows = scores.shape[0], width = scores.shape[1], batch, row, n, which, i
     cdef int64_t step = LANES * (IN_CACHE // (LANES * width * <int64_t>sizeof(real)) + 1)
-    cdef bint by_networks = suits_networks(n_rows, ks), inspects = found is None
-    cdef int flags = found or 0
+    cdef bint by_networks = suits_networks(n_rows, ks)
     cdef int64_t[::1] totals = np.zeros(ks.shape[0], np.int64)
     new_cuts = np.empty((ks.shape[0], n_rows), np.float32 if real is float else np.float64)
     new_bits = np.empty((ks.shape[0], 2, n_rows, truth.shape[1]), np.uint64)
@@ -141,9 +150,8 @@ def top_bits(const real[:, ::1] scores, const uint64_t[:, ::1] truth, const int6
                 )
                 for i in range(n * truth.shape[1]):
                     hits[i] = above[i] & relevant[i]
-            if inspects:
-                flags |= simd_for(sizeof(real)).inspect(&scores[row, 0], n * width)
-    return new_cuts, new_bits, list(totals), flags
+            scan.do_rows(row, n)
+    return new_cuts, new_bits, list(totals)
 
 
 def equal_bits(const real[:, ::1] scores, const real[::1] cuts):

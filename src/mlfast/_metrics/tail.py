@@ -44,7 +44,7 @@ class Tail(Family):
         statistics: dict[str, BlockStatistic] = {"support": LabelCounts(block.truth)}
         # A sure hit stays sure, however light its row.
         sure = _SURE if block.weights is None else _SURE / np.clip(block.weights, 1e-303, 1)
-        for top in block.scan(lambda scores: top_cells(scores, block.truth, self.ks)):
+        for top in top_cells(view, self.ks):
             k, (hits, taken) = top.k, top.shares(self.settings.ties)
             if k in self.ks_of_rates:
                 statistics[f"hits@{k}"] = LabelShares(hits)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlfast._engine.family import BlockView
 from mlfast._engine.statistics import Shares
 from mlfast._inputs.cells import BitCells, Cells, ListCells, overlap
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import Floats, Ints, Reals, selection
+from mlfast._kernels.scan import Scan
 
 
 class TopCells(NamedTuple):
@@ -65,16 +67,22 @@ def _split(cells: Cells, counts: Floats) -> list[Cells]:
     return [cells.select(is_first), cells.select(~is_first)]
 
 
-def top_cells(scores: Scores, truth: Cells, ks: Ints) -> list[TopCells]:
+def top_cells(view: BlockView, ks: Ints) -> list[TopCells]:
     """Return the top k for each of the ascending `ks`: bits for dense scores, else lists."""
-    if scores.stored is None:
-        return list(_dense(scores, truth.as_bits(), ks))
-    return list(_sparse(scores, scores.stored, truth.as_lists(), ks))
+    truth = view.block.truth
+
+    def find(scores: Scores) -> list[TopCells]:
+        if scores.stored is not None:
+            return list(_sparse(scores, scores.stored, truth.as_lists(), ks))
+        with view.light_jobs(scores) as scan:
+            return list(_dense(scores, truth.as_bits(), ks, scan))
+
+    return view.block.scan(find)
 
 
-def _dense(scores: Scores, truth: BitCells, ks: Ints) -> Iterator[TopCells]:
+def _dense(scores: Scores, truth: BitCells, ks: Ints, scan: Scan) -> Iterator[TopCells]:
     matrix = scores.matrix
-    all_cuts, bits, totals, scores.found = selection.top_bits(matrix, truth.words, ks, scores.found)
+    all_cuts, bits, totals = selection.top_bits(matrix, truth.words, ks, scan)
     for k, cuts, (words, hits), total in zip(ks.tolist(), all_cuts, bits, totals, strict=True):
         inside, tied = BitCells(words, scores.width, total), None
         if (contested := _contested(inside, k, cuts)) is not None:

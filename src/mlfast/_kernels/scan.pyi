@@ -1,0 +1,16 @@
+from mlfast._kernels import Bits, Floats, Ints, Reals
+
+class Scan:
+    found: int
+    words: Bits
+    total: int
+    taken: Reals
+    def run(self) -> None: ...
+
+def plan(
+    scores: Reals,
+    found: int | None,
+    cuts: Floats | None,
+    starts: Ints | None,
+    columns: Ints | None,
+) -> Scan: ...
