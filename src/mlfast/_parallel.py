@@ -69,6 +69,12 @@ def check_workers(workers: Any) -> int | None:
     return operator.index(workers)
 
 
+def split(items: range, n_parts: int) -> list[range]:
+    """Cut the items into runs of about equal length."""
+    n = len(items)
+    return [items[n * part // n_parts : n * (part + 1) // n_parts] for part in range(n_parts)]
+
+
 def run(
     n_tasks: int,
     work: Callable[[int], T],

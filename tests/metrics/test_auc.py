@@ -1,5 +1,6 @@
 """ROC AUC and PR AUC."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,10 @@ import mlfast
 import reference
 from awkward import AVERAGES, close, given, plain, problem, weights
 from mlfast._curves import dense, exact
+from mlfast._curves import positives as sorting
 from mlfast._curves.positives import build_index, keep_positives
 from mlfast._inputs import dataset
+from mlfast._kernels import radix
 from mlfast._kernels.curves import ThresholdIndex
 from reference import UNKNOWN
 
@@ -111,6 +114,69 @@ def test_every_way_of_counting_fills_the_same_bins(
     serial = exact.count_negatives(index, blocks, pooled, 1)
     np.testing.assert_allclose(serial.T.ravel(), expected, rtol=1e-12)
     np.testing.assert_array_equal(exact.count_negatives(index, blocks, pooled, 3), serial)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_labels", [1, 128, 300])
+@pytest.mark.parametrize("draw", DRAWS)
+def test_the_radix_sort_is_a_stable_sort(monkeypatch, draw, n_labels, weighted):
+    monkeypatch.setattr(dataset, "BLOCK_ROWS", 1 + 900 // n_labels)
+    monkeypatch.setattr(dense, "TASK_CELLS", 5000)
+    monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 100)
+    rng, shape = np.random.default_rng(0), (12_000 // n_labels, n_labels)
+    y_true, y_score = rng.random(shape) < 0.3, DRAWS[draw](rng, shape).astype(np.float32)
+    y_true[: len(y_true) // 4] = False  # some blocks have no positive
+    w = rng.random(shape[0]) if weighted else None
+    parts = dataset.Dataset(y_true, y_score, sample_weight=w).blocks().collect(keep_positives, 1)
+    order = np.argsort(y_score[y_true], kind="stable")
+    rows, columns = (places[order] for places in np.nonzero(y_true))
+    for workers in (1, 3):
+        labels, scores, own, flags = zip(*sorting.sort_together(parts, workers), strict=True)
+        assert all(flags)
+        np.testing.assert_array_equal(np.concatenate(scores), y_score[rows, columns])
+        np.testing.assert_array_equal(np.concatenate(labels), columns)
+        if weighted:
+            np.testing.assert_array_equal(np.concatenate(own), w[rows])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("draw", ["normal", "tied", "extreme"])
+def test_the_radix_sort_changes_no_bit_of_a_report(monkeypatch, draw, sparse, weighted):
+    monkeypatch.setattr(dataset, "BLOCK_ROWS", 64)
+    rng, shape = np.random.default_rng(0), (400, 12)
+    y_true, y_score = rng.random(shape) < 0.3, DRAWS[draw](rng, shape).astype(np.float32)
+    y_true[:, 5] = False
+    y_score = given(np.where(rng.random(shape) < 0.4 * sparse, np.nan, y_score))
+    report = partial(
+        mlfast.evaluate,
+        y_true,
+        y_score,
+        metrics=["roc_auc_micro", "pr_auc_micro", "roc_auc_macro", "pr_auc_macro"],
+        sample_weight=rng.random(shape[0]) if weighted else None,
+        label_groups={"some": [0, 3, 7], "never relevant": [5]},
+        groups=np.arange(shape[0]) % 2,
+        ci=0.9,
+    )
+    calls, finish = [], radix.finish
+    monkeypatch.setattr(radix, "finish", lambda *args: calls.append(1) or finish(*args))
+    with warnings.catch_warnings(action="ignore"):
+        expected = report().to_json()
+        assert not calls
+        monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 100)
+        assert report().to_json() == expected
+    assert calls
+
+
+@pytest.mark.parametrize("repeats", [31, 32, 33, 64, 600_000])
+def test_negatives_that_tie_too_often_for_a_byte_are_all_counted(simd, monkeypatch, repeats):
+    monkeypatch.setattr(dense, "GROUP_THRESHOLDS", 100)
+    rng = np.random.default_rng(0)
+    y_score = (1 + np.r_[rng.permutation(1 << 17)[:30_000], [70_000] * repeats] / 2**23).astype("f")
+    y_score[:30_000][y_score[:30_000] == y_score[-1]] = 2
+    y_true = np.r_[rng.random(30_000) < 0.2, [False] * repeats]
+    found = mlfast.roc_auc(y_true[:, None], y_score[:, None], average="micro")
+    assert found == pytest.approx(roc_auc_score(y_true, y_score), abs=1e-14)
 
 
 @pytest.mark.parametrize("average", ["macro", "micro"])

@@ -51,12 +51,7 @@ def _no_counts(index: ThresholdIndex, blocks: Blocks) -> Array:
 def _batches(blocks: Blocks, most_cells: int) -> list[range]:
     """Cut the blocks into the fewest runs of about equal length that are not too large."""
     longest = max(1, most_cells // (max(blocks.sizes) * blocks.n_labels))
-    return _split(range(len(blocks.sizes)), -(-len(blocks.sizes) // longest))
-
-
-def _split(items: range, n_parts: int) -> list[range]:
-    n = len(items)
-    return [items[n * part // n_parts : n * (part + 1) // n_parts] for part in range(n_parts)]
+    return _parallel.split(range(len(blocks.sizes)), -(-len(blocks.sizes) // longest))
 
 
 def _scores_and_truth(block: Block, index: ThresholdIndex) -> tuple[Reals, Bits]:
@@ -73,7 +68,7 @@ def _count_by_label(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
     columns = np.empty((blocks.n_labels, padded), index.thresholds.dtype)
     streams = padded > longest and columns.size > 2 * TASK_CELLS
     most_labels = max(1, TASK_CELLS // 2 // longest)
-    tasks = _split(range(blocks.n_labels), -(-blocks.n_labels // most_labels))
+    tasks = _parallel.split(range(blocks.n_labels), -(-blocks.n_labels // most_labels))
 
     def by_labels(work: Callable[[int, int], None]) -> None:
         _parallel.run(len(tasks), lambda i: work(tasks[i].start, tasks[i].stop), None, workers)
@@ -139,7 +134,7 @@ def _paged_batches(
     n_cells, spare = sum(blocks.sizes) * blocks.n_labels // len(batches), int(kept.sum()) + 1
     most_writers = 1 + int(UNFILLED_ROOM * n_cells) // (spare * regroup.PAGE)
     n_writers = min(workers or _parallel.default_workers(), most_writers, *map(len, batches))
-    shares = [_split(batch, n_writers) for batch in batches]
+    shares = [_parallel.split(batch, n_writers) for batch in batches]
     rows = max(sum(blocks.sizes[part.start : part.stop]) for parts in shares for part in parts)
     n_pages = rows * blocks.n_labels // regroup.PAGE + spare  # for each writer
     shape = (n_writers * n_pages, regroup.PAGE)

@@ -50,32 +50,36 @@ def keep_positives(block: Block) -> Positives:
 def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[Positives]:
     """Return the positives in ascending order, or as they are unless a radix sort suits them.
 
-    The labels go with their scores, so that the one sort serves the curves of any labels.
+    Labels and weights go with their scores, so that the one sort serves the curves of any labels.
+    Equal scores stay in row order.
     """
     total = sum(len(part.scores) for part in parts)
-    if not FEWEST_FOR_RADIX <= total <= dense.MOST_COUNT or not all(map(_suits_radix, parts)):
+    if not FEWEST_FOR_RADIX <= total <= dense.MOST_COUNT or not _suit_radix(parts):
         return parts
-    n_shares = min(workers or _parallel.default_workers(), 1 + total // FEWEST_FOR_RADIX)
+    n_shares = min(workers or _parallel.default_workers(), total // FEWEST_FOR_RADIX)
+    shares = _parallel.split(range(len(parts)), n_shares)
     sizes = np.zeros((n_shares, 1 << 16), np.uint32)
     items, labels = np.empty(total, np.uint32), np.empty(total, parts[0].labels.dtype)
+    weights = None if parts[0].weights is None else np.empty(total)
 
     def count(share: int) -> None:
-        for part in parts[share::n_shares]:
-            radix.count(part.scores, sizes[share])
+        for number in shares[share]:
+            radix.count(parts[number].scores, sizes[share])
 
     _parallel.run(n_shares, count, None, workers)
     starts = np.append(0, sizes.sum(axis=0, dtype=np.int64).cumsum())
     ends, runs = (starts[:-1] + sizes.cumsum(axis=0) - sizes).astype(np.uint32), _runs(starts)
 
     def distribute(share: int) -> None:
-        for part in parts[share::n_shares]:
-            radix.distribute(part.scores, part.labels, ends[share], items)
+        for part in (parts[number] for number in shares[share]):
+            radix.distribute(part.scores, part.labels, part.weights, ends[share], items, weights)
 
     def finish(task: int) -> Positives:
         edges = starts[runs[task]]
-        radix.finish(items, edges, runs[task].start, labels)
+        radix.finish(items, weights, edges, runs[task].start, labels)
         own = slice(edges[0], edges[-1])
-        return Positives(labels[own], items[own].view(np.float32), None, ascending=True)
+        own_weights = None if weights is None else weights[own]
+        return Positives(labels[own], items[own].view(np.float32), own_weights, ascending=True)
 
     ordered: list[Positives] = []
     _parallel.run(n_shares, distribute, None, workers)
@@ -83,9 +87,11 @@ def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[P
     return ordered
 
 
-def _suits_radix(part: Positives) -> bool:
-    is_plain = part.scores.dtype == np.float32 and part.weights is None
-    return is_plain and part.labels.itemsize <= 2 and not part.ascending
+def _suit_radix(parts: Sequence[Positives]) -> bool:
+    first = parts[0]
+    alike = all((part.weights is None) == (first.weights is None) for part in parts)
+    narrow = all(part.scores.itemsize == 4 and part.labels.itemsize <= 2 for part in parts)
+    return alike and narrow and not first.ascending
 
 
 def build_index(
@@ -93,37 +99,45 @@ def build_index(
 ) -> tuple[ThresholdIndex, Array]:
     """Return the thresholds of the curves, and the weight of the positives at each."""
     pooled |= n_labels == 1
-    starts, scores = _sorted_by_curve(parts, n_labels, pooled, workers)
-    repeats = np.empty(starts[-1], np.uint32 if starts[-1] <= dense.MOST_COUNT else np.float64)
-    kernel.keep_distinct(scores, starts, repeats)
-    repeats = repeats[: starts[-1]]
-    if 2 * len(repeats) < len(scores):  # free the room that ties took
-        scores, repeats = scores[: len(repeats) + SLACK].copy(), repeats.copy()
-    index = ThresholdIndex(starts, scores)
-    if all(part.weights is None for part in parts):
-        return index, repeats
-    return index, _weigh_positives(index, parts, pooled, workers)
-
-
-def _sorted_by_curve(
-    parts: Sequence[Positives], n_labels: int, pooled: bool, workers: int | None
-) -> tuple[Ints, Array]:
-    """Return where each curve starts, and its ascending scores, followed by a spare place."""
-    dtype = np.result_type(*{part.scores.dtype for part in parts})
     if pooled:
-        parts = sort_together([part._replace(weights=None) for part in parts], workers)
-        spare = np.zeros(1 + SLACK, dtype)
-        scores = np.concatenate([*(part.scores for part in parts), spare], dtype=dtype)
-        starts = np.array([0, len(scores) - SLACK])
+        parts = sort_together(parts, workers)
+        starts = np.array([0, sum(len(part.scores) for part in parts) + 1])
     else:
-        labels = [part.labels for part in parts]
-        starts = _group_starts(labels, n_labels)
-        scores = _grouped(labels, (part.scores for part in parts), starts, dtype)
-    runs = [] if parts[0].ascending else _runs(starts)
-    _parallel.run(
-        len(runs), lambda i: kernel.sort_groups(scores, starts[runs[i]], 1), None, workers
-    )
-    return starts, scores
+        starts = _group_starts([part.labels for part in parts], n_labels)
+
+    def by_curve(values: Iterable[Reals], dtype: DTypeLike) -> Array:
+        if pooled:
+            return np.concatenate([*values, np.zeros(1 + SLACK)], dtype=dtype)
+        return _grouped([part.labels for part in parts], values, starts, dtype)
+
+    scores = by_curve(_scores(parts), np.result_type(*{part.scores.dtype for part in parts}))
+    weighted, ascending = any(part.weights is not None for part in parts), parts[0].ascending
+    if not ascending:
+        runs = _runs(starts)
+        _parallel.run(
+            len(runs), lambda i: kernel.sort_groups(scores, starts[runs[i]], 1), None, workers
+        )
+    if weighted and ascending:
+        amounts = by_curve(_weights(parts), np.float64)
+    else:
+        is_few = starts[-1] <= dense.MOST_COUNT
+        amounts = np.empty(starts[-1], np.uint32) if is_few else np.ones(starts[-1])
+    kernel.keep_distinct(scores, starts, amounts)
+    amounts = amounts[: starts[-1]]
+    if 2 * len(amounts) < len(scores):  # free the room that ties took
+        scores, amounts = scores[: len(amounts) + SLACK].copy(), amounts.copy()
+    index = ThresholdIndex(starts, scores)
+    if weighted and not ascending:
+        return index, _weigh_positives(index, parts, pooled, workers)
+    return index, amounts
+
+
+def _scores(parts: Sequence[Positives]) -> Iterable[Reals]:
+    return (part.scores for part in parts)
+
+
+def _weights(parts: Sequence[Positives]) -> Iterable[Floats]:
+    return (np.ones(len(part.scores)) if part.weights is None else part.weights for part in parts)
 
 
 def _weigh_positives(
@@ -139,9 +153,8 @@ def _weigh_positives(
     else:
         groups = [part.labels for part in parts]
     starts = _group_starts(groups, n_groups)
-    scores = _grouped(groups, (part.scores for part in parts), starts, dtype)
-    each = (np.ones(len(part.scores)) if part.weights is None else part.weights for part in parts)
-    weights = _grouped(groups, each, starts, np.float64)
+    scores = _grouped(groups, _scores(parts), starts, dtype)
+    weights = _grouped(groups, _weights(parts), starts, np.float64)
     runs, sums = _runs(starts), np.zeros(len(index.thresholds))
 
     def add(task: int) -> None:

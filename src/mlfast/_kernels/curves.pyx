@@ -92,20 +92,28 @@ def sort_groups(real[::1] scores, const int64_t[::1] starts, int64_t spare=0):
                 scores[j] = score
 
 
-def keep_distinct(real[::1] scores, int64_t[::1] starts, amount[::1] repeats):
-    """Turn sorted groups, each with a spare place, into thresholds. Give how often each came."""
-    cdef int64_t group, i, start = 0, n = 0, run, is_last
+def keep_distinct(real[::1] scores, int64_t[::1] starts, amount[::1] amounts):
+    """Turn sorted groups, each with a spare place, into thresholds, with the amount at each.
+
+    Integers count the scores. Floats start as the scores' weights, and add those up in order.
+    """
+    cdef int64_t group, i, start = 0, n = 0, is_last
     cdef real score
+    cdef amount run
     with nogil:
         for group in range(1, starts.shape[0]):
-            scores[starts[group] - 1], run = NAN, 1
+            scores[starts[group] - 1], run = NAN, 0
             for i in range(start + 1, starts[group]):
                 score = scores[i - 1]
                 is_last = not scores[i] <= score
-                scores[n], repeats[n] = score + 0, <amount>run  # not -0.0
+                run += amounts[i - 1] if amount is double else 1
+                scores[n], amounts[n] = score + 0, run  # not -0.0
                 n += is_last
-                run = (run & (is_last - 1)) + 1  # without a branch, which ties would mislead
-            scores[n], repeats[n] = NAN, 0
+                if amount is double:  # without a branch, which ties would mislead
+                    run *= 1 - is_last
+                else:
+                    run &= is_last - 1
+            scores[n], amounts[n] = NAN, 0
             n += 1
             start, starts[group] = starts[group], n
 

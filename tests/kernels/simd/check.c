@@ -293,7 +293,7 @@ static void (*const checks[])(int64_t, int) = {
 static void run(void (*const *some)(int64_t, int), int n)
 {
     /* Every size up to two words of bits, then those around the limits of tiles and counters. */
-    const int64_t large[] = {254, 255, 256, 257, 511, 512, 513, 1023, 1024, 1025, 8257, 65537};
+    const int64_t large[] = {254, 255, 256, 257, 511, 512, 513, 640, 641, 1024, 1025, 8257, 65537};
     for (int size = -130; size < COUNT(large); size++) {
         size_tried = size < 0 ? size + 131 : large[size];
         for (int turn = 0; turn < N_KINDS; turn++)

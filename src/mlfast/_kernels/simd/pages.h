@@ -3,7 +3,7 @@
 #ifndef MLF_PAGES_H
 #define MLF_PAGES_H
 
-#define FEW_SCORES 1024     /* scores that are appended at a time */
+#define FEW_SCORES 640      /* scores that are appended at a time */
 #define ABREAST 6           /* of those, as many as x86-64 has registers for */
 #define FEW_SUFFIXES 8192   /* that may be compared with each threshold */
 #define FEW_PAIRS (1 << 18) /* which are quicker to compare than a histogram is to add up */
@@ -125,11 +125,13 @@ INLINE int32_t fill_histogram(prefix_counts *counts, const mlf_pages *pages,
     return sum_eights(histogram->bytes, sizeof histogram->bytes / 8, histogram->before);
 }
 
-/* Counts seldom wrap, and their sum tells if one did. Once that has happened, all are checked. */
+/* Counts seldom wrap unless they are high on average, and their sum tells if one did. Once that has
+ * happened, all are checked. */
 static void count_by_histogram(prefix_counts *counts, const mlf_pages *pages, int64_t n,
                                mlf_histogram *histogram)
 {
-    histogram->wraps = histogram->wraps || fill_histogram(counts, pages, histogram, 0) < n;
+    histogram->wraps = histogram->wraps || n > 8 * (int64_t)sizeof histogram->bytes ||
+                       fill_histogram(counts, pages, histogram, 0) < n;
     add_histogram(counts, histogram,
                   histogram->wraps ? fill_histogram(counts, pages, histogram, 1) : (int32_t)n);
 }

@@ -216,10 +216,10 @@ INLINE uint32_t TYPED(settle)(const REAL *thresholds, const search_word *word, R
 }
 
 /* Gives the place of each score's count. Short loops rather than one, so that the arithmetic
- * vectorises and cache misses overlap. The count of a tie is seldom in cache, so it is prefetched. */
+ * vectorises and cache misses overlap. */
 static void TYPED(locate_batch)(const mlf_curve *curve, const void *all, const uint32_t *tables,
                                 const REAL *scores, int64_t n, uint32_t *restrict bins,
-                                uintptr_t upcoming, uintptr_t counts, size_t count_size)
+                                uintptr_t upcoming)
 {
     const mlf_curve own = *curve;
     const REAL *thresholds = (const REAL *)all + own.start;
@@ -241,11 +241,8 @@ static void TYPED(locate_batch)(const mlf_curve *curve, const void *all, const u
     for (int64_t i = 0; i < n_unsettled; i++)
         settled[i] = TYPED(settle)(thresholds, words + places[unsettled[i]], scores[unsettled[i]]);
     UNROLL
-    for (int64_t i = 0; i < n_unsettled; i++) {
-        uint32_t bin = settled[i] / 2 + settled[i] % 2 * (uint32_t)own.ties;
-        prefetch(counts + bin * count_size);
-        bins[unsettled[i]] = bin;
-    }
+    for (int64_t i = 0; i < n_unsettled; i++)
+        bins[unsettled[i]] = settled[i] / 2 + settled[i] % 2 * (uint32_t)own.ties;
 }
 
 INLINE void TYPED(locate_in_one)(const mlf_curve *curve, const REAL *thresholds,
@@ -253,8 +250,7 @@ INLINE void TYPED(locate_in_one)(const mlf_curve *curve, const REAL *thresholds,
                                  int64_t *bins)
 {
     uint32_t own[AT_ONCE], ties = (uint32_t)curve->ties;
-    TYPED(locate_batch)(curve, thresholds, tables, scores, n, own, (uintptr_t)scores + AHEAD,
-                        (uintptr_t)bins, 0);
+    TYPED(locate_batch)(curve, thresholds, tables, scores, n, own, (uintptr_t)scores + AHEAD);
     for (int64_t i = 0; i < n; i++)
         bins[i] = 2 * curve->start + (own[i] < ties ? 2 * own[i] : 2 * (own[i] - ties) + 1);
 }
@@ -317,8 +313,7 @@ static void TYPED(count_bins)(const mlf_curve *curve, const void *all, const uin
         for (int64_t left = pages->sizes[pages->list[i]]; left > 0; left -= AT_ONCE) {
             int64_t n = least(AT_ONCE, left);
             uintptr_t upcoming = (uintptr_t)items + (uintptr_t)(next * (int64_t)sizeof(REAL));
-            TYPED(locate_batch)(curve, all, tables, items + start, n, bins, upcoming,
-                                (uintptr_t)counts, count_size);
+            TYPED(locate_batch)(curve, all, tables, items + start, n, bins, upcoming);
             if (pages->weights)
                 add_weights(bins, n, pages->weights + start, (double *)counts,
                             (uintptr_t)pages->weights + (uintptr_t)next * sizeof(double));
