@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from harness import workload
-from mlfast._curves.positives import build_index, keep_positives
+from mlfast._curves.index import build_index
+from mlfast._curves.positives import keep_positives
 from mlfast._inputs.scores import Scores
 from mlfast._kernels import bits, dispatch, layout
 from mlfast._kernels.ranking import ranking_rows

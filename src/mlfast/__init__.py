@@ -106,7 +106,7 @@ else:
         return sorted({*globals(), *_MODULES})
 
 
-__version__ = "0.2.1"
+__version__ = "0.2.2"
 
 __all__ = [
     "Check",

@@ -12,7 +12,8 @@ import reference
 from awkward import AVERAGES, close, given, plain, problem, weights
 from mlfast._curves import dense, exact
 from mlfast._curves import positives as sorting
-from mlfast._curves.positives import build_index, keep_positives
+from mlfast._curves.index import build_index
+from mlfast._curves.positives import keep_positives
 from mlfast._inputs import dataset
 from mlfast._kernels import radix
 from mlfast._kernels.curves import ThresholdIndex

@@ -10,8 +10,9 @@ import numpy as np
 
 from mlfast._curves import exact
 from mlfast._curves.histogram import Histograms
+from mlfast._curves.index import build_index
 from mlfast._curves.influence import InfluencePass
-from mlfast._curves.positives import Positives, build_index, keep_positives, sort_together
+from mlfast._curves.positives import Positives, keep_positives, sort_together
 from mlfast._engine.passes import PassResampler, SecondPass, Sketch
 from mlfast._engine.resampling import Draws, Entries, Population, RowLists
 from mlfast._engine.totals import Totals

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,10 +19,11 @@ from mlfast._messages import Message, option
 Decide: TypeAlias = Callable[[Scores], Cells]
 
 
-class Above(NamedTuple):
+class Above:
     """Predicts the cells above one cut, or above their label's."""
 
-    cuts: Floats
+    def __init__(self, cuts: Floats) -> None:
+        self.cuts = cuts
 
     def __call__(self, scores: Scores) -> Cells:
         return scores.above(self.cuts)

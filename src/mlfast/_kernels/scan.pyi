@@ -1,5 +1,8 @@
+from typing import final
+
 from mlfast._kernels import Bits, Floats, Ints, Reals
 
+@final
 class Scan:
     found: int
     words: Bits

@@ -3,6 +3,7 @@
 They are done together, a few rows at a time, and if possible on the way of a heavier kernel.
 """
 
+cimport cython
 from libc.math cimport INFINITY, nextafterf
 
 from mlfast._kernels.dispatch cimport (
@@ -21,6 +22,7 @@ cdef enum:
     BLIND = 8
 
 
+@cython.final
 cdef class Scan:
     """Jobs on some rows. Once all rows are done, it holds the results of those that were asked for.
 

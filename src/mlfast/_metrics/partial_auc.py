@@ -7,8 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from mlfast._curves import exact
+from mlfast._curves.index import build_index
 from mlfast._curves.passes import AreaPass, CurveAverage, Thresholds
-from mlfast._curves.positives import Positives, build_index, positives_of
+from mlfast._curves.positives import Positives, positives_of
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
 from mlfast._engine.family import BlockView

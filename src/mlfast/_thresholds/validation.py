@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from mlfast._curves import exact
+from mlfast._curves.index import build_index
 from mlfast._curves.passes import CurvePass
-from mlfast._curves.positives import build_index
 from mlfast._curves.sweep import OperatingPoints
 from mlfast._definitions.settings import Settings
 from mlfast._definitions.table import Metric
