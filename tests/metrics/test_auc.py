@@ -15,7 +15,7 @@ from mlfast._curves import positives as sorting
 from mlfast._curves.index import build_index
 from mlfast._curves.positives import keep_positives
 from mlfast._inputs import dataset
-from mlfast._kernels import radix
+from mlfast._kernels import curves, radix
 from mlfast._kernels.curves import ThresholdIndex
 from reference import UNKNOWN
 
@@ -124,6 +124,7 @@ def test_the_radix_sort_is_a_stable_sort(monkeypatch, draw, n_labels, weighted):
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 1 + 900 // n_labels)
     monkeypatch.setattr(dense, "TASK_CELLS", 5000)
     monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 100)
+    monkeypatch.setattr(sorting, "MOST_CROWDED", 1)
     rng, shape = np.random.default_rng(0), (12_000 // n_labels, n_labels)
     y_true, y_score = rng.random(shape) < 0.3, DRAWS[draw](rng, shape).astype(np.float32)
     y_true[: len(y_true) // 4] = False  # some blocks have no positive
@@ -145,6 +146,7 @@ def test_the_radix_sort_is_a_stable_sort(monkeypatch, draw, n_labels, weighted):
 @pytest.mark.parametrize("draw", ["normal", "tied", "extreme"])
 def test_the_radix_sort_changes_no_bit_of_a_report(monkeypatch, draw, sparse, weighted):
     monkeypatch.setattr(dataset, "BLOCK_ROWS", 64)
+    monkeypatch.setattr(sorting, "MOST_CROWDED", 1)
     rng, shape = np.random.default_rng(0), (400, 12)
     y_true, y_score = rng.random(shape) < 0.3, DRAWS[draw](rng, shape).astype(np.float32)
     y_true[:, 5] = False
@@ -167,6 +169,31 @@ def test_the_radix_sort_changes_no_bit_of_a_report(monkeypatch, draw, sparse, we
         monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 100)
         assert report().to_json() == expected
     assert calls
+
+
+@pytest.mark.parametrize("second", ["float64", "weighted"])
+def test_batches_of_different_kinds_get_no_radix_sort(monkeypatch, second):
+    monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 10)
+    y_true, y_score = plain(200, 6)
+    narrow, w = y_score.astype(np.float32), np.r_[np.ones(100), np.arange(1, 101)]
+    evaluator = mlfast.Evaluator(metrics=["pr_auc_micro"])
+    evaluator.update(y_true[:100], narrow[:100])
+    if second == "float64":
+        evaluator.update(y_true[100:], narrow[100:].astype(float))
+    else:
+        evaluator.update(y_true[100:], narrow[100:], sample_weight=w[100:])
+    w = w if second == "weighted" else None
+    expected = average_precision_score(y_true, narrow, average="micro", sample_weight=w)
+    close(evaluator.compute()["pr_auc_micro"], expected)
+
+
+def test_one_sort_serves_all_curves(monkeypatch):
+    monkeypatch.setattr(sorting, "FEWEST_FOR_RADIX", 10)
+    monkeypatch.setattr(curves, "sort_groups", None)
+    y_true, y_score = plain(200, 6)
+    y_score = y_score.astype(np.float32)
+    report = mlfast.evaluate(y_true, y_score, label_groups={"some": [0, 3]})
+    close(report["roc_auc_macro"], roc_auc_score(y_true, y_score))
 
 
 @pytest.mark.parametrize("repeats", [31, 32, 33, 64, 600_000])

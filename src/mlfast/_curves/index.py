@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from mlfast import _parallel
 from mlfast._curves import dense
-from mlfast._curves.positives import Positives, runs_of, sort_together
+from mlfast._curves.positives import Positives, runs_of
 from mlfast._kernels import Array, Floats, Ints, Reals
 from mlfast._kernels import curves as kernel
 from mlfast._kernels.bits import SLACK
@@ -23,7 +23,6 @@ def build_index(
     """Return the thresholds of the curves, and the weight of the positives at each."""
     pooled |= n_labels == 1
     if pooled:
-        parts = sort_together(parts, workers)
         starts = np.array([0, sum(len(part.scores) for part in parts) + 1])
     else:
         starts = _group_starts([part.labels for part in parts], n_labels)
@@ -42,9 +41,10 @@ def build_index(
         )
     if weighted and ascending:
         amounts = by_curve(_weights(parts), np.float64)
+    elif starts[-1] <= dense.MOST_COUNT:
+        amounts = np.empty(starts[-1], np.uint32)
     else:
-        is_few = starts[-1] <= dense.MOST_COUNT
-        amounts = np.empty(starts[-1], np.uint32) if is_few else np.ones(starts[-1])
+        amounts = np.ones(starts[-1])  # counted as weights, which have more digits
     kernel.keep_distinct(scores, starts, amounts)
     amounts = amounts[: starts[-1]]
     if 2 * len(amounts) < len(scores):  # free the room that ties took

@@ -63,7 +63,7 @@ class CurvePass(SecondPass):
     def subset(self, n_labels: int) -> LabelSubset | None:
         return None if self.labels is None else LabelSubset(self.labels, n_labels)
 
-    def arrange(self, retained: Sequence[Positives], workers: int | None) -> Sequence[Positives]:
+    def arrange(self, retained: list[Positives], workers: int | None) -> list[Positives]:
         return sort_together(retained, workers) if self.pooled else retained
 
     def prepare(

@@ -15,6 +15,7 @@ from mlfast._inputs.cells import ListCells
 from mlfast._kernels import Array, Floats, Ints, Reals, radix
 
 FEWEST_FOR_RADIX = 1 << 20  # scores, below which NumPy sorts as fast
+MOST_CROWDED = 0.5  # of them may share the high half of their keys; NumPy sorts more in less room
 
 
 class Positives(NamedTuple):
@@ -23,7 +24,7 @@ class Positives(NamedTuple):
     labels: Array  # in the narrowest integers that hold them
     scores: Reals
     weights: Floats | None
-    ascending: bool = False  # whether the scores do, and go on to in the next part
+    ascending: bool = False  # whether the scores of all parts, end to end, are sorted
 
 
 def positives_of(block: Block) -> tuple[ListCells, Reals]:
@@ -42,7 +43,7 @@ def keep_positives(block: Block) -> Positives:
     return Positives(labels, scores, weights)
 
 
-def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[Positives]:
+def sort_together(parts: list[Positives], workers: int | None) -> list[Positives]:
     """Return the positives in ascending order, or as they are unless a radix sort suits them.
 
     Labels and weights go with their scores, so that the one sort serves the curves of any labels.
@@ -54,8 +55,6 @@ def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[P
     n_shares = min(workers or _parallel.default_workers(), total // FEWEST_FOR_RADIX)
     shares = _parallel.split(range(len(parts)), n_shares)
     sizes = np.zeros((n_shares, 1 << 16), np.uint32)
-    items, labels = np.empty(total, np.uint32), np.empty(total, parts[0].labels.dtype)
-    weights = None if parts[0].weights is None else np.empty(total)
 
     def count(share: int) -> None:
         for number in shares[share]:
@@ -63,6 +62,10 @@ def sort_together(parts: Sequence[Positives], workers: int | None) -> Sequence[P
 
     _parallel.run(n_shares, count, None, workers)
     starts = np.append(0, sizes.sum(axis=0, dtype=np.int64).cumsum())
+    if np.diff(starts).max() > MOST_CROWDED * total:
+        return parts
+    items, labels = np.empty(total, np.uint32), np.empty(total, parts[0].labels.dtype)
+    weights = None if parts[0].weights is None else np.empty(total)
     ends, runs = (starts[:-1] + sizes.cumsum(axis=0) - sizes).astype(np.uint32), runs_of(starts)
 
     def distribute(share: int) -> None:

@@ -35,7 +35,7 @@ class BlockView:
         self.block = block
         self.settings = settings  # whose tie rule a convention may have changed for this view
         self._decide = decide
-        self._takes = takes  # whether the block will be asked for its relevant scores
+        self._takes = takes  # whether the block may be asked for its relevant scores
         self._predicted = block.predicted
         self._ranks: Ranks | None = None
         self._ranking: tuple[Floats, int, int] | None = None

@@ -54,8 +54,11 @@ class SecondPass:
     def retain(block: Block) -> Any:
         raise NotImplementedError
 
-    def arrange(self, retained: Sequence[Any], workers: int | None) -> Sequence[Any]:
-        """Return what was retained in a form that all passes which share it prepare faster."""
+    def arrange(self, retained: list[Any], workers: int | None) -> list[Any]:
+        """Return what was retained in a form that all passes which share it prepare faster.
+
+        This step is optional, and Dask leaves it out.
+        """
         return retained
 
     def prepare(self, retained: Sequence[Any], totals: Totals, workers: int | None) -> Any:
@@ -143,9 +146,19 @@ def run_passes(
     blocks: Blocks,
     workers: int | None,
 ) -> dict[str, Any]:
-    """Return the entries that the passes add to the totals."""
+    """Return the entries that the passes add to the totals. What was retained stays arranged."""
     passes = share_work(passes)
-    prepared = _prepare(passes, retained, totals, blocks, workers)
+    for one in passes:
+        retained[one.retain] = one.arrange(retained[one.retain], workers)
+    # Preparing is mostly serial, so several passes prepare side by side.
+    prepared: list[Any] = []
+    inner = workers if len(passes) == 1 else 1
+    _parallel.run(
+        len(passes),
+        lambda i: passes[i].prepare(retained[passes[i].retain], totals, inner),
+        prepared.append,
+        workers if len(blocks.sizes) > 1 else 1,
+    )
 
     def finish(one: SecondPass, own: Any) -> dict[str, Any]:
         return one.finish(own, one.map(own, blocks, workers), totals)
@@ -154,28 +167,6 @@ def run_passes(
     for one in reversed(passes):
         entries |= finish(one, prepared.pop())  # which frees each as soon as it is done
     return entries
-
-
-def _prepare(
-    passes: Sequence[SecondPass],
-    retained: Retained,
-    totals: Totals,
-    blocks: Blocks,
-    workers: int | None,
-) -> list[Any]:
-    kept: dict[Retain, Sequence[Any]] = {**retained}
-    for one in passes:
-        kept[one.retain] = one.arrange(kept[one.retain], workers)
-    # The rest is mostly serial, so several passes prepare side by side.
-    prepared: list[Any] = []
-    inner = workers if len(passes) == 1 else 1
-    _parallel.run(
-        len(passes),
-        lambda i: passes[i].prepare(kept[passes[i].retain], totals, inner),
-        prepared.append,
-        workers if len(blocks.sizes) > 1 else 1,
-    )
-    return prepared
 
 
 def rerun(one: SecondPass, blocks: Blocks, repeats: Array, totals: Totals) -> dict[str, Any]:

@@ -8,7 +8,9 @@ ctypedef fused weight:  # counts add up faster as integers, to the same bits
 
 cdef inline double roc_step(weight positives, weight ahead, weight tied) noexcept nogil:
     """Return the misordered pairs of the positives at one score, given the negatives' weights."""
-    return positives * (0.5 * (2 * ahead + tied))
+    if weight is double:
+        return positives * (ahead + 0.5 * tied)
+    return positives * (0.5 * (2 * ahead + tied))  # which converts one number fewer
 
 
 cdef inline double pr_step(weight positives, weight true, weight false) noexcept nogil:

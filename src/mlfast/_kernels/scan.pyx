@@ -19,7 +19,7 @@ import numpy as np
 
 cdef enum:
     IN_CACHE = 1 << 11  # bytes of scores
-    BLIND = 8
+    BLIND = 8           # cells that are taken of a row, however many it has
 
 
 @cython.final
@@ -43,6 +43,7 @@ cdef class Scan:
                 first += step
 
     cdef void do_rows(self, int64_t first, int64_t n) noexcept nogil:
+        """Do the next rows. They must come in order."""
         cdef const char *scores = self.scores + first * self.width * self.itemsize
         cdef uint64_t *bits
         if self.cuts:

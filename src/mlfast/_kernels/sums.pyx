@@ -30,7 +30,7 @@ cdef enum:
 
 
 cdef void sum_abreast(
-    const double *values, const int64_t *places, int64_t n_rows, double *out
+    const double *values, const int64_t *places, int64_t n_rows, double[:] out
 ) noexcept nogil:
     """Sum each row's line of values, in the order of `sum_defined`."""
     cdef double[4][ABREAST] lanes
@@ -46,7 +46,7 @@ cdef void sum_abreast(
         for i in range(ABREAST):
             last[lane][i] += values[ABREAST * places[n_rows // 4 * 4 + lane] + i]
     for i in range(ABREAST):
-        out[4 * i] = (last[0][i] + last[1][i]) + (last[2][i] + last[3][i])
+        out[i] = (last[0][i] + last[1][i]) + (last[2][i] + last[3][i])
 
 
 def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
@@ -56,7 +56,7 @@ def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
     cdef double[:, ::1] sums = out, defined = np.zeros((table.shape[1], ABREAST))
     cdef int64_t[::1] counts = np.zeros(table.shape[1], np.int64)
     cdef double value
-    cdef int64_t n_undefined
+    cdef int64_t n_undefined, first
     with nogil:
         for row in range(n_rows):
             counts[places[row]] += 1
@@ -69,7 +69,8 @@ def sum_shared_rows(const double[:, ::1] table, const int64_t[::1] places):
             sums[metric, 1] = n_rows - n_undefined
             sums[metric, 2] = sums[metric, 3] = n_undefined
             if metric % ABREAST == ABREAST - 1 or metric == n_metrics - 1:
-                sum_abreast(&defined[0, 0], &places[0], n_rows, &sums[metric - metric % ABREAST, 0])
+                first = metric - metric % ABREAST
+                sum_abreast(&defined[0, 0], &places[0], n_rows, sums[first:, 0])
     return out[:n_metrics]
 
 

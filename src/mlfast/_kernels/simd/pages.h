@@ -46,8 +46,8 @@ static void add_by_search(prefix_counts *counts, size_t suffix, uint32_t amount)
     (bin % 2 ? counts->at : counts->below)[bin / 2] += amount;
 }
 
-/* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte. Only
- * if it `checks` are the counts that wrap not lost. */
+/* A byte holds 8 times its count, so it wraps at 32, and eight counts add up within a byte.
+ * Without `checks`, what wraps is lost. */
 INLINE void add_to_histogram(prefix_counts *counts, const uint16_t *suffixes, int64_t n,
                              uint8_t *histogram, int checks, uintptr_t upcoming)
 {

@@ -79,7 +79,7 @@ typedef struct {
 typedef struct {
     uint8_t bytes[1 << 16];
     int32_t before[1 << 13]; /* the sum of the counts before each eight */
-    int wraps;               /* whether a count has outgrown its byte; starts as 0 */
+    int wraps;               /* whether counts may outgrow their bytes; starts as 0 */
 } mlf_histogram;
 
 /* `count` and `patterns` also return what `inspect` finds in their scores. */
