@@ -134,10 +134,6 @@ class BitCells:
     def take(self, rows: Ints) -> BitCells:
         return BitCells(self.words.take(rows, axis=0), self.n_labels)
 
-    def copy(self) -> BitCells:
-        """Return the bits alone, without the lists and counts that were made of them."""
-        return BitCells(self.words.copy(), self.n_labels, self._total)
-
     def inverse(self) -> BitCells:
         words = ~self.words
         words[:, -1] &= np.uint64((1 << (self.n_labels - 1) % 64 + 1) - 1)

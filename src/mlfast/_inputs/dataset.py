@@ -12,9 +12,10 @@ import numpy as np
 from mlfast._inputs import align
 from mlfast._inputs.adapt import as_source, as_vector
 from mlfast._inputs.block import Block, Blocks
-from mlfast._inputs.cells import BitCells, Cells, ListCells, union
+from mlfast._inputs.cells import Cells, ListCells, union
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.groups import check_groups
+from mlfast._inputs.kept import KeptTruth
 from mlfast._inputs.labels import DecodedLabels, decode_labels, read_flags
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
@@ -75,7 +76,7 @@ class Dataset:
             self.notes.append("Rows are weighted by the instance weights of y_true.")
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
         self.groups = None if groups is None else check_groups(groups, self.n_rows, first_row)
-        self._kept_truth: dict[tuple[int, int], DecodedLabels] | None = None
+        self._kept_truth: KeptTruth | None = None
 
     def _source(self, value: Any, name: str) -> Source:
         return as_source(self.alignment.match_rows(value, name, self.notes), name)
@@ -89,7 +90,7 @@ class Dataset:
         spans = [self._present(start, stop) for start, stop in self._bounds(outputs)]
         if self.weights is not None:
             spans = [rows for rows in spans if rows.size]
-        self._kept_truth = {} if read_again and len(spans) > 1 else None
+        self._kept_truth = KeptTruth(self.n_rows) if read_again and len(spans) > 1 else None
         _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         return Blocks(
@@ -157,15 +158,12 @@ class Dataset:
         return block
 
     def _decode_truth(self, source: Source, rows: Rows, unknown: Cells | None) -> DecodedLabels:
-        """Decode once for all passes, if the bits take at most 4 bytes per relevant cell."""
-        kept, span = self._kept_truth, (rows.start, rows.stop)
-        if kept and span in kept:
-            return kept[span]._replace(relevant=kept[span].relevant.as_bits().copy())
+        kept = self._kept_truth
+        if kept and (truth := kept.get(rows)):
+            return truth
         truth = decode_labels(source, rows, self.ignore, unknown)
-        cells = truth.relevant
-        is_small = isinstance(cells, BitCells) and 2 * cells.words.size <= cells.total
-        if kept is not None and is_small and truth.unknown is None:
-            kept[span] = truth._replace(relevant=cells.as_bits().copy())
+        if kept:
+            kept.offer(rows, truth)
         return truth
 
 
