@@ -38,9 +38,11 @@ def positives_of(block: Block) -> tuple[ListCells, Reals]:
 
 def keep_positives(block: Block) -> Positives:
     cells, scores = positives_of(block)
-    weights = None if block.weights is None else cells.spread(block.weights)
-    labels = cells.columns.astype(np.min_scalar_type(-block.n_labels))
-    return Positives(labels, scores, weights)
+    labels = block.hold("labels", cells.columns, np.min_scalar_type(-block.n_labels))
+    weights = None
+    if block.weights is not None:
+        weights = block.hold("weights", cells.spread(block.weights), np.float64)
+    return Positives(labels, block.hold("scores", scores, scores.dtype), weights)
 
 
 def sort_together(parts: list[Positives], workers: int | None) -> list[Positives]:

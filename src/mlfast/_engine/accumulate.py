@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from mlfast._engine.statistics import BlockGroups, BlockStatistic, LabelCounts, 
 from mlfast._engine.sums import GroupArrays, GroupSums, Scatter, Sums
 from mlfast._engine.totals import SCALES, Totals, refuse_undefined
 from mlfast._inputs.block import Block, Blocks
+from mlfast._inputs.room import Room
 from mlfast._inputs.source import Rows
 from mlfast._kernels import Floats, Ints
 
@@ -102,9 +105,11 @@ def accumulate(
     if plan.folds:
         result.folds = GroupSums(range(N_FOLDS))
     positions = blocks.positions()
+    rooms: dict[str, Room] = defaultdict(partial(Room, len(positions)))
 
     def work(index: int) -> _Reduced:
         block = blocks.read(index)
+        block.rooms = rooms if len(positions) > 8 else None
         statistics, weights = _observe(plan, block), block.weights
         if plan.settings.undefined == "raise":
             _refuse_undefined_rows(plan, statistics, block.rows, blocks.first_row)

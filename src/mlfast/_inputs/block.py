@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from mlfast import _parallel
 from mlfast._inputs.cells import Cells
+from mlfast._inputs.room import Room
 from mlfast._inputs.scores import ScoreReader, Scores
 from mlfast._inputs.source import Rows
-from mlfast._kernels import Floats, Ints, Reals
+from mlfast._kernels import Array, Floats, Ints, Reals
 
 T = TypeVar("T")
 
@@ -33,6 +35,7 @@ class Block:
         "outside_unit",
         "predicted",
         "reader",
+        "rooms",
         "rows",
         "taken",
         "truth",
@@ -60,6 +63,7 @@ class Block:
         self.violations: Floats | None = None  # of a hierarchy, by row, if they were asked for
         self.encoding = (0, 0, 0, 0)  # cells that hold 0 and -1, in truth and in predictions
         self.outside_unit = False
+        self.rooms: Mapping[str, Room] | None = None  # of a pass that keeps much of its blocks
         self.reader = scores if isinstance(scores, ScoreReader) else None
         self._scores = scores if isinstance(scores, Scores) else None
         self._checked = self._scores is not None
@@ -85,6 +89,12 @@ class Block:
             taken = self.scan(lambda scores: scores.take(self.truth.as_lists()))
         self.taken = taken if keep else None
         return taken
+
+    def hold(self, name: str, values: Array, dtype: DTypeLike) -> Array:
+        """Return values that are to outlast the block, beside other blocks' of that name."""
+        if self.rooms is None:
+            return values.astype(dtype, copy=False)
+        return self.rooms[name].hold(values, dtype)
 
     def scan(self, kernel: Callable[[Scores], T]) -> T:
         """Run a kernel that NaN cannot crash, and check the scores afterwards.

@@ -134,6 +134,10 @@ class BitCells:
     def take(self, rows: Ints) -> BitCells:
         return BitCells(self.words.take(rows, axis=0), self.n_labels)
 
+    def with_words(self, same: Bits) -> BitCells:
+        """Return the bits alone, without the lists and counts that were made of them."""
+        return BitCells(same, self.n_labels, self._total)
+
     def inverse(self) -> BitCells:
         words = ~self.words
         words[:, -1] &= np.uint64((1 << (self.n_labels - 1) % 64 + 1) - 1)

@@ -12,11 +12,11 @@ import numpy as np
 from mlfast._inputs import align
 from mlfast._inputs.adapt import as_source, as_vector
 from mlfast._inputs.block import Block, Blocks
-from mlfast._inputs.cells import Cells, ListCells, union
+from mlfast._inputs.cells import BitCells, Cells, ListCells, union
 from mlfast._inputs.containers import as_names
 from mlfast._inputs.groups import check_groups
-from mlfast._inputs.kept import KeptTruth
 from mlfast._inputs.labels import DecodedLabels, decode_labels, read_flags
+from mlfast._inputs.room import Room
 from mlfast._inputs.scores import ScoreReader
 from mlfast._inputs.source import Rows, Source
 from mlfast._inputs.sparse import Padded, Sparse
@@ -76,7 +76,8 @@ class Dataset:
             self.notes.append("Rows are weighted by the instance weights of y_true.")
         self.weights = check_weights(sample_weight, self.n_rows, first_row)
         self.groups = None if groups is None else check_groups(groups, self.n_rows, first_row)
-        self._kept_truth: KeptTruth | None = None
+        self._kept_truth: dict[tuple[int, int], DecodedLabels] = {}
+        self._room: Room | None = None  # for those
 
     def _source(self, value: Any, name: str) -> Source:
         return as_source(self.alignment.match_rows(value, name, self.notes), name)
@@ -90,7 +91,8 @@ class Dataset:
         spans = [self._present(start, stop) for start, stop in self._bounds(outputs)]
         if self.weights is not None:
             spans = [rows for rows in spans if rows.size]
-        self._kept_truth = KeptTruth(self.n_rows) if read_again and len(spans) > 1 else None
+        self._kept_truth = {}
+        self._room = Room(len(spans)) if read_again and len(spans) > 1 else None
         _keep_heap()
         dense = self.scores is not None and not isinstance(self.scores.source, Sparse)
         return Blocks(
@@ -158,12 +160,16 @@ class Dataset:
         return block
 
     def _decode_truth(self, source: Source, rows: Rows, unknown: Cells | None) -> DecodedLabels:
-        kept = self._kept_truth
-        if kept and (truth := kept.get(rows)):
-            return truth
+        """Decode once for all passes, if the bits take at most 4 bytes per relevant cell."""
+        kept, span = self._kept_truth, (rows.start, rows.stop)
+        if span in kept:
+            cells = kept[span].relevant.as_bits()
+            return kept[span]._replace(relevant=cells.with_words(cells.words))
         truth = decode_labels(source, rows, self.ignore, unknown)
-        if kept:
-            kept.offer(rows, truth)
+        bits, room = truth.relevant, self._room if truth.unknown is None else None
+        if room and isinstance(bits, BitCells) and 2 * bits.words.size <= bits.total:
+            words = room.hold(bits.words, np.uint64)
+            kept[span] = truth._replace(relevant=bits.with_words(words))
         return truth
 
 
