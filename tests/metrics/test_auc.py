@@ -81,6 +81,7 @@ DRAWS = {
         rng.standard_cauchy(shape),
     ),
 }
+DRAWS["zeros that are no threshold"] = DRAWS["extreme"]
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -98,6 +99,8 @@ def test_every_way_of_counting_fills_the_same_bins(
     rng, shape = np.random.default_rng(0), (2000, 37)
     y_true = rng.choice([0, 1, UNKNOWN], shape, p=[0.88, 0.02, 0.1])
     y_score, w = DRAWS[draw](rng, shape).astype(dtype), rng.random(shape[0]) if weighted else None
+    if draw == "zeros that are no threshold":
+        y_true[y_score == 0] = 0
     blocks = dataset.Dataset(y_true, y_score, sample_weight=w, ignore=UNKNOWN).blocks()
     parts = blocks.collect(keep_positives, 1)
     index, positives = build_index(parts, shape[1], pooled, 3)
@@ -112,9 +115,11 @@ def test_every_way_of_counting_fills_the_same_bins(
         places = thresholds.searchsorted(scores[truth == 1])
         at_thresholds += [*np.bincount(places, own[truth == 1], len(thresholds) + 1)]
     np.testing.assert_array_equal(positives, at_thresholds)
-    serial = exact.count_negatives(index, blocks, pooled, 1)
+    serial = exact.count_negatives(index, positives, blocks, pooled, 1)
     np.testing.assert_allclose(serial.T.ravel(), expected, rtol=1e-12)
-    np.testing.assert_array_equal(exact.count_negatives(index, blocks, pooled, 3), serial)
+    for whole in (False, True):
+        counts = exact.count_negatives(index, positives, blocks._replace(whole=whole), pooled, 3)
+        np.testing.assert_array_equal(counts, serial)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -216,7 +221,8 @@ def test_counts_too_large_for_32_bits_are_held_as_floats(monkeypatch, average, g
     monkeypatch.setattr(dense, "GROUP_THRESHOLDS", group)
     blocks, pooled = dataset.Dataset(y_true, y_score).blocks(), average == "micro"
     index, positives = build_index(blocks.collect(keep_positives, 1), 6, pooled, 1)
-    assert positives.dtype == exact.count_negatives(index, blocks, pooled, 1).dtype == np.float64
+    negatives = exact.count_negatives(index, positives, blocks, pooled, 1)
+    assert positives.dtype == negatives.dtype == np.float64
     close(mlfast.pr_auc(y_true, y_score, average=average), expected)
 
 

@@ -26,20 +26,21 @@ UNFILLED_ROOM = 0.5  # that further threads may add to the pages, for each cell 
 MOST_COUNT = 2**32 - 1
 
 
-def count_negatives(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
+def count_negatives(
+    index: ThresholdIndex, positives: Array, blocks: Blocks, workers: int | None
+) -> Array:
     """Return what `exact.count_negatives` does, of one curve or of one for each label."""
     by_label = len(index.starts) > 2
     if sum(blocks.sizes) * (1 if by_label else blocks.n_labels) > MOST_COUNT:
         blocks = blocks._replace(weighted=True)  # whose sums have more digits
     if by_label:
-        count = _count_by_label
+        counts = _count_by_label(index, blocks, workers)
     elif len(index.thresholds) <= 8 * GROUP_THRESHOLDS:
-        count = _count_in_order
+        counts = _count_in_order(index, blocks, workers)
     elif index.thresholds.dtype == np.float32 and not blocks.weighted:
-        count = _count_by_prefix
+        counts = _count_by_prefix(index, positives, blocks, workers)
     else:
-        count = _count_by_range
-    counts = count(index, blocks, workers)
+        counts = _count_by_range(index, blocks, workers)
     counts[1, index.starts[1:] - 1] = 0  # NaN, which stands for the other cells
     return counts
 
@@ -127,6 +128,7 @@ def _paged_batches(
     kept: Flags,
     batch_cells: int,
     workers: int | None,
+    all_cells: bool = False,
 ) -> Iterator[PagedScores]:
     """Yield what `regroup.PageWriter` makes of each batch, in memory that the next takes over."""
     batches = _batches(blocks, batch_cells)
@@ -147,7 +149,8 @@ def _paged_batches(
         own_weights = None if weights is None else weights[own]
         writer = regroup.PageWriter(groups, kept, items[own], own_weights, owners[own])
         for block in map(blocks.read, parts[task]):
-            writer.add_negatives(*_scores_and_truth(block, index), block.weights)
+            scores, truth = _scores_and_truth(block, index)
+            writer.add_negatives(scores, None if all_cells else truth, block.weights)
         return writer.close(sizes[own])
 
     for parts in shares:
@@ -189,7 +192,9 @@ def _count_by_range(index: ThresholdIndex, blocks: Blocks, workers: int | None) 
     return counts
 
 
-def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None) -> Array:
+def _count_by_prefix(
+    index: ThresholdIndex, positives: Array, blocks: Blocks, workers: int | None
+) -> Array:
     """Count float32 scores in one curve without a search, one prefix at a time."""
     spans, is_number = _prefix_spans(index.thresholds)
     kept = spans[0] < spans[1]
@@ -202,8 +207,13 @@ def _count_by_prefix(index: ThresholdIndex, blocks: Blocks, workers: int | None)
 
     # Each batch goes through all the thresholds, so it must outnumber them. Places have 32 bits.
     batch_cells = min(2 * BATCH_CELLS + 4 * len(index.thresholds), 2**31 - 1)
-    for paged in _paged_batches(index, blocks, None, kept, batch_cells, workers):
+    # Subtracting the positives is quicker than hiding them in a copy of the scores. But only the
+    # copy makes -0.0 tie with a threshold of 0.0, which would be the first of prefix 0.
+    all_cells = blocks.whole and index.thresholds[spans[0, 0]] != 0
+    for paged in _paged_batches(index, blocks, None, kept, batch_cells, workers, all_cells):
         _parallel.run(len(tasks), partial(count, paged), None, workers)
         above += paged.dropped
+    if all_cells:
+        counts[1] -= positives.astype(counts.dtype, copy=False)
     np.add.at(counts[0], spans[1, is_number], above[is_number].astype(counts.dtype))
     return counts

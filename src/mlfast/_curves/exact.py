@@ -108,11 +108,11 @@ def locate(index: ThresholdIndex, block: Block, pooled: bool) -> Ints:
 
 
 def count_negatives(
-    index: ThresholdIndex, blocks: Blocks, pooled: bool, workers: int | None
+    index: ThresholdIndex, positives: Array, blocks: Blocks, pooled: bool, workers: int | None
 ) -> Array:
     """Return the weight of the negatives just below each threshold, and at it, as two lines."""
     if blocks.dense and blocks.sizes:
-        return dense.count_negatives(index, blocks, workers)
+        return dense.count_negatives(index, positives, blocks, workers)
 
     counts = np.zeros(2 * len(index.thresholds))
 

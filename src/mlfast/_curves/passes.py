@@ -75,8 +75,8 @@ class CurvePass(SecondPass):
         return Thresholds(*built, subset)
 
     def map(self, prepared: Thresholds, blocks: Blocks, workers: int | None) -> Array:
-        own = prepared.blocks(blocks)
-        return exact.count_negatives(prepared.by_curve, own, self.pooled, workers)
+        index, positives, own = prepared.by_curve, prepared.positives, prepared.blocks(blocks)
+        return exact.count_negatives(index, positives, own, self.pooled, workers)
 
     def finish(self, prepared: Thresholds, mapped: Array, totals: Totals) -> dict[str, Any]:
         return {self.name: self.summarize(self.curves(prepared, mapped, totals))}

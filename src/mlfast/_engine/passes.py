@@ -147,7 +147,7 @@ def run_passes(
     workers: int | None,
 ) -> dict[str, Any]:
     """Return the entries that the passes add to the totals. What was retained stays arranged."""
-    passes = share_work(passes)
+    passes, blocks = share_work(passes), blocks._replace(whole=True)
     for one in passes:
         retained[one.retain] = one.arrange(retained[one.retain], workers)
     # Preparing is mostly serial, so several passes prepare side by side.

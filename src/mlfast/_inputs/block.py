@@ -144,6 +144,7 @@ class Blocks(NamedTuple):
     weighted: bool  # whether any block is
     first_row: int = 0  # of a chunk, within the array that the user knows
     group_values: Sequence[object] | None = None  # what the blocks' group numbers stand for
+    whole: bool = False  # whether a second pass was prepared from just these rows
 
     @classmethod
     def of(cls, blocks: Sequence[Block], n_labels: int) -> Blocks:

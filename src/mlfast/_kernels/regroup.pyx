@@ -109,12 +109,15 @@ cdef class PageWriter:
     def add_negatives(
         self, const real[:, ::1] scores, const uint64_t[:, ::1] relevant, const double[::1] weights
     ):
-        """Append a block's negatives, and some NaN, whose group must not be kept."""
+        """Append a block's negatives, and some NaN, whose group must not be kept.
+
+        If pages hold suffixes, `relevant` may be None, to append all scores as they are.
+        """
+        cdef const uint64_t *hidden = NULL if relevant is None else &relevant[0, 0]
         cdef const double *row_weights = first_or_null(weights)
         with nogil:
             simd_for(sizeof(real)).append_negatives(
-                &self.writer, &scores[0, 0], &relevant[0, 0], scores.shape[0], scores.shape[1],
-                row_weights,
+                &self.writer, &scores[0, 0], hidden, scores.shape[0], scores.shape[1], row_weights
             )
 
     def close(self, int64_t[::1] sizes):

@@ -140,12 +140,12 @@ static void TYPED(check_append_negatives)(int64_t width, int kind)
     int64_t n_rows = width > 2000 ? 2 : 1 + draw(30), n = n_rows * width;
     int64_t suffixes = width > 100 && draw(2), n_pages = n / MLF_PAGE + 1;
     REAL *scores = TYPED(draw_scores)(n, kind);
-    uint64_t *relevant = draw_bits(n_rows, width, 300);
+    uint64_t *relevant = suffixes && draw(2) ? NULL : draw_bits(n_rows, width, 300);
     uint16_t *groups = TAKE_ZEROS(N_PREFIXES, uint16_t); /* 0 for NaN */
     uint8_t *kept = TAKE_ZEROS(N_PREFIXES, uint8_t);
     int64_t n_groups = suffixes ? N_PREFIXES : N_GROUPS;
     for (int64_t i = 0; i < n; i++) {
-        uint32_t prefix = float_bits((float)(scores[i] + 0)) >> 16;
+        uint32_t prefix = float_bits((float)(relevant ? scores[i] + 0 : scores[i])) >> 16;
         if (isnan(scores[i]))
             continue;
         groups[prefix] = (uint16_t)(suffixes ? prefix : 1 + prefix % (N_GROUPS - 1));
@@ -162,8 +162,8 @@ static void TYPED(check_append_negatives)(int64_t width, int kind)
     uint32_t *next = TAKE_ZEROS(n_groups, uint32_t), page = 1;
     table->SUFFIX.append_negatives(&writer, scores, relevant, n_rows, width, held ? weights : NULL);
     for (int64_t i = 0; i < n; i++) {
-        REAL score = scores[i] + 0;
-        if (isnan(score) || bit_at(relevant, words_for(width), i / width, i % width))
+        REAL score = relevant ? scores[i] + 0 : scores[i];
+        if (isnan(score) || (relevant && bit_at(relevant, words_for(width), i / width, i % width)))
             continue;
         uint32_t bits = float_bits((float)score), group = groups[bits >> 16];
         if (kept[group] && next[group] % MLF_PAGE == 0)

@@ -221,6 +221,13 @@ static void TYPED(append_negatives)(mlf_page_writer *writer, const void *data,
 {
     const REAL *scores = data;
     REAL negatives[FEW_SCORES + ABREAST];
+    if (!relevant) {
+        int64_t n = n_rows * width, whole = n - n % ABREAST;
+        EACH(i, ABREAST) negatives[i] = whole + i < n ? scores[whole + i] : NAN;
+        TYPED(append)(writer, scores, whole, 1, 1, (uintptr_t)scores + AHEAD);
+        TYPED(append)(writer, negatives, ABREAST, 1, 1, 0);
+        return;
+    }
     int64_t n_words = (width + 63) / 64;
     int64_t step = weights || width > FEW_SCORES ? 1 : FEW_SCORES / width;
     for (int64_t row = 0; row < n_rows; row += step)

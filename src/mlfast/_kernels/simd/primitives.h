@@ -123,7 +123,8 @@ typedef struct {
     void (*transpose_negatives)(const void *scores, const uint64_t *relevant, int64_t n_rows,
                                 int64_t width, void *out, int64_t stride, int streams);
     /* Appends such negatives, and some more NaN, to their groups' pages. `weights` are the rows',
-     * if the writer takes any. */
+     * if the writer takes any. If it takes suffixes, `relevant` may be NULL, and then all scores
+     * are appended as they are. */
     void (*append_negatives)(mlf_page_writer *writer, const void *scores, const uint64_t *relevant,
                              int64_t n_rows, int64_t width, const double *weights);
     /* For each probability, or logit: its log loss, its residual (the truth less the probability)
@@ -174,7 +175,7 @@ typedef struct {
                       int itemsize, void *out, int64_t stride);
     void (*widen_half)(const uint16_t *halves, int64_t n, float *out);
     /* Counts just below and at one or more thresholds the scores that share their prefix, of which
-     * none is NaN or -0.0. Returns the number above them all. */
+     * none is NaN. No threshold is -0.0. Returns the number above them all. */
     int64_t (*count_suffixes)(const mlf_pages *pages, const float *thresholds, int64_t size,
                               uint32_t *below, uint32_t *at, mlf_histogram *histogram);
 } mlf_primitives;
